@@ -1,0 +1,27 @@
+"""What the benchmarks share: paired timing, and the name of the machine."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+
+import jax
+
+
+def seconds(*calls: Callable[[], object], budget: float = 2.0) -> list[float]:
+    """The median time of each call, which must be compiled already.
+
+    They take turns until `budget` seconds have passed, so that noise falls on all alike.
+    """
+    times: list[list[float]] = [[] for _ in calls]
+    while sum(map(sum, times)) < budget:
+        for call, record in zip(calls, times, strict=True):
+            start = time.perf_counter()
+            jax.block_until_ready(call())
+            record.append(time.perf_counter() - start)
+    return [statistics.median(record) for record in times]
+
+
+def machine() -> str:
+    kind = jax.devices()[0].device_kind
+    return f"jax {jax.__version__}, {jax.device_count()} x {kind}, {os.cpu_count()} cores"

@@ -1,0 +1,27 @@
+"""Turns a name in a config into a class: a built-in one, or the user's `module:Class`."""
+
+import pkgutil
+from collections.abc import Mapping
+from typing import Any
+
+from zerojax.errors import InputError, unknown
+
+
+def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
+    """Imports a subclass of `base`.
+
+    Names also come from agent files, which may be a stranger's, so nothing else is ever called.
+    """
+    if name not in built_in and ":" not in name:
+        hint = f"Known: {', '.join(built_in)}, or my_module:MyClass for your own."
+        raise unknown(kind, name, built_in, hint)
+    try:
+        found = pkgutil.resolve_name(built_in.get(name, name))
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
+        raise InputError(
+            f"Cannot import the {kind} '{name}': {error}. "
+            "Its module must be in the current folder or on PYTHONPATH."
+        ) from error
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(f"The {kind} '{name}' must be a subclass of {base.__name__}.")
+    return found

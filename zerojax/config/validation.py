@@ -1,0 +1,56 @@
+"""Refuses impossible values. Checks that need the game or the devices are the driver's."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import Field, fields, is_dataclass
+from typing import Any
+
+from zerojax.config.schema import Config
+from zerojax.errors import InputError, unknown
+
+BUDGETS = ("run.iterations", "run.frames", "run.minutes")
+
+
+def walk(section: Any, prefix: str = "") -> Iterator[tuple[str, Field, Any]]:
+    """Each key of a config as `(dotted name, field, value)`."""
+    for field in fields(section):
+        value = getattr(section, field.name)
+        if is_dataclass(value):
+            yield from walk(value, f"{prefix}{field.name}.")
+        else:
+            yield prefix + field.name, field, value
+
+
+def flatten(config: Config) -> dict[str, Any]:
+    return {name: value for name, _, value in walk(config)}
+
+
+def validate(config: Config) -> None:
+    for name, field, value in walk(config):
+        if value is not None:
+            _check_limits(name, value, dict(field.metadata))
+    values = flatten(config)
+    if sum(values[name] is not None for name in BUDGETS) != 1:
+        raise InputError(f"Give exactly one budget: {', '.join(BUDGETS)}.")
+    if config.search.simulations == 0:
+        raise InputError("search.simulations must be at least 1: self-play learns from search.")
+    if config.replay_length * config.selfplay.games < config.train.batch_size:
+        raise InputError(
+            f"replay.capacity={config.replay.capacity} cannot hold a batch of "
+            f"train.batch_size={config.train.batch_size}. Raise the first or lower the second."
+        )
+    if config.train.cooldown_batches and config.network.norm != "batch":
+        raise InputError("train.cooldown_batches recomputes batch norm: set network.norm=batch.")
+
+
+def _check_limits(name: str, value: Any, limits: dict[str, Any]) -> None:
+    if "among" in limits and value not in limits["among"]:
+        raise unknown(name, value, limits["among"])
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"{name} must be a finite number, not {value}.")
+    if "least" in limits and value < limits["least"]:
+        raise InputError(f"{name} must be at least {limits['least']}, not {value}.")
+    if "above" in limits and value <= limits["above"]:
+        raise InputError(f"{name} must be above {limits['above']}, not {value}.")
+    if "most" in limits and value > limits["most"]:
+        raise InputError(f"{name} must be at most {limits['most']}, not {value}.")

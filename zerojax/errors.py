@@ -1,0 +1,21 @@
+"""The two kinds of failure that users are told about without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the fix; the command line exits 2."""
+
+
+class RunError(RuntimeError):
+    """A run cannot go on. Its last good checkpoint is kept; the command line exits 1."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> InputError:
+    """The error for a name that is not known, with the nearest one that is."""
+    known = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    hint = hint or f"Known: {', '.join(known)}."
+    return InputError(f"Unknown {kind} '{name}'.{guess} {hint}")

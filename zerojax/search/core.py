@@ -1,0 +1,205 @@
+"""The tree loop: grows a batch of `mctx.Tree`s, one node a simulation.
+
+mctx walks down from the root, choosing an action at each node, and then walks back up.
+But a node's choice changes only when a backup passes through it. So we choose on the way
+up, and keep for each node its *frontier*: the edge at which a descent from there would
+end. A simulation is then one look-up and one climb, which writes only along its path.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.search import proofs
+from zerojax.search.tree import ROOT, Rule, choose, get, increment, plant, put
+
+Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
+"""mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`."""
+
+
+class Rules(NamedTuple):
+    """How to choose actions, and where a descent must stop."""
+
+    root: Rule
+    interior: Rule
+    fresh: Rule  # what `interior` gives at a node with no children yet, for less work
+    max_depth: int | None = None
+    stop_at_end: bool = False  # never descend below an edge whose discount is 0
+    prove: bool = False  # carry proven results up the tree; needs `stop_at_end`
+
+
+class Search(NamedTuple):
+    """A batch of trees, and what it takes to go on growing them."""
+
+    tree: mctx.Tree
+    frontier: Array  # [B, N] edges, as node * A + action
+    depth: Array  # [B, N], kept up only under `max_depth`
+    proofs: Array  # [B, N, A], kept up only under `prove`
+    next_node: Array  # [B]
+    key: Array
+
+
+class _Climbers(NamedTuple):
+    """Backups on their way up, each at `node`. Values are for the player who moves there."""
+
+    lane: Array
+    node: Array
+    parent: Array
+    sample: Array  # the return of this simulation
+    proof: Array
+
+
+def begin(
+    key: Array,
+    root: mctx.RootFnOutput,
+    *,
+    capacity: int,
+    invalid_actions: Array,
+    extra_data: Any = None,
+) -> Search:
+    """Starts a search with room for `capacity` simulations."""
+    tree = plant(root, capacity, invalid_actions, extra_data)
+    zeros = jnp.zeros_like(tree.node_visits)
+    unknown = jnp.full_like(tree.children_visits, proofs.UNKNOWN)
+    return Search(tree, zeros, zeros, unknown, jnp.ones(len(zeros), jnp.int32), key)
+
+
+def extend(
+    search: Search,
+    simulations: int | Array,
+    recurrent: Recurrent,
+    rules: Rules,
+    loop_fn: mctx.LoopFn = jax.lax.fori_loop,
+) -> Search:
+    """Runs more simulations. The count may be traced; in all it must fit the capacity."""
+    batch, _, actions = search.tree.children_index.shape
+
+    def simulate(_: Array, search: Search) -> Search:
+        lane = jnp.arange(batch)
+        key, _, step_key = jax.random.split(search.key, 3)  # as mctx splits it
+        parent, action = jnp.divmod(_descend(rules.root, search, lane, ROOT), actions)
+        embedding = jax.tree.map(lambda x: get(x, lane, parent), search.tree.embeddings)
+        step, embedding = recurrent(step_key, action, embedding)
+        chex.assert_shape(step.prior_logits, (batch, actions))
+        chex.assert_shape([step.reward, step.discount, step.value], (batch,))
+        search, leaf = _expand(rules, search, parent, action, step, embedding)
+        value = step.value.astype(search.tree.node_values.dtype)
+        climbers = _Climbers(lane, leaf, parent, value, proofs.of_leaf(step))
+        search, climbers = _climb(rules, search, climbers)
+        return _absorb(rules, search, climbers)[0]._replace(key=key)
+
+    return loop_fn(0, simulations, simulate, search)
+
+
+def _descend(rule: Rule, search: Search, lane: Array, node: Array | int) -> Array:
+    """The edge at which a descent from `node` ends."""
+    tree = search.tree
+    action = choose(rule, tree, lane, node)
+    child = get(tree.children_index, lane, node, action)
+    return jnp.where(child < 0, node * tree.num_actions + action, get(search.frontier, lane, child))
+
+
+def _expand(
+    rules: Rules,
+    search: Search,
+    parent: Array,
+    action: Array,
+    step: mctx.RecurrentFnOutput,
+    embedding: Any,
+) -> tuple[Search, Array]:
+    """Stores the node below an edge. One that is already there is evaluated again."""
+    tree, lane = search.tree, jnp.arange(len(parent))
+    leaf = get(tree.children_index, lane, parent, action)
+    leaf = jnp.where(leaf < 0, search.next_node, leaf)
+    node, edge = (lane, leaf), (lane, parent, action)
+    tree = tree.replace(
+        node_visits=increment(tree.node_visits, *node),
+        raw_values=put(tree.raw_values, step.value, *node),
+        node_values=put(tree.node_values, step.value, *node),
+        parents=put(tree.parents, parent, *node),
+        action_from_parent=put(tree.action_from_parent, action, *node),
+        children_prior_logits=put(tree.children_prior_logits, step.prior_logits, *node),
+        children_index=put(tree.children_index, leaf, *edge),
+        children_rewards=put(tree.children_rewards, step.reward, *edge),
+        children_discounts=put(tree.children_discounts, step.discount, *edge),
+        embeddings=jax.tree.map(lambda x, new: put(x, new, *node), tree.embeddings, embedding),
+    )
+
+    # A leaf that may not be entered has the edge above it as its frontier.
+    depth, closed = search.depth, rules.stop_at_end & (step.discount == 0)
+    if rules.max_depth is not None:
+        depth = put(depth, get(depth, lane, parent) + 1, *node)
+        closed |= get(depth, *node) >= rules.max_depth
+    above = parent * tree.num_actions + action
+    below = leaf * tree.num_actions + choose(rules.fresh, tree, *node)
+    frontier = put(search.frontier, jnp.where(closed, above, below), *node)
+    next_node = search.next_node + 1
+    return search._replace(tree=tree, frontier=frontier, depth=depth, next_node=next_node), leaf
+
+
+def _climb(rules: Rules, search: Search, climbers: _Climbers) -> tuple[Search, _Climbers]:
+    """Takes every climber up to a child of the root.
+
+    This is one loop for the whole batch: under `vmap` it would copy each tree at each level.
+    A few paths are much longer than the rest, so those finish in a narrower loop.
+    """
+    width = len(climbers.lane)
+    stragglers = width // 4 if width * search.tree.num_actions >= _WORTH_NARROWING else 0
+    search, climbers = jax.lax.while_loop(
+        lambda carry: jnp.sum(carry[1].parent != ROOT) > stragglers,
+        lambda carry: _climb_one_level(rules, *carry),
+        (search, climbers),
+    )
+    if stragglers:
+        (index,) = jnp.nonzero(climbers.parent != ROOT, size=stragglers, fill_value=width)
+        few = jax.tree.map(partial(jnp.take, indices=index, fill_value=ROOT), climbers)
+        search, few = _climb(rules, search, few)
+        climbers = jax.tree.map(lambda x, new: put(x, new, index), climbers, few)
+    return search, climbers
+
+
+_WORTH_NARROWING = 1024  # lanes x actions; below it, a level's fixed cost outweighs its work
+
+
+def _climb_one_level(rules: Rules, search: Search, old: _Climbers) -> tuple[Search, _Climbers]:
+    arrived = old.parent == ROOT
+    lane = jnp.where(arrived, len(search.frontier), old.lane)
+    search, new = _absorb(rules, search, old._replace(lane=lane))
+    edge = _descend(rules.interior, search, lane, new.node)
+    search = search._replace(frontier=put(search.frontier, edge, lane, new.node))
+    return search, jax.tree.map(partial(jnp.where, arrived), old, new)._replace(lane=old.lane)
+
+
+def _absorb(rules: Rules, search: Search, climbers: _Climbers) -> tuple[Search, _Climbers]:
+    """Backs up over one edge."""
+    tree, (lane, child, parent, sample, proof) = search.tree, climbers
+    node = (lane, parent)
+    edge = (*node, get(tree.action_from_parent, lane, child))
+    reward, discount = get(tree.children_rewards, *edge), get(tree.children_discounts, *edge)
+    sample = reward + discount * sample
+    node_visits = increment(tree.node_visits, *node)
+    visits = get(node_visits, *node)
+    mean = (get(tree.node_values, *node) * (visits - 1) + sample) / visits
+
+    if rules.prove:
+        table = put(search.proofs, proofs.of_edge(proof, reward, discount), *edge)
+        proof, logits = proofs.settle(get(table, *node), get(tree.children_prior_logits, *node))
+        sample, mean = proofs.value(proof, sample), proofs.value(proof, mean)
+        tree = tree.replace(children_prior_logits=put(tree.children_prior_logits, logits, *node))
+        search = search._replace(proofs=table)
+
+    node_values = put(tree.node_values, mean, *node)
+    tree = tree.replace(
+        node_visits=node_visits,
+        node_values=node_values,
+        children_values=put(tree.children_values, get(node_values, lane, child), *edge),
+        children_visits=increment(tree.children_visits, *edge),
+    )
+    climbers = _Climbers(lane, parent, get(tree.parents, *node), sample, proof)
+    return search._replace(tree=tree), climbers

@@ -1,0 +1,42 @@
+"""Proven wins, draws and losses, carried up the tree (an MCTS-Solver).
+
+Sound for deterministic games whose only reward is +1, 0 or -1 at the end. A proof is an
+integer for the player who moves: 0 is a draw, `WIN - d` a win `d` plies later and `d - WIN`
+a loss, so that a larger proof is always a better one. An action that a proof rules out
+has its logit masked, so selection rules need know nothing of this.
+"""
+
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.search.masks import is_legal, mask
+
+WIN = 2**20
+UNKNOWN = -WIN - 1
+_OVER = WIN + 1  # the game has ended, and the reward on the edge above is the proof
+
+
+def of_leaf(step: mctx.RecurrentFnOutput) -> Array:
+    return jnp.where(step.discount == 0, _OVER, UNKNOWN).astype(jnp.int32)
+
+
+def of_edge(below: Array, reward: Array, discount: Array) -> Array:
+    """The proof of an edge, from that of the node below it."""
+    at_end = jnp.sign(reward).astype(jnp.int32) * WIN
+    one_ply_further = jnp.sign(discount).astype(jnp.int32) * (below - jnp.sign(below))
+    return jnp.where(below == UNKNOWN, UNKNOWN, jnp.where(below == _OVER, at_end, one_ply_further))
+
+
+def settle(edges: Array, logits: Array) -> tuple[Array, Array]:
+    """From the proofs of a node's edges `[B, A]`: its own proof, and its logits pruned."""
+    best = edges.max(-1, keepdims=True)
+    unknown = is_legal(logits) & (edges == UNKNOWN)
+    settled = (best > 0) | ~unknown.any(-1, keepdims=True)
+    pruned = jnp.where(settled, mask(0.0, edges == best), mask(logits, unknown | (edges == 0)))
+    return jnp.where(settled, best, UNKNOWN)[:, 0], pruned
+
+
+def value(proof: Array, estimate: Array) -> Array:
+    """The proven outcome, or else the estimate."""
+    return jnp.where(proof == UNKNOWN, estimate, jnp.sign(proof))

@@ -1,0 +1,84 @@
+"""The Gumbel and PUCT rules: how to choose inside the tree, and at the end of a search."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.search.core import Rules
+from zerojax.search.tree import ROOT
+
+QTransform = Callable[[mctx.Tree, Array], Array]
+
+
+def gumbel_rules(qtransform: QTransform, *, simulations: int, considered: int) -> Rules:
+    """mctx's sequential halving at the root, and its deterministic rule below.
+
+    `tree.extra_data` must be an `mctx.GumbelMuZeroExtraData`.
+    """
+    root = partial(
+        mctx.gumbel_muzero_root_action_selection,
+        None,
+        num_simulations=simulations,
+        max_num_considered_actions=considered,
+        qtransform=qtransform,
+    )
+    interior = partial(
+        mctx.gumbel_muzero_interior_action_selection, None, depth=None, qtransform=qtransform
+    )
+    return Rules(root, interior, fresh=lambda tree, node: _best(tree.children_prior_logits[node]))
+
+
+def gumbel_decision(tree: mctx.Tree, qtransform: QTransform, allowed: Array) -> tuple[Array, Array]:
+    """The winner of sequential halving `[B]`, and the improved policy's logits `[B, A]`."""
+    prior = tree.children_prior_logits[:, ROOT]
+    visits = jnp.where(allowed, tree.children_visits[:, ROOT], -1)
+    completed_q = jax.vmap(qtransform, (0, None))(tree, ROOT)
+    score = tree.extra_data.root_gumbel + (prior - prior.max(-1, keepdims=True)) + completed_q
+    finalist = allowed & (visits == visits.max(-1, keepdims=True))
+    return _best(jnp.where(finalist, jnp.maximum(score, -1e9), -jnp.inf)), prior + completed_q
+
+
+def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float) -> Rules:
+    """`mctx.muzero_action_selection`, without its random draw at every node it passes.
+
+    To break ties, `tree.extra_data` must hold one uniform draw for each action, `[B, A]`.
+    """
+
+    def score(tree: mctx.Tree, node: Array) -> Array:
+        visits = tree.node_visits[node]
+        c = c_init + jnp.log((visits + c_base + 1.0) / c_base)
+        prior = jax.nn.softmax(tree.children_prior_logits[node])
+        bonus = jnp.sqrt(visits) * c * prior / (tree.children_visits[node] + 1)
+        return qtransform(tree, node) + bonus + _tie_break(tree, node)
+
+    def root(tree: mctx.Tree, node: Array) -> Array:
+        return _best(jnp.where(tree.root_invalid_actions, -jnp.inf, score(tree, node)))
+
+    def fresh(tree: mctx.Tree, node: Array) -> Array:
+        logits = tree.children_prior_logits[node]
+        return _best(logits - logits.max() + _tie_break(tree, node))
+
+    return Rules(root, lambda tree, node: _best(score(tree, node)), fresh)
+
+
+def raw_q(tree: mctx.Tree, node: Array, *, unvisited: float, from_parent: bool) -> Array:
+    """Q as it is, which is what the papers' c_puct assumes.
+
+    An unvisited action is worth `unvisited`, plus the node's own value if `from_parent`.
+    """
+    default = unvisited + (tree.node_values[node] if from_parent else 0.0)
+    return jnp.where(tree.children_visits[node] > 0, tree.qvalues(node), default)
+
+
+def _tie_break(tree: mctx.Tree, node: Array) -> Array:
+    """The search's one draw, scrambled so that nodes break their ties in different orders."""
+    scrambled = tree.extra_data * (3 + tree.parents[node] + tree.action_from_parent[node])
+    return 1e-7 * (scrambled - jnp.floor(scrambled))
+
+
+def _best(scores: Array) -> Array:
+    return jnp.argmax(scores, -1).astype(jnp.int32)

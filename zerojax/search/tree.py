@@ -1,0 +1,67 @@
+"""Making, reading and writing a batch of `mctx.Tree`s: `B` lanes, `N` nodes, `A` actions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import chex
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+ROOT = mctx.Tree.ROOT_INDEX
+
+Rule = Callable[[mctx.Tree, Array], Array]
+"""Picks an action at a node of an unbatched tree, from that node's own statistics."""
+
+
+def plant(
+    root: mctx.RootFnOutput, capacity: int, invalid_actions: Array, extra_data: Any
+) -> mctx.Tree:
+    """Trees that hold only their roots, with room for `capacity` more nodes."""
+    chex.assert_rank(root.prior_logits, 2)
+    batch, actions = root.prior_logits.shape
+    chex.assert_shape(root.value, (batch,))
+    nodes, edges = (batch, capacity + 1), (batch, capacity + 1, actions)
+
+    def at_root(x: Array) -> Array:
+        return put(jnp.zeros(nodes + x.shape[1:], x.dtype), x, jnp.arange(batch), ROOT)
+
+    return mctx.Tree(
+        node_visits=at_root(jnp.ones(batch, jnp.int32)),
+        raw_values=at_root(root.value),
+        node_values=at_root(root.value),
+        parents=jnp.full(nodes, mctx.Tree.NO_PARENT, jnp.int32),
+        action_from_parent=jnp.full(nodes, mctx.Tree.NO_PARENT, jnp.int32),
+        children_index=jnp.full(edges, mctx.Tree.UNVISITED, jnp.int32),
+        children_prior_logits=at_root(root.prior_logits),
+        children_visits=jnp.zeros(edges, jnp.int32),
+        children_rewards=jnp.zeros(edges, root.value.dtype),
+        children_discounts=jnp.zeros(edges, root.value.dtype),
+        children_values=jnp.zeros(edges, root.value.dtype),
+        embeddings=jax.tree.map(at_root, root.embedding),
+        root_invalid_actions=invalid_actions,
+        extra_data=extra_data,
+    )
+
+
+def choose(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> Array:
+    """Applies a rule at some nodes, each shown to it as a tree of one node."""
+    by_lane = {"root_invalid_actions": tree.root_invalid_actions, "extra_data": tree.extra_data}
+    by_node = tree.replace(**dict.fromkeys(by_lane), embeddings=None)
+    view = jax.tree.map(lambda x: get(x, lane, node)[:, None], by_node)
+    view = view.replace(**jax.tree.map(lambda x: get(x, lane), by_lane))
+    return jax.vmap(lambda one: rule(one, jnp.int32(0)))(view)
+
+
+def get(x: Array, *index: Array | int) -> Array:
+    return x.at[index].get(mode="clip", wrap_negative_indices=False)
+
+
+def put(x: Array, value: Array, *index: Array | int) -> Array:
+    """Writes in place. An index out of bounds writes nothing, which is how a lane sits out."""
+    return x.at[index].set(value, mode="drop", wrap_negative_indices=False)
+
+
+def increment(x: Array, *index: Array | int) -> Array:
+    return x.at[index].add(1, mode="drop", wrap_negative_indices=False)
