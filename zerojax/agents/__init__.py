@@ -1,0 +1,6 @@
+"""Algorithms. Subclass one, and name it with `agent.name=my_module:MyAgent`."""
+
+from zerojax.agents.alphazero import AlphaZero
+from zerojax.agents.base import Agent, Batch, Mean
+
+__all__ = ["Agent", "AlphaZero", "Batch", "Mean"]

@@ -1,0 +1,83 @@
+"""AlphaZero: a policy and value network, searching in the real rules."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.agents.base import Agent, Batch, Mean, Variables
+from zerojax.config.schema import Config
+from zerojax.envs import Env, State
+from zerojax.envs.registry import observation_spec
+from zerojax.networks.policy_value import make_network
+from zerojax.search.masks import mask
+
+
+def step_in_rules(
+    env: Env,
+    evaluate: Callable[[State], mctx.RootFnOutput],
+    keys: Array,
+    actions: Array,
+    states: State,
+    discount: float = 1.0,
+) -> tuple[mctx.RecurrentFnOutput, State]:
+    """One step of search in the real game. Values change sign when the mover changes."""
+    after = jax.vmap(env.step)(states, actions, keys)
+    leaf = evaluate(after)
+    sign = jnp.where(after.player == states.player, 1.0, -1.0)
+    output = mctx.RecurrentFnOutput(
+        reward=jax.vmap(jnp.take)(after.rewards, states.player),
+        discount=jnp.where(after.terminated, 0.0, discount * sign),
+        prior_logits=leaf.prior_logits,
+        value=jnp.where(after.terminated, 0.0, leaf.value),
+    )
+    return output, after
+
+
+class AlphaZero(Agent):
+    """Learns the search's policy by cross-entropy, and the value by squared error."""
+
+    def __init__(self, config: Config, env: Env) -> None:
+        super().__init__(config, env)
+        self.network = make_network(config.network, env)
+
+    def init(self, key: Array) -> Variables:
+        spec = observation_spec(self.env)
+        return dict(self.network.init(key, jnp.zeros((1, *spec.shape), spec.dtype), False))
+
+    def predict(self, variables: Variables, observation: Array) -> tuple[Array, Array]:
+        """The bare network: unmasked logits and the value, in float32."""
+        output: Any = self.network.apply(variables, observation, False)
+        logits, value = output
+        value = jnp.zeros(len(logits)) if value is None else value
+        return logits.astype(jnp.float32), value.astype(jnp.float32)
+
+    def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
+        logits, value = self.predict(variables, jax.vmap(self.env.observe)(states, states.player))
+        return mctx.RootFnOutput(prior_logits=mask(logits, states.legal), value=value, embedding=states)
+
+    def recurrent(
+        self, variables: Variables, keys: Array, actions: Array, embedding: State
+    ) -> tuple[mctx.RecurrentFnOutput, State]:
+        evaluate, discount = partial(self.root, variables), self.config.train.discount
+        return step_in_rules(self.env, evaluate, keys, actions, embedding, discount)
+
+    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
+        (logits, value), updated = self.network.apply(
+            variables, batch.observation, True, mutable=["batch_stats"]
+        )
+        log_policy = jax.nn.log_softmax(mask(logits.astype(jnp.float32), batch.legal))
+        metrics = {
+            "policy_loss": Mean.of(-(batch.policy * log_policy).sum(-1), batch.policy_weight),
+            "entropy": Mean.of(-(jnp.exp(log_policy) * log_policy).sum(-1), batch.policy_weight),
+        }
+        total = self.config.train.policy_weight * metrics["policy_loss"].total
+        if value is not None:
+            metrics["value_loss"] = Mean.of(jnp.square(value - batch.value), batch.value_weight)
+            total += self.config.train.value_weight * metrics["value_loss"].total
+        metrics["loss"] = Mean(total, jnp.maximum(batch.policy_weight, batch.value_weight).sum())
+        return total / len(logits), (metrics, dict(updated))

@@ -1,0 +1,92 @@
+"""Checks that a game keeps the Env contract."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from zerojax.envs.contract import Env, State
+from zerojax.envs.episodes import Game, advance, is_over, random_action, select
+from zerojax.errors import InputError
+
+
+def check_shapes(env: Env) -> None:
+    """The part of `check_env` that compiles nothing."""
+    for name in ("num_actions", "max_steps"):
+        _require(env, getattr(env, name, 0) > 0, f"it must set {name}")
+    _require(env, env.num_players in (1, 2), "num_players must be 1 or 2")
+
+    def start_and_step() -> tuple[State, State]:
+        key = jax.random.key(0)
+        state = env.init(key)
+        _require(env, isinstance(state, State), "init must return a zerojax.envs.State")
+        return state, env.step(state, jnp.int32(0), key)
+
+    before, after = jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", jax.eval_shape(start_and_step))
+    expected = {
+        "player": "int32[]",
+        "legal": f"bool[{env.num_actions}]",
+        "rewards": f"float32[{env.num_players}]",
+        "terminated": "bool[]",
+        "truncated": "bool[]",
+    }
+    for name, spec in expected.items():
+        found = getattr(before, name)
+        _require(env, found == spec, f"State.{name} must be {spec}, not {found}")
+    _require(env, before == after, f"step must keep shapes and dtypes: {before} became {after}")
+
+
+def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
+    """Plays random games, and raises `InputError` at the first breach of the contract."""
+    check_shapes(env)
+    keys = jax.random.split(jax.random.key(seed), games)
+    free = jnp.full((games, env.max_steps + 1), -1)
+    record = jax.jit(jax.vmap(partial(_record, env)))
+    states, boards, actions = jax.device_get(record(keys, free))
+    live = ~(states.terminated | states.truncated)
+    rewards, moved = states.rewards[:, 1:], live[:, :-1]
+
+    _require(env, live[:, 0].all(), "a game must not start finished")
+    _require(env, (states.player[:, 0] == 0).all(), "player 0 must start")
+    in_range = (states.player >= 0) & (states.player < env.num_players)
+    _require(env, in_range[live].all(), "State.player must be below num_players")
+    _require(env, states.legal[live].any(-1).all(), "a live position must have a legal action")
+    _require(env, np.isfinite(boards).all(), "observations must be finite")
+    _require(env, np.isfinite(rewards).all(), "rewards must be finite")
+    if env.num_players == 2:
+        _require(env, np.allclose(rewards.sum(-1), 0), "the two players' rewards must sum to 0")
+    if env.solvable:
+        at_end = states.terminated[:, 1:, None] & np.isin(rewards, (-1, 1))
+        _require(env, (at_end | (rewards == 0)).all(), "if solvable, it rewards only ±1, at the end")
+
+    if env.symmetries is None:
+        return
+    for cells, order in zip(*env.symmetries, strict=True):
+        turned = boards.reshape(*live.shape, len(cells), -1)[:, :, cells].reshape(boards.shape)
+        if (turned[:, 0] != boards[:, 0]).any():
+            continue  # play cannot reach the image of a start that is not symmetric
+        images, seen, _ = jax.device_get(record(keys, np.argsort(order)[actions].astype(np.int32)))
+        same = (seen == turned)[live].all() and (images.rewards[:, 1:] == rewards)[moved].all()
+        same &= (images.legal == states.legal[..., order])[live].all()
+        _require(env, same, "a symmetry must commute with step, observe and the legal mask")
+
+
+def _record(env: Env, key: Array, script: Array) -> tuple[State, Array, Array]:
+    """A game's states, observations and actions. Where the script says -1, play is random."""
+
+    def move(game: Game, inputs: tuple[Array, Array]) -> tuple[Game, tuple[State, Array, Array]]:
+        (action_key, step_key), scripted = inputs
+        state = game.state
+        action = jnp.where(scripted < 0, random_action(state.legal, action_key), scripted)
+        after = select(is_over(state), game, advance(env, game, action, step_key))
+        return after, (state, env.observe(state, state.player), action)
+
+    keys = jax.random.split(key, (len(script), 2))
+    return jax.lax.scan(move, Game(env.init(key), jnp.int32(0)), (keys, script))[1]
+
+
+def _require(env: Env, holds: bool | np.bool_, rule: str) -> None:
+    if not holds:
+        raise InputError(f"{type(env).__name__} breaks the Env contract: {rule}.")

@@ -1,0 +1,73 @@
+"""What a game must provide. Every method is for one game; the callers `vmap` them."""
+
+import abc
+import string
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array
+
+from zerojax.envs.symmetries import Symmetries
+
+
+class State(NamedTuple):
+    """A position. Search stores one in every node, so keep `data` small."""
+
+    data: Any  # the game's own pytree
+    player: Array  # int32, who is to move; player 0 starts
+    legal: Array  # bool [actions]; a game that is not over has a legal action
+    rewards: Array  # float32 [players], for the step that led here; two players' sum to 0
+    terminated: Array  # bool: the game is over, and nothing is bootstrapped
+    truncated: Array  # bool: the game was cut off, and its value is bootstrapped
+
+
+class Env(abc.ABC):
+    """The rules of a game, as pure functions.
+
+    Attributes:
+        num_actions: the length of `State.legal`.
+        max_steps: a game that lasts this many moves is cut off.
+        num_players: 1 or 2. A player may move twice in a row.
+        solvable: steps are deterministic and the only reward is +1, 0 or -1 at the end,
+            so that search may prove results.
+        symmetries: those under which the rules hold, for augmenting training data.
+        action_cells: `[actions]`, for a board `[H, W, planes]`: where in a flattened
+            `[H, W, K]` map a convolutional network finds each action's logit, or -1.
+    """
+
+    num_actions: int
+    max_steps: int
+    num_players: int = 2
+    solvable: bool = False
+    symmetries: Symmetries | None = None
+    action_cells: np.ndarray | None = None
+
+    @abc.abstractmethod
+    def init(self, key: Array) -> State:
+        """The start of a game."""
+
+    @abc.abstractmethod
+    def step(self, state: State, action: Array, key: Array) -> State:
+        """The position after a legal action. The result for a finished game is never used."""
+
+    @abc.abstractmethod
+    def observe(self, state: State, player: Array) -> Array:
+        """What `player` sees. The replay keeps it in this dtype, so prefer bool."""
+
+    def action_name(self, state: State, action: int) -> str:
+        """What a person types for an action: by default a cell such as `c4`, or a number."""
+        if self.action_cells is None or self.action_cells[action] < 0:
+            return str(action + 1)
+        height, width, _ = self.observe(state, state.player).shape
+        cell, plane = divmod(self.action_cells[action], self.action_cells.max() // (height * width) + 1)
+        row, column = divmod(cell, width)
+        return f"{string.ascii_lowercase[column]}{row + 1}" + (f"/{plane}" if plane else "")
+
+    def render(self, state: State) -> str:
+        """The position as text: by default, the first two planes as X's and O's stones."""
+        seen = np.asarray(self.observe(state, np.int32(0)))  # type: ignore[arg-type]
+        if seen.ndim != 3 or seen.shape[-1] < 2:
+            return str(seen)
+        cells = np.where(seen[..., 0], "X", np.where(seen[..., 1], "O", "."))
+        lines = [f"{row + 1:2} {' '.join(marks)}" for row, marks in enumerate(cells)]
+        return "\n".join(["   " + " ".join(string.ascii_lowercase[: cells.shape[1]]), *lines])

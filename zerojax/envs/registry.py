@@ -1,0 +1,40 @@
+"""Finds a game by name."""
+
+import jax
+import jax.numpy as jnp
+
+from zerojax.config.plugins import resolve
+from zerojax.config.schema import EnvConfig
+from zerojax.envs.conformance import check_shapes
+from zerojax.envs.contract import Env
+from zerojax.errors import InputError
+
+GAMES = {
+    "tic_tac_toe": "zerojax.envs.stone_games:TicTacToe",
+    "connect_four": "zerojax.envs.stone_games:ConnectFour",
+    "othello": "zerojax.envs.stone_games:Othello",
+    "hex": "zerojax.envs.stone_games:Hex",
+    "gomoku": "zerojax.envs.gomoku:Gomoku",
+    "gardner_chess": "zerojax.envs.chess_games:GardnerChess",
+    "chess": "zerojax.envs.chess_games:Chess",
+}
+
+
+def make_env(name: str, **options: object) -> Env:
+    """A built-in game, or the user's `module:Class`. The options go to its constructor."""
+    game = resolve("game", name, GAMES, Env)
+    try:
+        env = game(**options)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Cannot make the game '{name}' with {options}: {error}.") from error
+    check_shapes(env)
+    return env
+
+
+def env_from_config(config: EnvConfig) -> Env:
+    size = {} if config.size is None else {"size": config.size}
+    return make_env(config.name, **config.options | size)
+
+
+def observation_spec(env: Env) -> jax.ShapeDtypeStruct:
+    return jax.eval_shape(lambda: env.observe(env.init(jax.random.key(0)), jnp.int32(0)))

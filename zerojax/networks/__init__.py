@@ -1,0 +1,7 @@
+"""Policy and value networks, and the parts to build your own from."""
+
+from zerojax.networks.convolution import convolve
+from zerojax.networks.policy_value import Network
+from zerojax.networks.towers import DEVICE_AXIS
+
+__all__ = ["DEVICE_AXIS", "Network", "convolve"]

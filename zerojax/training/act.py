@@ -1,0 +1,82 @@
+"""Self-play. Games carry on from one call to the next, and restart as they end."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from zerojax.agents import Agent, Mean
+from zerojax.agents.base import Variables
+from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
+from zerojax.search.masks import mask, safe_log
+from zerojax.search.planner import Decision
+from zerojax.search.tree import ROOT
+from zerojax.training import parallel, targets
+from zerojax.training.replay import Step
+
+
+def new_game(agent: Agent, key: Array) -> Game:
+    """One game, after its random opening."""
+    length_key, opening_key = jax.random.split(key)
+    longest = agent.config.selfplay.random_opening
+    moves = jax.random.randint(length_key, (), 0, longest + 1) if longest else 0
+    return open_at_random(agent.env, opening_key, moves)[0]
+
+
+def act(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[Game, Step, dict[str, Mean]]:
+    """Plays `selfplay.steps` moves in each lane. The steps come back as `[lanes, time]`."""
+    config = agent.config
+
+    def move(games: Game, key: Array) -> tuple[Game, tuple[Step, Array]]:
+        lane_keys = parallel.global_keys(key, len(games.moves))
+        search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
+        decision = agent.search(variables, games.state, search_keys, config.search, config.selfplay)
+        games, step, length = jax.vmap(partial(_play, agent))(games, decision, move_keys)
+        return games, (step, length)
+
+    games, (steps, lengths) = jax.lax.scan(move, games, jax.random.split(key, config.selfplay.steps))
+    ended = steps.terminated | steps.truncated
+    metrics = {
+        "first_player_wins": Mean.of(targets.first_player_wins(steps), ended),
+        "draws": Mean.of(steps.reward == 0, ended),
+        "game_length": Mean.of(lengths, ended),
+    }
+    return games, jax.tree.map(lambda x: x.swapaxes(0, 1), steps), metrics
+
+
+def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Game, Step, Array]:
+    """One move of one lane: the next game, the step to store, and the game's length so far."""
+    env, state = agent.env, game.state
+    explore_key, step_key, reset_key = jax.random.split(key, 3)
+    action = _explore(agent, game, decision, explore_key)
+    after = advance(env, game, action, step_key)
+
+    # A game that was cut off spends one more step, to store its last position and value.
+    cut = state.truncated
+    terminated = after.state.terminated & ~cut
+    step = Step(
+        observation=env.observe(state, state.player).ravel(),
+        legal=state.legal,
+        mover=state.player,
+        action=action,
+        reward=jnp.where(cut, 0.0, after.state.rewards[state.player]),
+        terminated=terminated,
+        truncated=cut,
+        explored=action != decision.action,
+        has_outcome=jnp.bool(True),
+        policy=decision.policy,
+        value=jnp.where(cut, decision.tree.raw_values[ROOT], decision.value),
+    )
+    return select(terminated | cut, new_game(agent, reset_key), after), step, after.moves - cut
+
+
+def _explore(agent: Agent, game: Game, decision: Decision, key: Array) -> Array:
+    config, action = agent.config.selfplay, decision.action
+    sample_key, coin_key, random_key = jax.random.split(key, 3)
+    if agent.config.search.policy == "puct":  # Gumbel's choice is a sample already
+        logits = mask(safe_log(decision.policy), decision.policy > 0)
+        sampled = jax.random.categorical(sample_key, logits)
+        action = jnp.where(game.moves < config.sampled_moves, sampled, action)
+    at_random = jax.random.bernoulli(coin_key, config.random_moves)
+    return jnp.where(at_random, random_action(game.state.legal, random_key), action)

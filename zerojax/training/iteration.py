@@ -1,0 +1,62 @@
+"""The whole algorithm: one state, and one function that takes it a step further."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from zerojax.agents import Agent, Mean
+from zerojax.envs.episodes import Game
+from zerojax.envs.registry import observation_spec
+from zerojax.training import parallel, replay
+from zerojax.training.act import act, new_game
+from zerojax.training.learn import Learner, Metrics, cool_down, learn, new_learner
+
+
+class TrainState(NamedTuple):
+    """All that a run is. On the host it has no device axis."""
+
+    learner: Learner  # the same on every device
+    key: Array  # likewise; raw key data
+    games: Game  # [lanes], shared out between the devices
+    replay: replay.Replay  # likewise
+
+
+def iteration(agent: Agent, state: TrainState, progress: Array) -> tuple[TrainState, Metrics]:
+    """Plays, stores and learns. `progress` is the share of the budget already spent."""
+    key, act_key, learn_key, cooldown_key = jax.random.split(jax.random.wrap_key_data(state.key), 4)
+    games, steps, of_play = act(agent, state.learner.variables, state.games, act_key)
+    memory = replay.insert(state.replay, steps)
+    learner, of_learning = learn(agent, state.learner, memory, learn_key, progress)
+    learner = learner._replace(variables=cool_down(agent, learner.variables, memory, cooldown_key))
+
+    of_weights = {"weight_norm": Mean(optax.tree.norm(learner.variables["params"]), jnp.float32(1))}
+    metrics = parallel.total(of_play | of_learning | of_weights)
+    return TrainState(learner, jax.random.key_data(key), games, memory), metrics
+
+
+def pmapped_iteration(agent: Agent, devices: Sequence[Any]) -> Any:
+    return parallel.pmap(partial(iteration, agent), devices, donate=True)
+
+
+def initial_state(agent: Agent, seed: Array | int) -> TrainState:
+    config, lanes = agent.config, agent.config.selfplay.games
+    key, network_key, games_key = jax.random.split(jax.random.key(seed), 3)
+    return TrainState(
+        learner=new_learner(agent, agent.init(network_key)),
+        key=jax.random.key_data(key),
+        games=jax.vmap(partial(new_game, agent))(jax.random.split(games_key, lanes)),
+        replay=replay.empty(lanes, config.replay_length, observation_spec(agent.env), agent.env.num_actions),
+    )
+
+
+def to_devices(state: TrainState, devices: Sequence[Any]) -> TrainState:
+    return TrainState(*parallel.replicate(state[:2], devices), *parallel.shard(state[2:], devices))
+
+
+def to_host(state: TrainState) -> TrainState:
+    return TrainState(*parallel.unreplicate(state[:2]), *parallel.unshard(state[2:]))

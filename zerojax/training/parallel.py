@@ -1,0 +1,65 @@
+"""Everything that knows of devices. Nothing else calls `jax.pmap`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+
+from zerojax.networks import DEVICE_AXIS
+
+
+def pmap(function: Callable, devices: Sequence[Any], *, donate: bool = False) -> Any:
+    """Runs on every device. With `donate`, the first argument's memory is reused."""
+    return jax.pmap(function, DEVICE_AXIS, devices=devices, donate_argnums=(0,) if donate else ())
+
+
+def local_size(size: int) -> int:
+    """This device's share of a global size."""
+    return size // jax.lax.axis_size(DEVICE_AXIS)
+
+
+def global_indices(count: int) -> Array:
+    """The global indices of the `count` lanes, or rows of a batch, that this device holds."""
+    return jax.lax.axis_index(DEVICE_AXIS) * count + jnp.arange(count)
+
+
+def global_keys(key: Array, count: int) -> Array:
+    """A key for each lane or row, whichever device holds it."""
+    return jax.vmap(jax.random.fold_in, (None, 0))(key, global_indices(count))
+
+
+def total(tree: Any) -> Any:
+    """The sum over devices, in one collective."""
+    flat, unflatten = ravel_pytree(tree)
+    return unflatten(jax.lax.psum(flat, DEVICE_AXIS))
+
+
+def mean(tree: Any) -> Any:
+    return jax.tree.map(lambda x: x / jax.lax.axis_size(DEVICE_AXIS), total(tree))
+
+
+def replicate(tree: Any, devices: Sequence[Any]) -> Any:
+    """Puts a copy on each device."""
+    return shard(jax.tree.map(lambda x: np.stack([x] * len(devices)), tree), devices, split=False)
+
+
+def shard(tree: Any, devices: Sequence[Any], *, split: bool = True) -> Any:
+    """Shares out the leading axis between the devices."""
+    if split:
+        tree = jax.tree.map(lambda x: x.reshape(len(devices), -1, *x.shape[1:]), tree)
+    mesh = jax.sharding.Mesh(np.array(devices), (DEVICE_AXIS,))
+    return jax.device_put(tree, jax.NamedSharding(mesh, jax.P(DEVICE_AXIS)))
+
+
+def unreplicate(tree: Any) -> Any:
+    """One replica, copied to the host: on CPU, a view would stop the buffer from being donated."""
+    return jax.tree.map(lambda x: np.array(x.addressable_shards[0].data)[0, ...], tree)
+
+
+def unshard(tree: Any) -> Any:
+    """The whole arrays, copied to the host."""
+    return jax.tree.map(lambda x: np.concatenate([s.data for s in x.addressable_shards], 1)[0], tree)

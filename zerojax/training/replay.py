@@ -1,0 +1,83 @@
+"""The replay: a ring `[lanes, time]` of raw steps. A lane is one stream of games."""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+
+class Step(NamedTuple):
+    """A position and the move made in it. Rewards and values are for the mover."""
+
+    observation: Array  # flattened, so that an accelerator pads no small last axis
+    legal: Array
+    mover: Array
+    action: Array
+    reward: Array
+    terminated: Array  # this move ended the game
+    truncated: Array  # no move: the last position of a game cut off, kept to bootstrap from
+    explored: Array  # the move was not the search's choice
+    has_outcome: Array  # false for data that can teach only the policy
+    policy: Array  # the search's
+    value: Array  # the search's
+
+
+class Replay(NamedTuple):
+    """Steps are numbered from a lane's start, and step `t` lies at `t % time`."""
+
+    steps: Step  # [lanes, time, ...]
+    written: Array  # [lanes] steps so far
+    finished: Array  # [lanes] steps up to the end of the latest finished game
+
+
+def empty(lanes: int, time: int, observation: jax.ShapeDtypeStruct, actions: int) -> Replay:
+    def zeros(dtype: jax.typing.DTypeLike, *shape: int) -> Array:
+        return jnp.zeros((lanes, time, *shape), dtype)
+
+    steps = Step(
+        observation=zeros(observation.dtype, math.prod(observation.shape)),
+        legal=zeros(bool, actions),
+        mover=zeros(jnp.int32),
+        action=zeros(jnp.int32),
+        reward=zeros(jnp.float32),
+        terminated=zeros(bool),
+        truncated=zeros(bool),
+        explored=zeros(bool),
+        has_outcome=zeros(bool),
+        policy=zeros(jnp.float32, actions),
+        value=zeros(jnp.float32),
+    )
+    return Replay(steps, jnp.zeros(lanes, jnp.int32), jnp.zeros(lanes, jnp.int32))
+
+
+def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
+    """Appends `[lanes, n]` steps, or those of them that are `valid`. `n` must fit the ring."""
+    lanes, time = replay.steps.action.shape
+    valid = jnp.ones(steps.action.shape, bool) if valid is None else valid
+    count = replay.written[:, None] + jnp.cumsum(valid, 1)
+    slots = jnp.arange(lanes)[:, None], jnp.where(valid, (count - 1) % time, time)
+    ends = jnp.where(valid & (steps.terminated | steps.truncated), count, 0)
+    return Replay(
+        steps=jax.tree.map(lambda ring, x: ring.at[slots].set(x, mode="drop"), replay.steps, steps),
+        written=count[:, -1],
+        finished=jnp.maximum(replay.finished, ends.max(1)),
+    )
+
+
+def ready(replay: Replay, *, horizon: int, window: float) -> tuple[Array, Array]:
+    """For each lane, the first step that may be sampled, and how many may.
+
+    A step is ready once its game has ended, or `horizon` more steps follow it.
+    """
+    end = jnp.maximum(replay.finished, replay.written - horizon)
+    overwritten = replay.written - replay.steps.action.shape[1]
+    start = jnp.maximum(overwritten, end - jnp.ceil(window * end).astype(jnp.int32))
+    return start, end - start
+
+
+def read(replay: Replay, lane: Array, step: Array) -> Step:
+    """The steps with these numbers. Fields that go unused cost nothing once compiled."""
+    slot = step % replay.steps.action.shape[1]
+    return jax.tree.map(lambda ring: ring[lane, slot], replay.steps)
