@@ -1,0 +1,31 @@
+"""AlphaZero and its relatives, as one on-device loop in JAX."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that importing zerojax imports no JAX and starts no backend.
+_PUBLIC = {
+    "InputError": "errors",
+    "RunError": "errors",
+    "load_config": "config",
+    "presets": "config",
+    "train": "driver.training",
+    "info": "runs.loading",
+    "export": "runs.loading",
+    "load_agent": "runs.loading",
+    "evaluate": "evaluation.positions",
+    "match": "evaluation.matches",
+    "rate": "evaluation.matches",
+    "play": "evaluation.terminal",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("agents", "config", "envs", "networks", "search"):
+        return importlib.import_module(f"zerojax.{name}")
+    if name in _PUBLIC:
+        return getattr(importlib.import_module(f"zerojax.{_PUBLIC[name]}"), name)
+    raise AttributeError(f"module 'zerojax' has no attribute '{name}'")

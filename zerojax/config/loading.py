@@ -37,14 +37,12 @@ def load_config(source: str | os.PathLike[str], *overrides: str) -> Config:
 
     A file may start from a preset or another file, with `base: NAME`.
     """
-    layers = [*_read_layers(os.fspath(source), Path(), ())]
-    layers.append(dict(leaf for text in overrides for leaf in _leaves(_parse_override(text))))
-    return _build(layers)
+    return _build([*_read_layers(os.fspath(source), Path(), ())], overrides)
 
 
-def from_dict(values: Mapping[str, Any]) -> Config:
+def from_dict(values: Mapping[str, Any], *overrides: str) -> Config:
     """The inverse of `dataclasses.asdict`. Keys that are left out take their defaults."""
-    return _build([dict(_leaves(values))])
+    return _build([dict(_leaves(values))], overrides)
 
 
 def to_yaml(config: Config) -> str:
@@ -94,9 +92,10 @@ def _leaves(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{name}", value
 
 
-def _build(layers: list[dict[str, Any]]) -> Config:
+def _build(layers: list[dict[str, Any]], overrides: tuple[str, ...]) -> Config:
     merged = OmegaConf.structured(Config)
-    for layer in layers:
+    typed = dict(leaf for text in overrides for leaf in _leaves(_parse_override(text)))
+    for layer in [*layers, typed]:
         if any(layer.get(name) is not None for name in BUDGETS):
             layer = dict.fromkeys(BUDGETS) | layer
         for name, value in layer.items():

@@ -79,7 +79,8 @@ def _record(env: Env, key: Array, script: Array) -> tuple[State, Array, Array]:
     def move(game: Game, inputs: tuple[Array, Array]) -> tuple[Game, tuple[State, Array, Array]]:
         (action_key, step_key), scripted = inputs
         state = game.state
-        action = jnp.where(scripted < 0, random_action(state.legal, action_key), scripted)
+        at_random = random_action(state.legal, jax.random.uniform(action_key))
+        action = jnp.where(scripted < 0, at_random, scripted)
         after = select(is_over(state), game, advance(env, game, action, step_key))
         return after, (state, env.observe(state, state.player), action)
 

@@ -1,5 +1,6 @@
-"""Whole games of any Env: counting moves, cutting off, and random play. For one game."""
+"""Whole games of any Env: counting moves, cutting off, and random play."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -36,25 +37,31 @@ def advance(env: Env, game: Game, action: Array, key: Array) -> Game:
     return Game(state._replace(truncated=truncated), moves)
 
 
-def random_action(legal: Array, key: Array) -> Array:
-    """A uniform draw from the legal actions, for one random number."""
-    rank = jnp.cumsum(legal)
-    return jnp.argmax(rank > jax.random.uniform(key) * rank[-1]).astype(jnp.int32)
+def random_action(weights: Array, draw: Array) -> Array:
+    """The action that a uniform draw from [0, 1) picks, from a legal mask or a policy."""
+    running = jnp.where(weights > 0, jnp.cumsum(weights), 0)  # rounding must not pick a 0
+    return jnp.argmax(running > draw * running.max()).astype(jnp.int32)
 
 
-def open_at_random(env: Env, key: Array, moves: Array | int) -> tuple[Game, Array]:
-    """A live game after up to `moves` random moves, and the fingerprint of those moves."""
+def open_at_random(env: Env, key: Array, least: int, most: int) -> tuple[Game, Array]:
+    """A game after `least` to `most` random moves, less any that would end it.
+
+    Also returns the fingerprint of those moves.
+    """
+    keys = jax.random.split(key, most + 2)
+    start = Game(env.init(keys[-1]), jnp.int32(0)), jnp.ones(2, jnp.uint32)
+    if most == 0:
+        return start
+    draws = jax.random.uniform(keys[-2], (most + 1,))
+    length = least + jnp.floor(draws[-1] * (most + 1 - least))
 
     def move(i: Array, carry: tuple[Game, Array]) -> tuple[Game, Array]:
         game, line = carry
-        action_key, step_key = jax.random.split(jax.random.fold_in(moves_key, i))
-        action = random_action(game.state.legal, action_key)
-        after = advance(env, game, action, step_key)
-        return select(is_over(after.state), carry, (after, fingerprint(line, action)))
+        action = random_action(game.state.legal, draws[i])
+        after = advance(env, game, action, keys[i])
+        return select(is_over(after.state) | (i >= length), carry, (after, fingerprint(line, action)))
 
-    init_key, moves_key = jax.random.split(key)
-    start = Game(env.init(init_key), jnp.int32(0))
-    return jax.lax.fori_loop(0, moves, move, (start, jnp.ones(2, jnp.uint32)))
+    return jax.lax.fori_loop(0, most, move, start)
 
 
 def fingerprint(line: Array, action: Array) -> Array:
@@ -63,14 +70,16 @@ def fingerprint(line: Array, action: Array) -> Array:
     return mixed ^ (mixed >> 15)
 
 
-def playout(env: Env, state: State, key: Array) -> Array:
-    """The return of random play, for the player who is to move."""
+def playouts(env: Env, states: State, keys: Array) -> Array:
+    """For a batch: the return of random play, for the player who is to move."""
+    keys = jax.vmap(partial(jax.random.split, num=env.max_steps + 1), out_axes=1)(keys)
+    draws = jax.vmap(partial(jax.random.uniform, shape=(env.max_steps,)), out_axes=1)(keys[-1])
 
-    def move(carry: tuple[Game, Array, Array]) -> tuple[Game, Array, Array]:
-        game, total, key = carry
-        key, action_key, step_key = jax.random.split(key, 3)
-        game = advance(env, game, random_action(game.state.legal, action_key), step_key)
-        return game, total + game.state.rewards[state.player], key
+    def move(carry: tuple[Array, State, Array, Array]) -> tuple[Array, State, Array, Array]:
+        i, now, over, total = carry
+        now = jax.vmap(env.step)(now, jax.vmap(random_action)(now.legal, draws[i]), keys[i])
+        reward = jax.vmap(jnp.take)(now.rewards, states.player)
+        return i + 1, now, over | is_over(now), total + jnp.where(over, 0.0, reward)
 
-    start = (Game(state, jnp.int32(0)), jnp.float32(0), key)
-    return jax.lax.while_loop(lambda carry: ~is_over(carry[0].state), move, start)[1]
+    start = (jnp.int32(0), states, is_over(states), jnp.zeros(len(states.player)))
+    return jax.lax.while_loop(lambda c: (c[0] < env.max_steps) & ~c[2].all(), move, start)[3]

@@ -20,9 +20,13 @@ GAMES = {
 }
 
 
+def find_game(name: str) -> type[Env]:
+    return resolve("game", name, GAMES, Env)
+
+
 def make_env(name: str, **options: object) -> Env:
     """A built-in game, or the user's `module:Class`. The options go to its constructor."""
-    game = resolve("game", name, GAMES, Env)
+    game = find_game(name)
     try:
         env = game(**options)
     except (TypeError, ValueError) as error:

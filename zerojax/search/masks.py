@@ -8,7 +8,7 @@ MASKED = -1e9
 
 
 def mask(logits: Array | float, legal: Array) -> Array:
-    return jnp.where(legal, logits, MASKED)
+    return jnp.where(legal, logits, jnp.float32(MASKED))
 
 
 def is_legal(masked_logits: Array) -> Array:

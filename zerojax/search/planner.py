@@ -75,6 +75,11 @@ def plan(
     return _decide(config, tree, qtransform)
 
 
+def tree_bytes(simulations: int, actions: int, embedding_bytes: int) -> int:
+    """The size of one tree: seven numbers an edge, and seven and an embedding a node."""
+    return (simulations + 1) * (4 * 7 * (actions + 1) + embedding_bytes)
+
+
 def _decide(config: SearchConfig, tree: mctx.Tree, qtransform: QTransform) -> Decision:
     logits = tree.children_prior_logits[:, ROOT]
     allowed = is_legal(logits)  # legal, and not refuted by a proof
@@ -84,7 +89,10 @@ def _decide(config: SearchConfig, tree: mctx.Tree, qtransform: QTransform) -> De
         policy = jax.nn.softmax(improved)
     else:
         prior, total = jax.nn.softmax(logits), visits.sum(-1, keepdims=True)
-        action = jnp.argmax(visits + prior / 2, -1).astype(jnp.int32)  # the prior breaks ties
+        # Among the most visited, the best Q; with no visits, the best prior.
+        merit = jnp.where(total > 0, tree.summary().qvalues, prior)
+        most_visited = allowed & (visits == visits.max(-1, keepdims=True))
+        action = jnp.argmax(jnp.where(most_visited, merit, -jnp.inf), -1).astype(jnp.int32)
         policy = jnp.where(total > 0, visits / jnp.maximum(total, 1), prior)
     chosen = (jnp.arange(len(action)), action)
     value = jnp.where(visits[chosen] > 0, tree.summary().qvalues[chosen], tree.raw_values[:, ROOT])

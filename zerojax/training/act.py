@@ -9,7 +9,6 @@ from jax import Array
 from zerojax.agents import Agent, Mean
 from zerojax.agents.base import Variables
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
-from zerojax.search.masks import mask, safe_log
 from zerojax.search.planner import Decision
 from zerojax.search.tree import ROOT
 from zerojax.training import parallel, targets
@@ -18,10 +17,7 @@ from zerojax.training.replay import Step
 
 def new_game(agent: Agent, key: Array) -> Game:
     """One game, after its random opening."""
-    length_key, opening_key = jax.random.split(key)
-    longest = agent.config.selfplay.random_opening
-    moves = jax.random.randint(length_key, (), 0, longest + 1) if longest else 0
-    return open_at_random(agent.env, opening_key, moves)[0]
+    return open_at_random(agent.env, key, 0, agent.config.selfplay.random_opening)[0]
 
 
 def act(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[Game, Step, dict[str, Mean]]:
@@ -73,10 +69,8 @@ def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Gam
 
 def _explore(agent: Agent, game: Game, decision: Decision, key: Array) -> Array:
     config, action = agent.config.selfplay, decision.action
-    sample_key, coin_key, random_key = jax.random.split(key, 3)
+    by_visits, coin, at_random = jax.random.uniform(key, (3,))
     if agent.config.search.policy == "puct":  # Gumbel's choice is a sample already
-        logits = mask(safe_log(decision.policy), decision.policy > 0)
-        sampled = jax.random.categorical(sample_key, logits)
+        sampled = random_action(decision.policy, by_visits)
         action = jnp.where(game.moves < config.sampled_moves, sampled, action)
-    at_random = jax.random.bernoulli(coin_key, config.random_moves)
-    return jnp.where(at_random, random_action(game.state.legal, random_key), action)
+    return jnp.where(coin < config.random_moves, random_action(game.state.legal, at_random), action)

@@ -1,0 +1,3 @@
+from zerojax.cli.app import main
+
+main()

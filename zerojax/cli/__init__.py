@@ -1,0 +1,1 @@
+"""The commands. Each is a thin call of a public function, which it imports only when run."""

@@ -1,0 +1,28 @@
+"""Arguments and output that the commands share."""
+
+import json
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+"""For progress and errors. Standard output holds only the result."""
+
+Source = Annotated[str, typer.Argument(metavar="PRESET|FILE", help="A preset, or a YAML file.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change.")
+]
+Agent = Annotated[
+    str, typer.Argument(help="A run folder, RUN@ITERATION, an exported file or a bundled agent.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Simulations = Annotated[
+    int | None,
+    typer.Option(help="For each move; 0 is the network alone. By default the agent's play.simulations."),
+]
+
+
+def report(result: Any, as_json: bool, lines: Iterable[str]) -> None:
+    print(json.dumps(result) if as_json else "\n".join(lines))

@@ -1,0 +1,96 @@
+"""`eval`, `match`, `rate` and `play`."""
+
+from typing import Annotated, Any
+
+import typer
+
+import zerojax
+from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, report
+
+_PLAYER = "An agent, random, or rollout:N."
+Player = Annotated[str, typer.Argument(help=_PLAYER)]
+Games = Annotated[int, typer.Option(help="For each pair of players.")]
+OpeningMoves = Annotated[
+    int | None,
+    typer.Option(help="Random moves that start a game. By default, some only if agents meet."),
+]
+Game = Annotated[
+    str | None, typer.Option(help="A preset, config file or game. Needed if no player is an agent.")
+]
+
+
+def evaluate(
+    agent: Agent,
+    overrides: Overrides = None,
+    positions: Annotated[
+        str | None, typer.Option(metavar="CSV", help="Solved positions. Connect Four has a bundled set.")
+    ] = None,
+    simulations: Simulations = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count an agent's errors against perfect play."""
+    loaded = zerojax.load_agent(agent, *overrides or ())
+    result = zerojax.evaluate(loaded, positions, simulations=simulations)
+    lines = [
+        f"{result['error_rate']:.2%} errors in {result['positions']:,} positions, "
+        f"at {result['simulations']} simulations"
+    ]
+    if result["decisive_positions"]:
+        lines += [f"{result['decisive_error_rate']:.2%} in the {result['decisive_positions']:,} decisive ones"]
+    report(result, as_json, lines + [f"  {name:16}{x:7.2%}" for name, x in result["by_set"].items()])
+
+
+def match(
+    a: Player,
+    b: Player,
+    games: Games = 100,
+    simulations: Simulations = None,
+    opening_moves: OpeningMoves = None,
+    game: Game = None,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Play A against B, who take turns to start."""
+    result = zerojax.match(
+        a, b, games=games, simulations=simulations, opening_moves=opening_moves, game=game, seed=seed
+    )
+    score = "{wins} wins, {draws} draws, {losses} losses in {distinct_games} distinct games".format(**result)
+    report(result, as_json, [f"{a} against {b}: {score}", _elo(result).strip()])
+
+
+def rate(
+    players: Annotated[list[str], typer.Argument(help=f"One run, or several players. {_PLAYER}")],
+    games: Games = 40,
+    simulations: Simulations = None,
+    snapshots: Annotated[int, typer.Option(help="How many of a run's snapshots to rate.")] = 6,
+    opening_moves: OpeningMoves = None,
+    game: Game = None,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Fit Elo ratings to a run's snapshots, or to several players. The first is rated 0."""
+    result = zerojax.rate(
+        *players,
+        games=games,
+        simulations=simulations,
+        snapshots=snapshots,
+        opening_moves=opening_moves,
+        game=game,
+        seed=seed,
+    )
+    report(result, as_json, (f"{_elo(row):42}{row['player']}" for row in result["ratings"]))
+
+
+def play(
+    agent: Agent,
+    overrides: Overrides = None,
+    second: Annotated[bool, typer.Option("--second/--first", help="Your turn in the order.")] = False,
+    simulations: Simulations = None,
+) -> None:
+    """Play against an agent in the terminal."""
+    zerojax.play(zerojax.load_agent(agent, *overrides or ()), second=second, simulations=simulations)
+
+
+def _elo(rating: dict[str, Any]) -> str:
+    low, high = rating["elo_interval"]
+    return f"{rating['elo']:+6.0f} Elo (95%: {low:+.0f} to {high:+.0f})"

@@ -1,0 +1,45 @@
+"""Training's progress: a live line on a terminal, and a line now and then in a log."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rich.live import Live
+from rich.text import Text
+
+from zerojax.cli.common import console
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+@contextmanager
+def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Yields a callback for `train`. The line of each match stays on the screen."""
+    strength, printed = "", -math.inf
+
+    def show(row: dict[str, Any]) -> None:
+        nonlocal strength, printed
+        if "eval_score" in row:
+            strength = f"  {row['eval_score']:.0%} against {opponent}"
+        loss = "-" if row.get("loss") is None else f"{row['loss']:.3f}"
+        minutes, seconds = divmod(int(row["seconds"]), 60)
+        line = (
+            f"{row['progress']:4.0%} {minutes:3}:{seconds:02}  iteration {row['iteration']}  "
+            f"{row['frames_per_second']:,.0f} frames/s  loss {loss}{strength}"
+        )
+        overdue = not console.is_terminal and row["seconds"] > printed + _SECONDS_BETWEEN_LINES
+        stays = overdue or "eval_score" in row or row["progress"] >= 1
+        live.update(Text("" if stays else line), refresh=True)
+        if stays:
+            printed = row["seconds"]
+            console.print(line)
+
+    live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+    if console.is_terminal:
+        live.start()
+        console.show_cursor(True)  # a kill would leave it hidden
+    try:
+        yield show
+    finally:
+        live.stop()

@@ -1,0 +1,50 @@
+"""`train`, `info` and `export`."""
+
+import os
+import textwrap
+from typing import Annotated, Any
+
+import typer
+import yaml
+
+import zerojax
+from zerojax.cli.common import Agent, AsJson, Overrides, Source, report
+from zerojax.cli.progress import progress_display
+
+
+def train(
+    source: Source,
+    out: Annotated[str, typer.Option(metavar="DIR", help="The run folder. If it holds this run, resume.")],
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train an agent by self-play."""
+    config = zerojax.load_config(source, *overrides or ())
+    with progress_display(config.eval.opponent) as show:
+        result = zerojax.train(config, out, on_metrics=show)
+    report(result, as_json, [*_summary(result), f"Saved in {out}."])
+
+
+def info(agent: Agent, as_json: AsJson = False) -> None:
+    """Show the config and progress of a run or an agent."""
+    result = zerojax.info(agent)
+    config = textwrap.indent(yaml.safe_dump(result["config"], sort_keys=False).rstrip(), "  ")
+    snapshots = [f"snapshots: {result['snapshots']}"] if "snapshots" in result else []
+    report(result, as_json, ["config:", config, *snapshots, *_summary(result)])
+
+
+def export(agent: Agent, file: str, as_json: AsJson = False) -> None:
+    """Write an agent to one small, pickle-free file."""
+    zerojax.export(agent, file)
+    size = os.path.getsize(file)
+    report({"file": file, "bytes": size}, as_json, [f"Wrote {file}, {size / 1e6:.2f} MB."])
+
+
+def _summary(result: dict[str, Any]) -> list[str]:
+    return [
+        f"iteration: {result['iteration']}",
+        f"frames: {result['frames']:,}",
+        f"minutes: {result['seconds'] / 60:.1f}",
+        f"progress: {result['progress']:.0%}",
+        f"params_sha256: {result['params_sha256']}",
+    ]

@@ -1,0 +1,1 @@
+"""Builds a run from its config, and calls the iteration until the budget is spent."""

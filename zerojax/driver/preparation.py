@@ -1,0 +1,53 @@
+"""What is checked before a run compiles anything or makes a folder."""
+
+from functools import partial
+from typing import Any
+
+import jax
+
+from zerojax.agents.base import Agent, Variables
+from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError
+from zerojax.evaluation.players import search_bytes
+from zerojax.runs.loading import load_agent
+from zerojax.runs.machine import require_memory, size_in_bytes
+from zerojax.runs.storage import by_name, in_shape_of
+from zerojax.training.iteration import TrainState, initial_state
+from zerojax.training.sampling import horizon
+
+
+def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
+    """Refuses a replay that is too short, or a run too large. Returns the state's shapes."""
+    config, games = agent.config, agent.config.selfplay.games
+    least = max(horizon(agent) + 1, config.selfplay.steps)
+    if config.replay_length < least:
+        raise InputError(
+            f"replay.capacity={config.replay.capacity} keeps {config.replay_length} steps of each "
+            f"of {games} games, but a whole game, and an iteration, need {least}. Raise it to "
+            f"{least * games}, or lower selfplay.games."
+        )
+    frame = size_in_bytes(observation_spec(agent.env)) + 5 * agent.env.num_actions
+    needs = {
+        "the replay: lower replay.capacity": config.replay.capacity * frame,
+        "the search trees: lower search.simulations or selfplay.games": (
+            games * search_bytes(agent.env, config.search.simulations)
+        ),
+    }
+    require_memory(needs, devices)  # first, since JAX cannot even describe an absurd array
+
+    shapes = jax.eval_shape(partial(initial_state, agent), 0)
+    needs["the network: lower network.channels or network.blocks"] = (
+        size_in_bytes(shapes.learner) * len(devices)
+    )
+    require_memory(needs, devices)
+    return shapes
+
+
+def warm_start(source: str, shapes: Variables) -> Variables:
+    try:
+        return in_shape_of(shapes, by_name(load_agent(source).variables))
+    except ValueError as error:
+        raise InputError(
+            f"Cannot start from run.init_from={source}: {error}. "
+            "It must be an agent with the same game and network settings."
+        ) from error

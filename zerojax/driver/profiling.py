@@ -1,0 +1,104 @@
+"""Where an iteration's time goes.
+
+One compiled call has no clock inside it. So each phase is compiled alone, as a loop of as
+many calls as an iteration makes, and timed on the run's own state.
+"""
+
+import json
+import logging
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from zerojax.agents import Agent
+from zerojax.runs.storage import write_whole
+from zerojax.training import parallel
+from zerojax.training.act import act
+from zerojax.training.iteration import TrainState, pmapped_iteration
+from zerojax.training.learn import cool_down, gradients, learn
+from zerojax.training.sampling import sample
+
+log = logging.getLogger("zerojax")
+
+
+def profile(agent: Agent, devices: list[Any], state: TrainState, run: Path) -> None:
+    """Writes `profile.json` and `trace/`. It uses up `state`."""
+    took = {
+        name: _seconds(partial(parallel.pmap(phase, devices), state))
+        for name, phase in _phases(agent).items()
+    }
+    seconds = {
+        "search": max(0.0, took["act"] - took["network"] - took["environment"]),
+        "network": took["network"],
+        "environment": took["environment"],
+        "forward": took["forward"],
+        "backward": max(0.0, took["gradients"] - took["forward"]),
+        "sampling_and_optimizer": max(0.0, took["learn"] - took["gradients"]),
+        "cooldown": took.get("cooldown", 0.0),
+    }
+    write_whole(run / "profile.json", json.dumps({"seconds_per_iteration": seconds}, indent=2).encode())
+
+    iteration, progress = pmapped_iteration(agent, devices), np.zeros(len(devices), np.float32)
+    state, _ = jax.block_until_ready(iteration(state, progress))
+    with jax.profiler.trace(run / "trace"):
+        jax.block_until_ready(iteration(state, progress))
+    total = sum(seconds.values())
+    lines = [f"  {name:24}{1000 * x:10.1f} ms {x / total:5.0%}" for name, x in seconds.items()]
+    log.info("\n".join(["Time in one iteration:", *lines, f"A JAX trace is in {run / 'trace'}."]))
+
+
+def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
+    config, key = agent.config, jax.random.key(0)
+    evaluations = config.selfplay.steps * (config.search.simulations + 1)
+
+    def network(state: TrainState) -> Any:
+        return _repeat(evaluations, agent.root, state.learner.variables, state.games.state)
+
+    def environment(state: TrainState) -> Any:
+        states = state.games.state
+        step = jax.vmap(partial(agent.env.step, key=key))
+        return _repeat(evaluations, step, states, jnp.argmax(states.legal, -1))
+
+    def on_a_batch(function: Callable, state: TrainState) -> Any:
+        batch, _ = sample(agent, state.replay, key)
+        return _repeat(config.updates_per_iteration, function, state.learner.variables, batch)
+
+    phases: dict[str, Callable[[TrainState], Any]] = {
+        "act": lambda state: act(agent, state.learner.variables, state.games, key),
+        "network": network,
+        "environment": environment,
+        "forward": partial(on_a_batch, agent.loss),
+        "gradients": partial(on_a_batch, partial(gradients, agent)),
+        "learn": lambda state: learn(agent, state.learner, state.replay, key, jnp.float32(0)),
+    }
+    if config.train.cooldown_batches:
+        phases["cooldown"] = lambda state: cool_down(agent, state.learner.variables, state.replay, key)
+    return phases
+
+
+def _repeat(count: int, function: Callable, *arguments: Any) -> Any:
+    """Calls a function in a loop that the compiler cannot shorten."""
+
+    def call(index: Array, _: Any) -> Any:
+        # `index < 0` is never true, but it makes the inputs depend on the loop.
+        return function(*jax.tree.map(lambda x: jnp.where(index < 0, jnp.zeros_like(x), x), arguments))
+
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, *arguments))
+    return jax.lax.fori_loop(jax.lax.optimization_barrier(jnp.int32(0)), count, call, zeros)
+
+
+def _seconds(call: Callable[[], Any]) -> float:
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        jax.block_until_ready(call())
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])  # the first call compiles

@@ -1,0 +1,154 @@
+"""`train`: the host's side of the loop."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from zerojax.agents.base import Agent, Variables
+from zerojax.agents.registry import make_agent
+from zerojax.config import Config
+from zerojax.config.loading import from_dict
+from zerojax.driver.preparation import check_sizes, warm_start
+from zerojax.driver.profiling import profile
+from zerojax.driver.signals import deferred_signals
+from zerojax.driver.yardstick import Yardstick
+from zerojax.errors import RunError
+from zerojax.runs import checkpoints, machine
+from zerojax.runs.agent_files import Spent, TrainedAgent
+from zerojax.runs.checkpoints import Checkpoint
+from zerojax.runs.folder import RunFolder
+from zerojax.runs.loading import info, progress
+from zerojax.runs.metrics import Row
+from zerojax.runs.recorder import Recorder
+from zerojax.training import parallel
+from zerojax.training.iteration import TrainState, initial_state, pmapped_iteration, to_devices, to_host
+
+log = logging.getLogger("zerojax")
+
+
+def train(
+    config: Config, out: str | os.PathLike[str], *, on_metrics: Callable[[Row], object] | None = None
+) -> dict[str, Any]:
+    """Trains until the budget is spent, and returns `info(out)`. If `out` holds this run, resumes it.
+
+    `on_metrics` gets each iteration's row of metrics. Ctrl-C and SIGTERM save first, and then
+    take their usual course.
+    """
+    began = time.monotonic()
+    config = from_dict(asdict(config))  # checks a config that was edited in Python, and copies it
+    folder = RunFolder(out)
+    machine.use_compile_cache()
+    devices = machine.choose_devices(config)
+    agent = make_agent(config)
+    shapes = check_sizes(agent, devices)
+    yardstick = Yardstick(agent) if config.eval.every and agent.env.num_players == 2 else None
+    weights = None
+    if config.run.init_from and not checkpoints.exist(folder.checkpoints):
+        weights = warm_start(config.run.init_from, shapes.learner.variables)
+
+    with deferred_signals() as signals, folder.claim(config):
+        start = checkpoints.restore(folder.checkpoints, shapes) or _fresh(agent, weights, len(devices))
+        _announce(config, start, devices)
+        with Recorder(folder, agent, start, devices) as recorder:
+            run = _Run(agent, devices, start, began)
+            del start  # the host's copy of the replay
+            while not run.finished and not signals:
+                row = run.iterate()
+                if yardstick and run.due(config.eval.every):
+                    row["eval_score"] = yardstick.score(run.trained())
+                recorder.log(row)
+                if run.due(config.run.checkpoint_every):
+                    recorder.save(run.checkpoint)
+                if on_metrics:
+                    on_metrics(row)
+            if run.unsaved:
+                recorder.save(run.checkpoint)
+        if signals:
+            log.warning(f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes.")
+        elif config.run.profile:
+            profile(agent, devices, run.state, folder.path)
+    return info(folder.path)
+
+
+class _Run:
+    """The state on the devices, and the budget it has spent."""
+
+    def __init__(self, agent: Agent, devices: list[Any], start: Checkpoint, began: float) -> None:
+        self.agent, self.devices, self.spent = agent, devices, start.spent
+        self.state = to_devices(start.state, devices)
+        self.unsaved = False
+        self._zero_of_clock = began - start.spent.seconds
+        self._iteration: Any = None
+
+    @property
+    def finished(self) -> bool:
+        return progress(self.agent.config, self.spent) >= 1
+
+    def due(self, every: int) -> bool:
+        return self.finished or self.spent.iteration % every == 0
+
+    def iterate(self) -> Row:
+        config = self.agent.config
+        share = np.full(len(self.devices), progress(config, self.spent), np.float32)
+        if self._iteration is None:
+            self._iteration = pmapped_iteration(self.agent, self.devices).lower(self.state, share).compile()
+        before = time.monotonic()
+        self.state, sums = self._iteration(self.state, share)
+        means = {
+            name: float(total / weight) if weight else None
+            for name, (total, weight) in parallel.unreplicate(sums).items()
+        }
+        now, frames = time.monotonic(), config.frames_per_iteration
+        self.spent = Spent(self.spent.iteration + 1, self.spent.frames + frames, now - self._zero_of_clock)
+        self.unsaved = True
+
+        if broken := [name for name, x in means.items() if x is not None and not math.isfinite(x)]:
+            raise RunError(
+                f"Training diverged at iteration {self.spent.iteration}: non-finite {', '.join(broken)}. "
+                "The last good checkpoint is kept. Try a lower train.learning_rate in a new "
+                "folder; run.init_from can start it from these weights."
+            )
+        return {
+            **self.spent._asdict(),
+            "progress": progress(config, self.spent),
+            "updates": int(parallel.unreplicate(self.state.learner.updates)),
+            **means,
+            "frames_per_second": frames / (now - before),
+            "simulations_per_second": frames * config.search.simulations / (now - before),
+        }
+
+    def trained(self) -> TrainedAgent:
+        return TrainedAgent(self.agent, parallel.unreplicate(self.state.learner.variables), self.spent)
+
+    def checkpoint(self) -> Checkpoint:
+        self.unsaved = False
+        return Checkpoint(to_host(self.state), self.spent, len(self.devices))
+
+
+def _fresh(agent: Agent, weights: Variables | None, devices: int) -> Checkpoint:
+    state: TrainState = jax.device_get(jax.jit(partial(initial_state, agent))(agent.config.seed))
+    if weights is not None:
+        state = state._replace(learner=state.learner._replace(variables=weights))
+    return Checkpoint(state, Spent(), devices)
+
+
+def _announce(config: Config, start: Checkpoint, devices: list[Any]) -> None:
+    if progress(config, start.spent) >= 1:
+        log.info("This run has spent its budget. Raise the budget to continue it.")
+        return
+    parameters = sum(x.size for x in jax.tree.leaves(start.state.learner.variables["params"]))
+    log.info(
+        f"{config.env.name} on {len(devices)} x {devices[0].device_kind}: {parameters:,} parameters, "
+        f"a replay of {machine.size_in_bytes(start.state.replay) / 1e6:,.0f} MB. "
+        + (f"Resuming from iteration {start.spent.iteration}." if start.spent.iteration else "Compiling.")
+    )
+    if start.devices != len(devices):
+        log.warning(f"The run was on {start.devices} devices, so this resume is not bit-exact.")

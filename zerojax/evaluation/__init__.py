@@ -1,0 +1,1 @@
+"""Judging agents: players, matches, ratings and solved positions."""

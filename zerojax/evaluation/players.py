@@ -1,0 +1,132 @@
+"""Anything that can choose a move in each of a batch of positions."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.agents.alphazero import step_in_rules
+from zerojax.agents.base import Agent, Variables
+from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
+from zerojax.envs import Env, State
+from zerojax.envs.episodes import playouts, random_action
+from zerojax.envs.registry import env_from_config
+from zerojax.errors import InputError
+from zerojax.runs import machine
+from zerojax.runs.agent_files import TrainedAgent
+from zerojax.runs.loading import AgentSource, load_agent
+from zerojax.search.masks import mask
+from zerojax.search.planner import plan, tree_bytes
+
+Move = Callable[[State, Array], Array]
+"""From positions `[B]` and a key for each, to actions."""
+
+
+class Player(NamedTuple):
+    move: Move
+    deterministic: bool
+    bytes_a_game: int = 0
+
+
+def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Player:
+    """Searches as its `play` config says, with no noise. 0 simulations is the network alone."""
+    agent = trained.agent
+    simulations = agent.config.play.simulations if simulations is None else simulations
+    check_range("The number of simulations", simulations, 0, MAX_SIMULATIONS)
+    move = partial(_agent_move, agent, simulations, jax.device_put(trained.variables))
+    return Player(move, deterministic=True, bytes_a_game=search_bytes(agent.env, simulations))
+
+
+def make_players(
+    sources: Sequence[AgentSource], game: EnvConfig | None, simulations: int | None
+) -> tuple[Env, list[Player]]:
+    """Players of one game: agents, `random` or `rollout:N`."""
+    loaded = [source if _is_baseline(source) else load_agent(source) for source in sources]
+    agents = [x.agent for x in loaded if isinstance(x, TrainedAgent)]
+    games = [agent.config.env for agent in agents] + ([game] if game else [])
+    if not games:
+        raise InputError("None of these players is an agent, so name the game with --game.")
+    for other in games:
+        if other != games[0]:
+            raise InputError(f"The players' games differ: {games[0]} and {other}.")
+    env = agents[0].env if agents else env_from_config(games[0])
+    if env.num_players != 2:
+        raise InputError(f"A match needs a game of two players, and {games[0].name} has one.")
+
+    def player(source: AgentSource) -> Player:
+        if not isinstance(source, TrainedAgent):
+            return _baseline(os.fspath(source), env)
+        # Snapshots of one run share one agent, and so one compiled search.
+        twin = next(agent for agent in agents if agent.config == source.agent.config)
+        return agent_player(replace(source, agent=twin), simulations)
+
+    return env, [player(source) for source in loaded]
+
+
+def search_bytes(env: Env, simulations: int) -> int:
+    """The size of one game's tree."""
+    state = jax.eval_shape(lambda: env.init(jax.random.key(0)))
+    return tree_bytes(simulations, env.num_actions, machine.size_in_bytes(state))
+
+
+def batch_size(players: Sequence[Player], games: int) -> int:
+    """How many of `games` to search at once: about a gigabyte's worth, in even batches."""
+    each = max(1, *(player.bytes_a_game for player in players))
+    machine.require_memory({"the search tree: use fewer simulations": each}, jax.local_devices()[:1])
+    most = max(1, min(2**30 // each, 256 if jax.default_backend() == "cpu" else 4096))
+    return -(-games // -(-games // most))
+
+
+def check_range(what: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{what} must be from {least} to {most:,}, not {value}.")
+
+
+def _is_baseline(source: AgentSource) -> bool:
+    return isinstance(source, str) and source.partition(":")[0] in ("random", "rollout")
+
+
+def _baseline(name: str, env: Env) -> Player:
+    if name == "random":
+        return Player(_random_move, deterministic=False)
+    count = name.removeprefix("rollout:")
+    if not count.isdecimal():
+        raise InputError(f"'{name}' is no player. Write random, or rollout:N as in rollout:100.")
+    check_range("The N of rollout:N", int(count), 1, MAX_SIMULATIONS)
+    return Player(partial(_rollout_move, env, int(count)), False, search_bytes(env, int(count)))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _agent_move(agent: Agent, simulations: int, variables: Variables, states: State, keys: Array) -> Array:
+    return agent.search(variables, states, keys, replace(agent.config.play, simulations=simulations)).action
+
+
+@jax.jit
+def _random_move(states: State, keys: Array) -> Array:
+    return jax.vmap(random_action)(states.legal, jax.vmap(jax.random.uniform)(keys))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _rollout_move(env: Env, simulations: int, states: State, keys: Array) -> Array:
+    """PUCT with a flat prior and one random playout a leaf. Like UCT, it tries every move once."""
+
+    def node(states: State, value: Array) -> mctx.RootFnOutput:
+        return mctx.RootFnOutput(prior_logits=mask(0.0, states.legal), value=value, embedding=states)
+
+    def recurrent(keys: Array, actions: Array, states: State) -> tuple[mctx.RecurrentFnOutput, State]:
+        step_keys, playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        return step_in_rules(
+            env, lambda leaf: node(leaf, playouts(env, leaf, playout_keys)), step_keys, actions, states
+        )
+
+    config = SearchConfig(
+        policy="puct", simulations=simulations, c_puct=2.0, unvisited_value=1.0, unvisited_from_parent=False
+    )
+    root = node(states, jnp.zeros(len(keys)))
+    return plan(config, keys, root, recurrent, solvable=env.solvable).action
