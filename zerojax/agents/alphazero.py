@@ -58,7 +58,9 @@ class AlphaZero(Agent):
 
     def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
         logits, value = self.predict(variables, jax.vmap(self.env.observe)(states, states.player))
-        return mctx.RootFnOutput(prior_logits=mask(logits, states.legal), value=value, embedding=states)
+        return mctx.RootFnOutput(
+            prior_logits=mask(logits, states.legal), value=value, embedding=states
+        )
 
     def recurrent(
         self, variables: Variables, keys: Array, actions: Array, embedding: State
@@ -66,7 +68,9 @@ class AlphaZero(Agent):
         evaluate, discount = partial(self.root, variables), self.config.train.discount
         return step_in_rules(self.env, evaluate, keys, actions, embedding, discount)
 
-    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
+    def loss(
+        self, variables: Variables, batch: Batch
+    ) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
         (logits, value), updated = self.network.apply(
             variables, batch.observation, True, mutable=["batch_stats"]
         )

@@ -58,7 +58,9 @@ class Agent(abc.ABC):
         """Takes one step inside the search. A discount of 0 says that the game is over."""
 
     @abc.abstractmethod
-    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
+    def loss(
+        self, variables: Variables, batch: Batch
+    ) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
         """The loss, with metrics and the collections that the forward pass updated."""
 
     def search(

@@ -17,16 +17,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (configs.presets, configs.config, runs.train, runs.info, runs.export):
-    app.command()(command)
+app.command()(configs.presets)
+app.command()(configs.config)
+app.command()(runs.train)
+app.command()(runs.info)
+app.command()(runs.export)
 app.command("eval")(judging.evaluate)
-for command in (judging.match, judging.rate, judging.play):
-    app.command()(command)
+app.command()(judging.match)
+app.command()(judging.rate)
+app.command()(judging.play)
 
 
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+        console.print(
+            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        )
 
 
 def main() -> None:

@@ -20,7 +20,9 @@ Agent = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Simulations = Annotated[
     int | None,
-    typer.Option(help="For each move; 0 is the network alone. By default the agent's play.simulations."),
+    typer.Option(
+        help="For each move; 0 is the network alone. By default the agent's play.simulations."
+    ),
 ]
 
 

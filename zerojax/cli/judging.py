@@ -23,7 +23,8 @@ def evaluate(
     agent: Agent,
     overrides: Overrides = None,
     positions: Annotated[
-        str | None, typer.Option(metavar="CSV", help="Solved positions. Connect Four has a bundled set.")
+        str | None,
+        typer.Option(metavar="CSV", help="Solved positions. Connect Four has a bundled set."),
     ] = None,
     simulations: Simulations = None,
     as_json: AsJson = False,
@@ -36,8 +37,12 @@ def evaluate(
         f"at {result['simulations']} simulations"
     ]
     if result["decisive_positions"]:
-        lines += [f"{result['decisive_error_rate']:.2%} in the {result['decisive_positions']:,} decisive ones"]
-    report(result, as_json, lines + [f"  {name:16}{x:7.2%}" for name, x in result["by_set"].items()])
+        lines += [
+            "{decisive_error_rate:.2%} in {decisive_positions:,} decisive ones".format(**result)
+        ]
+    report(
+        result, as_json, lines + [f"  {name:16}{x:7.2%}" for name, x in result["by_set"].items()]
+    )
 
 
 def match(
@@ -52,9 +57,17 @@ def match(
 ) -> None:
     """Play A against B, who take turns to start."""
     result = zerojax.match(
-        a, b, games=games, simulations=simulations, opening_moves=opening_moves, game=game, seed=seed
+        a,
+        b,
+        games=games,
+        simulations=simulations,
+        opening_moves=opening_moves,
+        game=game,
+        seed=seed,
     )
-    score = "{wins} wins, {draws} draws, {losses} losses in {distinct_games} distinct games".format(**result)
+    score = "{wins} wins, {draws} draws, {losses} losses in {distinct_games} distinct games".format(
+        **result
+    )
     report(result, as_json, [f"{a} against {b}: {score}", _elo(result).strip()])
 
 
@@ -84,11 +97,15 @@ def rate(
 def play(
     agent: Agent,
     overrides: Overrides = None,
-    second: Annotated[bool, typer.Option("--second/--first", help="Your turn in the order.")] = False,
+    second: Annotated[
+        bool, typer.Option("--second/--first", help="Your turn in the order.")
+    ] = False,
     simulations: Simulations = None,
 ) -> None:
     """Play against an agent in the terminal."""
-    zerojax.play(zerojax.load_agent(agent, *overrides or ()), second=second, simulations=simulations)
+    zerojax.play(
+        zerojax.load_agent(agent, *overrides or ()), second=second, simulations=simulations
+    )
 
 
 def _elo(rating: dict[str, Any]) -> str:

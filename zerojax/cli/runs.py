@@ -14,7 +14,9 @@ from zerojax.cli.progress import progress_display
 
 def train(
     source: Source,
-    out: Annotated[str, typer.Option(metavar="DIR", help="The run folder. If it holds this run, resume.")],
+    out: Annotated[
+        str, typer.Option(metavar="DIR", help="The run folder. If it holds this run, resume.")
+    ],
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:

@@ -9,8 +9,6 @@ MAX_SIMULATIONS = 100_000
 
 def key(default: Any, doc: str, **limits: Any) -> Any:
     """A field with limits: `among` some names, `least` and `most`, or `above` a number."""
-    if isinstance(default, dict):
-        return field(default_factory=dict, metadata={"doc": doc})
     return field(default=default, metadata={"doc": doc, **limits})
 
 
@@ -20,7 +18,9 @@ class EnvConfig:
 
     name: str = key("connect_four", "A built-in game, or `my_module:MyGame`.")
     size: int | None = key(None, "The board's side, for Hex and Gomoku.", least=3, most=25)
-    options: dict[str, Any] = key({}, "More arguments for the game's constructor.")
+    options: dict[str, Any] = field(
+        default_factory=dict, metadata={"doc": "More arguments for the game's constructor."}
+    )
 
 
 @dataclass
@@ -39,12 +39,17 @@ class NetworkConfig:
     channels: int = key(32, "Channels of a convolution, or units of an MLP layer.", least=1)
     head_channels: int = key(8, "Channels that a board keeps when it is flattened.", least=1)
     head_width: int = key(64, "Units of the layer that reads the flattened board.", least=1)
-    towers: str = key("shared", "Whether policy and value share a tower.", among=("shared", "separate"))
+    towers: str = key(
+        "shared", "Whether policy and value share a tower.", among=("shared", "separate")
+    )
     value_head: bool = key(True, "Without one, every value is 0 and only the policy trains.")
     norm: str = key("none", "Batch norm is taken across devices.", among=("none", "batch", "layer"))
     dtype: str = key("float32", "For compute. Weights are float32.", among=("float32", "bfloat16"))
     line_length: int = key(
-        0, "For n-in-a-row games, n: adds planes that count open lines. 0 adds none.", least=0, most=25
+        0,
+        "For n-in-a-row games, n: adds planes that count open lines. 0 adds none.",
+        least=0,
+        most=25,
     )
 
 
@@ -54,7 +59,8 @@ class SearchConfig:
 
     policy: str = key("gumbel", "The selection rules.", among=("gumbel", "puct"))
     engine: str = key(
-        "zerojax", "`mctx` is the reference: it searches below finished games and proves nothing.",
+        "zerojax",
+        "`mctx` is the reference: it searches below finished games and proves nothing.",
         among=("zerojax", "mctx"),
     )
     simulations: int = key(32, "Simulations a move.", least=0, most=MAX_SIMULATIONS)
@@ -64,7 +70,9 @@ class SearchConfig:
         "raw", "`rescaled` maps each node's Q to [0, 1], as mctx does.", among=("raw", "rescaled")
     )
     prior_temperature: float = key(1.0, "Divides the network's logits.", above=0)
-    considered: int = key(16, "Gumbel: the root actions that halving starts with.", least=1, most=1024)
+    considered: int = key(
+        16, "Gumbel: the root actions that halving starts with.", least=1, most=1024
+    )
     value_scale: float = key(0.3, "Gumbel: the weight of Q against the logits (c_scale).", least=0)
     c_puct: float = key(1.5, "PUCT: the exploration constant.", least=0)
     c_base: float = key(19652.0, "PUCT: c grows by log((N + c_base + 1) / c_base).", above=0)
@@ -79,12 +87,19 @@ class SelfPlayConfig:
     games: int = key(128, "Games in progress, over all devices.", least=1, most=2**20)
     steps: int = key(16, "Moves of each game in one iteration.", least=1, most=2**16)
     random_opening: int = key(
-        0, "A game starts after 0 to this many random moves, which are not stored.", least=0, most=1000
+        0,
+        "A game starts after 0 to this many random moves, which are not stored.",
+        least=0,
+        most=1000,
     )
-    random_moves: float = key(0.0, "The chance of a random move in place of the search's.", least=0, most=1)
+    random_moves: float = key(
+        0.0, "The chance of a random move in place of the search's.", least=0, most=1
+    )
     dirichlet_alpha: float = key(0.3, "PUCT: the concentration of the root noise.", above=0)
     dirichlet_fraction: float = key(0.25, "PUCT: its share of the root prior.", least=0, most=1)
-    sampled_moves: int = key(30, "PUCT: a game's first moves are sampled by visits.", least=0, most=2**30)
+    sampled_moves: int = key(
+        30, "PUCT: a game's first moves are sampled by visits.", least=0, most=2**30
+    )
 
 
 @dataclass
@@ -104,10 +119,13 @@ class TrainConfig:
     optimizer: str = key("adamw", "AdamW, or SGD with momentum.", among=("adamw", "sgd"))
     learning_rate: float = key(3e-3, "The peak learning rate.", least=0)
     schedule: str = key(
-        "linear", "How the rate falls to 0 by the end of the budget. `step` cuts it tenfold, twice.",
+        "linear",
+        "How the rate falls to 0 by the end of the budget. `step` cuts it tenfold, twice.",
         among=("constant", "linear", "cosine", "step"),
     )
-    decay_start: float = key(0.5, "The share of the budget before the rate falls.", least=0, most=0.99)
+    decay_start: float = key(
+        0.5, "The share of the budget before the rate falls.", least=0, most=0.99
+    )
     warmup_updates: int = key(50, "Updates over which the rate rises from 0.", least=0, most=2**30)
     momentum: float = key(0.9, "SGD's momentum, or Adam's beta 1.", least=0, most=0.9999)
     weight_decay: float = key(1e-2, "On kernels only: decoupled for AdamW, L2 for SGD.", least=0)
@@ -115,7 +133,9 @@ class TrainConfig:
     policy_weight: float = key(1.0, "The weight of the policy's cross-entropy.", least=0)
     value_weight: float = key(1.0, "The weight of the value's squared error.", least=0)
     value_target: str = key("mix", "What the value learns.", among=("outcome", "search", "mix"))
-    value_lambda: float = key(0.8, "The mix: 0 is the search's value, 1 the outcome.", least=0, most=1)
+    value_lambda: float = key(
+        0.8, "The mix: 0 is the search's value, 1 the outcome.", least=0, most=1
+    )
     discount: float = key(1.0, "For each move.", above=0, most=1)
     horizon: int | None = key(
         None, "Bootstrap after this many moves. By default, look to the game's end.", least=1
@@ -123,7 +143,10 @@ class TrainConfig:
     augment: bool = key(True, "Turn each sample by a random symmetry of the game.")
     backprop: bool = key(True, "If false, compute every metric and change no weight.")
     cooldown_batches: int = key(
-        0, "Batches over which batch-norm statistics are recomputed before play.", least=0, most=10**6
+        0,
+        "Batches over which batch-norm statistics are recomputed before play.",
+        least=0,
+        most=10**6,
     )
 
 
@@ -131,10 +154,14 @@ class TrainConfig:
 class EvalConfig:
     """The match that shows strength during training."""
 
-    every: int = key(50, "Iterations between matches, with one more at the end. 0 plays none.", least=0)
+    every: int = key(
+        50, "Iterations between matches, with one more at the end. 0 plays none.", least=0
+    )
     opponent: str = key("rollout:32", "`random`, `rollout:N`, or an agent.")
     games: int = key(64, "Games in a match.", least=2, most=10**6)
-    simulations: int = key(0, "The learner's, a move. 0 is the network alone.", least=0, most=MAX_SIMULATIONS)
+    simulations: int = key(
+        0, "The learner's, a move. 0 is the network alone.", least=0, most=MAX_SIMULATIONS
+    )
 
 
 @dataclass
@@ -143,10 +170,17 @@ class RunConfig:
 
     iterations: int | None = key(None, "A budget in iterations.", least=1, most=2**31 - 1)
     frames: int | None = key(None, "A budget in frames, rounded up to whole iterations.", least=1)
-    minutes: float | None = key(None, "A budget in wall clock, with compilation, over all resumes.", above=0)
-    checkpoint_every: int = key(50, "Iterations between checkpoints, each with a snapshot.", least=1)
+    minutes: float | None = key(
+        None, "A budget in wall clock, with compilation, over all resumes.", above=0
+    )
+    checkpoint_every: int = key(
+        50, "Iterations between checkpoints, each with a snapshot.", least=1
+    )
     devices: int | None = key(
-        None, "Devices to use. By default all accelerators, or one device for each CPU core.", least=1, most=4096
+        None,
+        "Devices to use. By default all accelerators, or one device for each CPU core.",
+        least=1,
+        most=4096,
     )
     init_from: str | None = key(None, "An agent whose weights a new run starts from.")
     profile: bool = key(False, "At the end, time each phase and write a JAX trace.")
@@ -161,7 +195,9 @@ class Config:
     agent: AgentConfig = field(default_factory=AgentConfig)
     network: NetworkConfig = field(default_factory=NetworkConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
-    play: SearchConfig = field(default_factory=partial(SearchConfig, policy="puct", simulations=200))
+    play: SearchConfig = field(
+        default_factory=partial(SearchConfig, policy="puct", simulations=200)
+    )
     selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
     replay: ReplayConfig = field(default_factory=ReplayConfig)
     train: TrainConfig = field(default_factory=TrainConfig)

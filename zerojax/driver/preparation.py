@@ -36,9 +36,9 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     require_memory(needs, devices)  # first, since JAX cannot even describe an absurd array
 
     shapes = jax.eval_shape(partial(initial_state, agent), 0)
-    needs["the network: lower network.channels or network.blocks"] = (
-        size_in_bytes(shapes.learner) * len(devices)
-    )
+    needs["the network: lower network.channels or network.blocks"] = size_in_bytes(
+        shapes.learner
+    ) * len(devices)
     require_memory(needs, devices)
     return shapes
 

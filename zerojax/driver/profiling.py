@@ -44,7 +44,9 @@ def profile(agent: Agent, devices: list[Any], state: TrainState, run: Path) -> N
         "sampling_and_optimizer": max(0.0, took["learn"] - took["gradients"]),
         "cooldown": took.get("cooldown", 0.0),
     }
-    write_whole(run / "profile.json", json.dumps({"seconds_per_iteration": seconds}, indent=2).encode())
+    write_whole(
+        run / "profile.json", json.dumps({"seconds_per_iteration": seconds}, indent=2).encode()
+    )
 
     iteration, progress = pmapped_iteration(agent, devices), np.zeros(len(devices), np.float32)
     state, _ = jax.block_until_ready(iteration(state, progress))
@@ -80,7 +82,9 @@ def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
         "learn": lambda state: learn(agent, state.learner, state.replay, key, jnp.float32(0)),
     }
     if config.train.cooldown_batches:
-        phases["cooldown"] = lambda state: cool_down(agent, state.learner.variables, state.replay, key)
+        phases["cooldown"] = lambda state: cool_down(
+            agent, state.learner.variables, state.replay, key
+        )
     return phases
 
 
@@ -89,7 +93,9 @@ def _repeat(count: int, function: Callable, *arguments: Any) -> Any:
 
     def call(index: Array, _: Any) -> Any:
         # `index < 0` is never true, but it makes the inputs depend on the loop.
-        return function(*jax.tree.map(lambda x: jnp.where(index < 0, jnp.zeros_like(x), x), arguments))
+        return function(
+            *jax.tree.map(lambda x: jnp.where(index < 0, jnp.zeros_like(x), x), arguments)
+        )
 
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, *arguments))
     return jax.lax.fori_loop(jax.lax.optimization_barrier(jnp.int32(0)), count, call, zeros)

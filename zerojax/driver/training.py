@@ -29,15 +29,24 @@ from zerojax.runs.loading import info, progress
 from zerojax.runs.metrics import Row
 from zerojax.runs.recorder import Recorder
 from zerojax.training import parallel
-from zerojax.training.iteration import TrainState, initial_state, pmapped_iteration, to_devices, to_host
+from zerojax.training.iteration import (
+    TrainState,
+    initial_state,
+    pmapped_iteration,
+    to_devices,
+    to_host,
+)
 
 log = logging.getLogger("zerojax")
 
 
 def train(
-    config: Config, out: str | os.PathLike[str], *, on_metrics: Callable[[Row], object] | None = None
+    config: Config,
+    out: str | os.PathLike[str],
+    *,
+    on_metrics: Callable[[Row], object] | None = None,
 ) -> dict[str, Any]:
-    """Trains until the budget is spent, and returns `info(out)`. If `out` holds this run, resumes it.
+    """Trains, or resumes, until the budget is spent. Returns `info(out)`.
 
     `on_metrics` gets each iteration's row of metrics. Ctrl-C and SIGTERM save first, and then
     take their usual course.
@@ -55,7 +64,9 @@ def train(
         weights = warm_start(config.run.init_from, shapes.learner.variables)
 
     with deferred_signals() as signals, folder.claim(config):
-        start = checkpoints.restore(folder.checkpoints, shapes) or _fresh(agent, weights, len(devices))
+        start = checkpoints.restore(folder.checkpoints, shapes) or _fresh(
+            agent, weights, len(devices)
+        )
         _announce(config, start, devices)
         with Recorder(folder, agent, start, devices) as recorder:
             run = _Run(agent, devices, start, began)
@@ -72,7 +83,9 @@ def train(
             if run.unsaved:
                 recorder.save(run.checkpoint)
         if signals:
-            log.warning(f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes.")
+            log.warning(
+                f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes."
+            )
         elif config.run.profile:
             profile(agent, devices, run.state, folder.path)
     return info(folder.path)
@@ -99,7 +112,9 @@ class _Run:
         config = self.agent.config
         share = np.full(len(self.devices), progress(config, self.spent), np.float32)
         if self._iteration is None:
-            self._iteration = pmapped_iteration(self.agent, self.devices).lower(self.state, share).compile()
+            self._iteration = (
+                pmapped_iteration(self.agent, self.devices).lower(self.state, share).compile()
+            )
         before = time.monotonic()
         self.state, sums = self._iteration(self.state, share)
         means = {
@@ -107,12 +122,15 @@ class _Run:
             for name, (total, weight) in parallel.unreplicate(sums).items()
         }
         now, frames = time.monotonic(), config.frames_per_iteration
-        self.spent = Spent(self.spent.iteration + 1, self.spent.frames + frames, now - self._zero_of_clock)
+        self.spent = Spent(
+            self.spent.iteration + 1, self.spent.frames + frames, now - self._zero_of_clock
+        )
         self.unsaved = True
 
         if broken := [name for name, x in means.items() if x is not None and not math.isfinite(x)]:
             raise RunError(
-                f"Training diverged at iteration {self.spent.iteration}: non-finite {', '.join(broken)}. "
+                f"Training diverged at iteration {self.spent.iteration}, "
+                f"with non-finite {', '.join(broken)}. "
                 "The last good checkpoint is kept. Try a lower train.learning_rate in a new "
                 "folder; run.init_from can start it from these weights."
             )
@@ -126,7 +144,9 @@ class _Run:
         }
 
     def trained(self) -> TrainedAgent:
-        return TrainedAgent(self.agent, parallel.unreplicate(self.state.learner.variables), self.spent)
+        return TrainedAgent(
+            self.agent, parallel.unreplicate(self.state.learner.variables), self.spent
+        )
 
     def checkpoint(self) -> Checkpoint:
         self.unsaved = False
@@ -146,9 +166,14 @@ def _announce(config: Config, start: Checkpoint, devices: list[Any]) -> None:
         return
     parameters = sum(x.size for x in jax.tree.leaves(start.state.learner.variables["params"]))
     log.info(
-        f"{config.env.name} on {len(devices)} x {devices[0].device_kind}: {parameters:,} parameters, "
+        f"{config.env.name} on {len(devices)} x {devices[0].device_kind}: "
+        f"{parameters:,} parameters, "
         f"a replay of {machine.size_in_bytes(start.state.replay) / 1e6:,.0f} MB. "
-        + (f"Resuming from iteration {start.spent.iteration}." if start.spent.iteration else "Compiling.")
+        + (
+            f"Resuming from iteration {start.spent.iteration}."
+            if start.spent.iteration
+            else "Compiling."
+        )
     )
     if start.devices != len(devices):
         log.warning(f"The run was on {start.devices} devices, so this resume is not bit-exact.")

@@ -19,4 +19,7 @@ class Yardstick:
         env, games = self._env, self._config.games
         opening = varied_opening(env, games) if self._opponent.deterministic else 0
         learner = agent_player(trained, self._config.simulations)
-        return play_games(env, learner, self._opponent, games=games, opening=opening, seed=0).points / games
+        return (
+            play_games(env, learner, self._opponent, games=games, opening=opening, seed=0).points
+            / games
+        )

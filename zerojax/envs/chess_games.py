@@ -35,7 +35,9 @@ class _ChessLike(PgxEnv):
         name = ""
         for square in (move.from_, move.to):
             file, rank = divmod(int(square), self.size)
-            name += f"{string.ascii_lowercase[file]}{self.size - rank if state.player else rank + 1}"
+            name += (
+                f"{string.ascii_lowercase[file]}{self.size - rank if state.player else rank + 1}"
+            )
         return name + ("rbn"[move.underpromotion] if move.underpromotion >= 0 else "")
 
     def render(self, state: State) -> str:
@@ -56,7 +58,9 @@ class GardnerChess(_ChessLike):
     """With no castling, the rules hold in a mirror."""
 
     def __init__(self) -> None:
-        super().__init__("gardner_chess", pgx.gardner_chess.Action, size=5, planes=49, max_steps=256)
+        super().__init__(
+            "gardner_chess", pgx.gardner_chess.Action, size=5, planes=49, max_steps=256
+        )
         mirrored_planes = np.r_[
             0, 2, 1, 3, 5, 4, 6, 8, 7,  # underpromotions: ahead, right, left
             9:17,  # along the file

@@ -24,7 +24,9 @@ def check_shapes(env: Env) -> None:
         _require(env, isinstance(state, State), "init must return a zerojax.envs.State")
         return state, env.step(state, jnp.int32(0), key)
 
-    before, after = jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", jax.eval_shape(start_and_step))
+    before, after = jax.tree.map(
+        lambda x: f"{x.dtype}{list(x.shape)}", jax.eval_shape(start_and_step)
+    )
     expected = {
         "player": "int32[]",
         "legal": f"bool[{env.num_actions}]",
@@ -59,7 +61,9 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
         _require(env, np.allclose(rewards.sum(-1), 0), "the two players' rewards must sum to 0")
     if env.solvable:
         at_end = states.terminated[:, 1:, None] & np.isin(rewards, (-1, 1))
-        _require(env, (at_end | (rewards == 0)).all(), "if solvable, it rewards only ±1, at the end")
+        _require(
+            env, (at_end | (rewards == 0)).all(), "if solvable, it rewards only ±1, at the end"
+        )
 
     if env.symmetries is None:
         return

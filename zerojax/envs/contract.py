@@ -59,7 +59,9 @@ class Env(abc.ABC):
         if self.action_cells is None or self.action_cells[action] < 0:
             return str(action + 1)
         height, width, _ = self.observe(state, state.player).shape
-        cell, plane = divmod(self.action_cells[action], self.action_cells.max() // (height * width) + 1)
+        cell, plane = divmod(
+            self.action_cells[action], self.action_cells.max() // (height * width) + 1
+        )
         row, column = divmod(cell, width)
         return f"{string.ascii_lowercase[column]}{row + 1}" + (f"/{plane}" if plane else "")
 

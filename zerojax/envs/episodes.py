@@ -59,7 +59,9 @@ def open_at_random(env: Env, key: Array, least: int, most: int) -> tuple[Game, A
         game, line = carry
         action = random_action(game.state.legal, draws[i])
         after = advance(env, game, action, keys[i])
-        return select(is_over(after.state) | (i >= length), carry, (after, fingerprint(line, action)))
+        return select(
+            is_over(after.state) | (i >= length), carry, (after, fingerprint(line, action))
+        )
 
     return jax.lax.fori_loop(0, most, move, start)
 

@@ -36,7 +36,7 @@ class ConnectFour(PgxEnv):
 
 
 class Othello(PgxEnv):
-    """Actions are cells, by rows, and then a pass. Two passes end a game that leaves cells empty."""
+    """Actions are cells, by rows, and then a pass. Two passes end the game."""
 
     def __init__(self) -> None:
         super().__init__(pgx.make("othello"), num_actions=65, max_steps=122)

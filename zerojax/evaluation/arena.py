@@ -65,7 +65,9 @@ def _set_up(env: Env, opening: int, seed: int, numbers: Array) -> _Table:
     opening_key, play_key = jax.random.split(jax.random.key(seed))
 
     def one(number: Array) -> _Table:
-        game, line = open_at_random(env, jax.random.fold_in(opening_key, number // 2), opening, opening)
+        game, line = open_at_random(
+            env, jax.random.fold_in(opening_key, number // 2), opening, opening
+        )
         return _Table(game, number % 2, jnp.float32(0), line, jax.random.fold_in(play_key, number))
 
     return jax.vmap(one)(numbers)

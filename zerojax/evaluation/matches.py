@@ -62,12 +62,19 @@ def rate(
         players = tuple(f"{os.fspath(run)}@{saved[index]}" for index in spread)
     if not 2 <= len(players) <= MAX_PLAYERS:
         raise InputError(f"Give 2 to {MAX_PLAYERS} players, or a run with two snapshots or more.")
-    names = [f"player {i}" if isinstance(x, TrainedAgent) else os.fspath(x) for i, x in enumerate(players)]
+    names = [
+        f"player {i}" if isinstance(x, TrainedAgent) else os.fspath(x)
+        for i, x in enumerate(players)
+    ]
     scores, ratings = _tournament(players, games, simulations, opening_moves, game, seed)
     pairs = itertools.combinations(names, 2)
     return {
-        "ratings": [{"player": name, **rating} for name, rating in zip(names, ratings, strict=True)],
-        "matches": [{"a": a, "b": b, **s._asdict()} for (b, a), s in zip(pairs, scores, strict=True)],
+        "ratings": [
+            {"player": name, **rating} for name, rating in zip(names, ratings, strict=True)
+        ],
+        "matches": [
+            {"a": a, "b": b, **s._asdict()} for (b, a), s in zip(pairs, scores, strict=True)
+        ],
     }
 
 
@@ -93,7 +100,9 @@ def _tournament(
         score = play_games(env, players[a], players[b], games=games, opening=opening, seed=seed)
         repeatable = env.solvable and players[a].deterministic and players[b].deterministic
         scores.append(score)
-        pairings.append(elo.Pairing(a, b, score.points, games, score.distinct_games if repeatable else games))
+        pairings.append(
+            elo.Pairing(a, b, score.points, games, score.distinct_games if repeatable else games)
+        )
     ratings, margins = (x.round(1).tolist() for x in elo.fit(len(players), pairings))
     return scores, [
         {"elo": rating, "elo_interval": [round(rating - margin, 1), round(rating + margin, 1)]}

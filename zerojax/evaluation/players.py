@@ -78,7 +78,9 @@ def search_bytes(env: Env, simulations: int) -> int:
 def batch_size(players: Sequence[Player], games: int) -> int:
     """How many of `games` to search at once: about a gigabyte's worth, in even batches."""
     each = max(1, *(player.bytes_a_game for player in players))
-    machine.require_memory({"the search tree: use fewer simulations": each}, jax.local_devices()[:1])
+    machine.require_memory(
+        {"the search tree: use fewer simulations": each}, jax.local_devices()[:1]
+    )
     most = max(1, min(2**30 // each, 256 if jax.default_backend() == "cpu" else 4096))
     return -(-games // -(-games // most))
 
@@ -103,8 +105,12 @@ def _baseline(name: str, env: Env) -> Player:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _agent_move(agent: Agent, simulations: int, variables: Variables, states: State, keys: Array) -> Array:
-    return agent.search(variables, states, keys, replace(agent.config.play, simulations=simulations)).action
+def _agent_move(
+    agent: Agent, simulations: int, variables: Variables, states: State, keys: Array
+) -> Array:
+    return agent.search(
+        variables, states, keys, replace(agent.config.play, simulations=simulations)
+    ).action
 
 
 @jax.jit
@@ -117,16 +123,28 @@ def _rollout_move(env: Env, simulations: int, states: State, keys: Array) -> Arr
     """PUCT with a flat prior and one random playout a leaf. Like UCT, it tries every move once."""
 
     def node(states: State, value: Array) -> mctx.RootFnOutput:
-        return mctx.RootFnOutput(prior_logits=mask(0.0, states.legal), value=value, embedding=states)
+        return mctx.RootFnOutput(
+            prior_logits=mask(0.0, states.legal), value=value, embedding=states
+        )
 
-    def recurrent(keys: Array, actions: Array, states: State) -> tuple[mctx.RecurrentFnOutput, State]:
+    def recurrent(
+        keys: Array, actions: Array, states: State
+    ) -> tuple[mctx.RecurrentFnOutput, State]:
         step_keys, playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
         return step_in_rules(
-            env, lambda leaf: node(leaf, playouts(env, leaf, playout_keys)), step_keys, actions, states
+            env,
+            lambda leaf: node(leaf, playouts(env, leaf, playout_keys)),
+            step_keys,
+            actions,
+            states,
         )
 
     config = SearchConfig(
-        policy="puct", simulations=simulations, c_puct=2.0, unvisited_value=1.0, unvisited_from_parent=False
+        policy="puct",
+        simulations=simulations,
+        c_puct=2.0,
+        unvisited_value=1.0,
+        unvisited_from_parent=False,
     )
     root = node(states, jnp.zeros(len(keys)))
     return plan(config, keys, root, recurrent, solvable=env.solvable).action

@@ -20,7 +20,10 @@ from zerojax.runs.machine import use_compile_cache
 
 
 def evaluate(
-    agent: AgentSource, positions: str | os.PathLike[str] | None = None, *, simulations: int | None = None
+    agent: AgentSource,
+    positions: str | os.PathLike[str] | None = None,
+    *,
+    simulations: int | None = None,
 ) -> dict[str, Any]:
     """The share of positions in which another move has a better outcome than the agent's.
 
@@ -35,8 +38,13 @@ def evaluate(
     if positions is None:
         positions = BUNDLED / f"{config.env.name}_solved.csv"
         if not positions.exists():
-            raise InputError(f"No solved positions are bundled for {config.env.name}. Give --positions CSV.")
-    return {"simulations": simulations, **SolvedSet(trained.agent.env, Path(positions)).judge(player)}
+            raise InputError(
+                f"No solved positions are bundled for {config.env.name}. Give --positions CSV."
+            )
+    return {
+        "simulations": simulations,
+        **SolvedSet(trained.agent.env, Path(positions)).judge(player),
+    }
 
 
 class SolvedSet:
@@ -49,14 +57,19 @@ class SolvedSet:
         self.states = _reach(env, rows)
         for index in np.flatnonzero((self.states.legal == np.isnan(self.outcomes)).any(1)):
             legal = np.flatnonzero(self.states.legal[index]) + 1
-            raise InputError(f"{rows[index].where}: the legal moves are {legal}, and just those need an outcome.")
+            raise InputError(
+                f"{rows[index].where}: the legal moves are {legal}, and just those need an outcome."
+            )
 
     def judge(self, player: Player) -> dict[str, Any]:
         count = len(self.sets)
         size = batch_size([player], count)
         keys = jax.random.split(jax.random.key(0), size)
         batches = np.arange(-(-count // size) * size).reshape(-1, size) % count
-        moves = [player.move(jax.tree.map(partial(np.take, indices=rows, axis=0), self.states), keys) for rows in batches]
+        moves = [
+            player.move(jax.tree.map(partial(np.take, indices=rows, axis=0), self.states), keys)
+            for rows in batches
+        ]
         chosen = np.concatenate(moves)[:count]
 
         best = np.nanmax(self.outcomes, 1)
@@ -82,7 +95,9 @@ def _reach(env: Env, rows: list[Position]) -> State:
         script[: len(row.moves)] = row.moves
     states, illegal = jax.device_get(_follow(env, scripts))
     for index, move in np.argwhere(illegal):
-        raise InputError(f"{rows[index].where}: move {move + 1} is illegal, or follows the game's end.")
+        raise InputError(
+            f"{rows[index].where}: move {move + 1} is illegal, or follows the game's end."
+        )
     for index in np.flatnonzero(is_over(states)):
         raise InputError(f"{rows[index].where}: the game is over, so there is no move to judge.")
     return states

@@ -43,7 +43,9 @@ def _parse(path: Path, lines: list[str], actions: int) -> list[Position]:
             f"{columns[-1]}, once each, but the header is: {', '.join(header)}."
         )
     positions = []
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=separator != "\t")
+    reader = csv.reader(
+        lines[start:], delimiter=separator, skipinitialspace=True, strict=separator != "\t"
+    )
     for raw in reader:
         where, cells = f"{path}, line {start + reader.line_num}", [cell.strip() for cell in raw]
         if not any(cells) or [cell.lower() for cell in cells] == header:
@@ -65,7 +67,9 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
             names = [cell.strip().lower() for cell in cells]
             if "moves" in names and "c1" in names:
                 return number, separator, names
-    raise InputError(f"{path} has no header with the columns `moves` and `c1`, such as set,moves,c1,c2.")
+    raise InputError(
+        f"{path} has no header with the columns `moves` and `c1`, such as set,moves,c1,c2."
+    )
 
 
 def _moves(where: str, text: str, actions: int) -> list[int]:

@@ -14,13 +14,17 @@ from zerojax.runs.loading import AgentSource, load_agent
 from zerojax.runs.machine import use_compile_cache
 
 
-def play(agent: AgentSource, *, second: bool = False, simulations: int | None = None) -> float | None:
-    """Plays one game, with you moving first or `second`. Returns your reward, or None if you quit."""
+def play(
+    agent: AgentSource, *, second: bool = False, simulations: int | None = None
+) -> float | None:
+    """Plays one game against you. Returns your reward, or None if you quit."""
     use_compile_cache()
     trained = load_agent(agent)
     env, player, you = trained.agent.env, agent_player(trained, simulations), int(second)
     if env.num_players != 2:
-        raise InputError(f"{trained.agent.config.env.name} has one player, so there is no side to take.")
+        raise InputError(
+            f"{trained.agent.config.env.name} has one player, so there is no side to take."
+        )
     batch_size([player], 1)  # refuses a tree that cannot fit
     step, key = jax.jit(partial(advance, env)), jax.random.key(0)
     game, reward = Game(env.init(key), jnp.int32(0)), 0.0
@@ -29,7 +33,9 @@ def play(agent: AgentSource, *, second: bool = False, simulations: int | None = 
     while not is_over(game.state):
         key, search_key, step_key = jax.random.split(key, 3)
         if game.state.player != you:
-            action = int(player.move(jax.tree.map(lambda x: x[None], game.state), search_key[None])[0])
+            action = int(
+                player.move(jax.tree.map(lambda x: x[None], game.state), search_key[None])[0]
+            )
             print(f"The agent plays {env.action_name(game.state, action)}.")
         elif (typed := _ask(env, game.state)) is not None:
             action = typed

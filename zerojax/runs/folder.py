@@ -46,7 +46,9 @@ class RunFolder:
             manifest = json.loads(self.manifest.read_bytes())
             found = manifest["zerojax_format"]
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{self.path} is no run folder: it has no readable run.json.") from error
+            raise InputError(
+                f"{self.path} is no run folder: it has no readable run.json."
+            ) from error
         check_format(found, self.path)
         return manifest
 
@@ -58,12 +60,16 @@ class RunFolder:
                 self.path.mkdir(parents=True, exist_ok=True)
                 handle = os.open(self.path, os.O_RDONLY)
             except OSError as error:
-                raise InputError(f"Cannot use {self.path} as a folder: {error.strerror}.") from error
+                raise InputError(
+                    f"Cannot use {self.path} as a folder: {error.strerror}."
+                ) from error
             stack.callback(os.close, handle)
             try:
                 fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise InputError(f"A live run is using {self.path}. Stop it, or choose another --out.") from None
+                raise InputError(
+                    f"A live run is using {self.path}. Stop it, or choose another --out."
+                ) from None
             except OSError:
                 pass  # a file system with no locks: the guard is lost, but a run does not need it
             self._check_holds(config)
@@ -110,8 +116,19 @@ def _git_commit() -> str | None:
     checkout = Path(zerojax.__file__).parents[1]
     try:
         if (checkout / ".git").exists():
-            command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-            return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+            command = [
+                "git",
+                "-C",
+                str(checkout),
+                "describe",
+                "--always",
+                "--dirty",
+                "--abbrev=40",
+                "--exclude=*",
+            ]
+            return subprocess.run(
+                command, capture_output=True, text=True, check=True
+            ).stdout.strip()
         origin = json.loads(metadata.distribution("zerojax").read_text("direct_url.json") or "{}")
     except (OSError, subprocess.CalledProcessError, metadata.PackageNotFoundError):
         return None

@@ -24,7 +24,9 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
     """Loads an agent. Overrides such as `"play.c_puct=2"` change how it searches."""
     for override in overrides:
         if not override.startswith("play.") or isinstance(source, TrainedAgent):
-            raise InputError(f"Cannot apply '{override}': only play.* keys of a saved agent can change.")
+            raise InputError(
+                f"Cannot apply '{override}': only play.* keys of a saved agent can change."
+            )
     if isinstance(source, TrainedAgent):
         return source
     *older, newest = _find(os.fspath(source))
@@ -95,7 +97,9 @@ def _find(source: str) -> list[Path]:
     elif os.path.isdir(source):
         raise InputError(f"{source} is no run folder: it has no run.json.")
     elif not (run and is_run(run)):
-        hint = f"Give a run folder, RUN@ITERATION, an exported file, or one of: {', '.join(bundled)}."
+        hint = (
+            f"Give a run folder, RUN@ITERATION, an exported file, or one of: {', '.join(bundled)}."
+        )
         raise unknown("agent", source, bundled, hint)
 
     folder = RunFolder(run)

@@ -45,7 +45,7 @@ def size_in_bytes(tree: Any) -> int:
 
 def require_memory(needs: dict[str, int], devices: list[Any]) -> None:
     """Refuses a job whose parts cannot fit. Each part is described by how to shrink it."""
-    limits = [(device.memory_stats() or {}).get("bytes_limit") for device in devices]
+    limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in devices]
     limit = sum(limits) if all(limits) else psutil.virtual_memory().total
     if sum(needs.values()) > limit:
         largest = max(needs, key=needs.__getitem__)

@@ -20,7 +20,9 @@ class Recorder:
     It starts by taking the folder back to `start`, so that nothing is recorded twice.
     """
 
-    def __init__(self, folder: RunFolder, agent: Agent, start: Checkpoint, devices: list[Any]) -> None:
+    def __init__(
+        self, folder: RunFolder, agent: Agent, start: Checkpoint, devices: list[Any]
+    ) -> None:
         self._folder, self._agent = folder, agent
         self._thread = ThreadPoolExecutor(1)
         self._saving: Future | None = None

@@ -51,7 +51,9 @@ def plan(
     if config.policy == "gumbel":
         gumbel = jax.vmap(partial(jax.random.gumbel, shape=shape))(noise_keys)
         extra = mctx.GumbelMuZeroExtraData(root_gumbel=gumbel * (exploration is not None))
-        rules = gumbel_rules(qtransform, simulations=config.simulations, considered=config.considered)
+        rules = gumbel_rules(
+            qtransform, simulations=config.simulations, considered=config.considered
+        )
     else:
         if exploration is not None:
             logits = jax.vmap(partial(_add_dirichlet_noise, exploration))(noise_keys, logits)
@@ -67,7 +69,9 @@ def plan(
         jax.random.key(0),  # only tells the simulations apart; the lanes' keys hold the chance
         root.replace(prior_logits=logits),
         step,
-        rules._replace(max_depth=config.max_depth, stop_at_end=True, prove=config.solve and solvable),
+        rules._replace(
+            max_depth=config.max_depth, stop_at_end=True, prove=config.solve and solvable
+        ),
         simulations=config.simulations,
         invalid_actions=~legal,
         extra_data=extra,
@@ -103,12 +107,16 @@ def _qtransform(config: SearchConfig) -> QTransform:
     rescale = config.q_values == "rescaled"
     if config.policy == "gumbel":
         return partial(
-            mctx.qtransform_completed_by_mix_value, value_scale=config.value_scale, rescale_values=rescale
+            mctx.qtransform_completed_by_mix_value,
+            value_scale=config.value_scale,
+            rescale_values=rescale,
         )
     raw = partial(raw_q, unvisited=config.unvisited_value, from_parent=config.unvisited_from_parent)
     q = mctx.qtransform_by_parent_and_siblings if rescale else raw
     # A prior of 0 keeps Gumbel off an illegal move, but PUCT would take it for its Q alone.
-    return lambda tree, node: jnp.where(is_legal(tree.children_prior_logits[node]), q(tree, node), MASKED)
+    return lambda tree, node: jnp.where(
+        is_legal(tree.children_prior_logits[node]), q(tree, node), MASKED
+    )
 
 
 def _temper(config: SearchConfig, logits: Array) -> Array:
@@ -119,5 +127,7 @@ def _temper(config: SearchConfig, logits: Array) -> Array:
 
 def _add_dirichlet_noise(config: SelfPlayConfig, key: Array, logits: Array) -> Array:
     legal, share = is_legal(logits), config.dirichlet_fraction
-    noise = jax.nn.softmax(mask(jax.random.loggamma(key, config.dirichlet_alpha, logits.shape), legal))
+    noise = jax.nn.softmax(
+        mask(jax.random.loggamma(key, config.dirichlet_alpha, logits.shape), legal)
+    )
     return mask(safe_log((1 - share) * jax.nn.softmax(logits) + share * noise), legal)

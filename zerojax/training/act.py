@@ -1,6 +1,7 @@
 """Self-play. Games carry on from one call to the next, and restart as they end."""
 
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -20,18 +21,22 @@ def new_game(agent: Agent, key: Array) -> Game:
     return open_at_random(agent.env, key, 0, agent.config.selfplay.random_opening)[0]
 
 
-def act(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[Game, Step, dict[str, Mean]]:
+def act(
+    agent: Agent, variables: Variables, games: Game, key: Array
+) -> tuple[Game, Step, dict[str, Mean]]:
     """Plays `selfplay.steps` moves in each lane. The steps come back as `[lanes, time]`."""
     config = agent.config
 
-    def move(games: Game, key: Array) -> tuple[Game, tuple[Step, Array]]:
+    def move(games: Game, key: Array) -> tuple[Game, Any]:
         lane_keys = parallel.global_keys(key, len(games.moves))
         search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
         decision = agent.search(variables, games.state, search_keys, config.search, config.selfplay)
         games, step, length = jax.vmap(partial(_play, agent))(games, decision, move_keys)
         return games, (step, length)
 
-    games, (steps, lengths) = jax.lax.scan(move, games, jax.random.split(key, config.selfplay.steps))
+    games, (steps, lengths) = jax.lax.scan(
+        move, games, jax.random.split(key, config.selfplay.steps)
+    )
     ended = steps.terminated | steps.truncated
     metrics = {
         "first_player_wins": Mean.of(targets.first_player_wins(steps), ended),

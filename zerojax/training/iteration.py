@@ -50,7 +50,9 @@ def initial_state(agent: Agent, seed: Array | int) -> TrainState:
         learner=new_learner(agent, agent.init(network_key)),
         key=jax.random.key_data(key),
         games=jax.vmap(partial(new_game, agent))(jax.random.split(games_key, lanes)),
-        replay=replay.empty(lanes, config.replay_length, observation_spec(agent.env), agent.env.num_actions),
+        replay=replay.empty(
+            lanes, config.replay_length, observation_spec(agent.env), agent.env.num_actions
+        ),
     )
 
 

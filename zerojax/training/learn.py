@@ -31,18 +31,25 @@ def new_learner(agent: Agent, variables: Variables) -> Learner:
     return Learner(variables, optimizer, jnp.int32(0))
 
 
-def gradients(agent: Agent, variables: Variables, batch: Batch) -> tuple[Any, tuple[Metrics, Variables]]:
+def gradients(
+    agent: Agent, variables: Variables, batch: Batch
+) -> tuple[Any, tuple[Metrics, Variables]]:
     """The gradient on this device's rows, and what else `Agent.loss` returns."""
     loss = lambda params: agent.loss(variables | {"params": params}, batch)  # noqa: E731
     return jax.grad(loss, has_aux=True)(variables["params"])
 
 
-def update(agent: Agent, learner: Learner, batch: Batch, progress: Array) -> tuple[Learner, Metrics]:
+def update(
+    agent: Agent, learner: Learner, batch: Batch, progress: Array
+) -> tuple[Learner, Metrics]:
     config, params = agent.config.train, learner.variables["params"]
     grads, (metrics, statistics) = gradients(agent, learner.variables, batch)
     grads = parallel.mean(grads)
     rate, one = learning_rate(config, progress, learner.updates), jnp.float32(1)
-    metrics |= {"gradient_norm": Mean(optax.tree.norm(grads), one), "learning_rate": Mean(rate, one)}
+    metrics |= {
+        "gradient_norm": Mean(optax.tree.norm(grads), one),
+        "learning_rate": Mean(rate, one),
+    }
     if not config.backprop:
         return learner, metrics
     steps, optimizer = make_optimizer(config, rate).update(grads, learner.optimizer, params)
@@ -71,7 +78,7 @@ def learn(
 
 
 def cool_down(agent: Agent, variables: Variables, replay: Replay, key: Array) -> Variables:
-    """Replaces the batch-norm statistics, which lag the weights, by their mean over fresh batches."""
+    """Replaces the batch-norm statistics, which lag the weights, by a mean over fresh batches."""
     batches = agent.config.train.cooldown_batches
     if not batches or "batch_stats" not in variables:
         return variables
@@ -89,4 +96,6 @@ def cool_down(agent: Agent, variables: Variables, replay: Replay, key: Array) ->
         return optax.incremental_update(new, mean, 1 / (index + 1))
 
     count = batches * can_sample(agent, replay).astype(jnp.int32)
-    return variables | {"batch_stats": jax.lax.fori_loop(0, count, add_batch, variables["batch_stats"])}
+    return variables | {
+        "batch_stats": jax.lax.fori_loop(0, count, add_batch, variables["batch_stats"])
+    }

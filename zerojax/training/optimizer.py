@@ -10,8 +10,10 @@ from jax import Array
 from zerojax.config.schema import TrainConfig
 
 
-def make_optimizer(config: TrainConfig, learning_rate: Array | float) -> optax.GradientTransformation:
-    """Its state does not depend on the rate, the clipping or the decay, so a resume may change them."""
+def make_optimizer(
+    config: TrainConfig, learning_rate: Array | float
+) -> optax.GradientTransformation:
+    """Built anew for each update's rate, which its state does not depend on."""
     clip = optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity()
     decay = optax.add_decayed_weights(config.weight_decay, mask=_kernels)
     if config.optimizer == "adamw":
@@ -25,12 +27,14 @@ def learning_rate(config: TrainConfig, progress: Array, updates: Array) -> Array
     """The rate at a share `progress` of the budget, after so many updates."""
     decayed = jnp.clip((progress - config.decay_start) / (1 - config.decay_start), 0, 1)
     factor = {
-        "constant": 1.0,
+        "constant": jnp.ones_like(decayed),
         "linear": 1 - decayed,
         "cosine": (1 + jnp.cos(jnp.pi * decayed)) / 2,
         "step": 0.1 ** jnp.ceil(2 * decayed),
     }[config.schedule]
-    return config.learning_rate * factor * jnp.minimum(1, (updates + 1) / (config.warmup_updates + 1))
+    return (
+        config.learning_rate * factor * jnp.minimum(1, (updates + 1) / (config.warmup_updates + 1))
+    )
 
 
 def _kernels(params: Any) -> Any:

@@ -62,4 +62,6 @@ def unreplicate(tree: Any) -> Any:
 
 def unshard(tree: Any) -> Any:
     """The whole arrays, copied to the host."""
-    return jax.tree.map(lambda x: np.concatenate([s.data for s in x.addressable_shards], 1)[0], tree)
+    return jax.tree.map(
+        lambda x: np.concatenate([s.data for s in x.addressable_shards], 1)[0], tree
+    )

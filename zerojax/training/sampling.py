@@ -29,7 +29,9 @@ def sample(agent: Agent, replay: Replay, key: Array) -> tuple[Batch, dict[str, M
     """This device's rows of a batch, with their targets, and metrics of the data."""
     config, symmetries = agent.config, agent.env.symmetries
     rows = parallel.local_size(config.train.batch_size)
-    draws = jax.vmap(lambda k: jax.random.bits(k, (3,)), out_axes=1)(parallel.global_keys(key, rows))
+    draws = jax.vmap(lambda k: jax.random.bits(k, (3,)), out_axes=1)(
+        parallel.global_keys(key, rows)
+    )
     lane_draw, step_draw, turn_draw = (draws >> 1).astype(jnp.int32)
 
     # Each row draws from a fixed group of lanes. Any valid number of devices divides the
@@ -67,6 +69,8 @@ def sample(agent: Agent, replay: Replay, key: Array) -> tuple[Batch, dict[str, M
     last = read(replay, lane, number + jnp.argmax(ends, 0))
     age = (replay.written[lane] - 1 - number) / config.selfplay.steps
     return batch, {
-        "batch_first_player_wins": Mean.of(targets.first_player_wins(last), batch.value_weight * ends.any(0)),
+        "batch_first_player_wins": Mean.of(
+            targets.first_player_wins(last), batch.value_weight * ends.any(0)
+        ),
         "replay_age": Mean.of(age, weight),
     }

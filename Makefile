@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+DEMO ?= runs/demo
+
+.PHONY: demo test lint docs benchmarks
+
+demo: $(VENV)/installed
+	$(BIN)/zerojax train connect_four run.minutes=3 --out $(DEMO)
+	@echo "Before training:"
+	@$(BIN)/zerojax eval $(DEMO)@0 --simulations 0
+	@echo "After training:"
+	@$(BIN)/zerojax eval $(DEMO) --simulations 0
+	@echo "After training, with search:"
+	@$(BIN)/zerojax eval $(DEMO) --simulations 200
+	@echo "Play it: $(BIN)/zerojax play $(DEMO)"
+
+test: $(VENV)/installed
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: $(VENV)/installed
+	$(BIN)/python tools/config_reference.py > docs/config.md
+
+benchmarks: $(VENV)/installed
+	for name in search loop learning memory; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+$(VENV)/installed: pyproject.toml requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed beside the peers. Run each from the checkout, as `python -m benchmarks.NAME`."""

@@ -1,0 +1,92 @@
+"""Time until the network alone makes under 15% errors: `python -m benchmarks.learning`.
+
+The `connect_four` preset against pgx's recipe, with the same network, loss and judge, 256
+games and batches of 256. Both are judged after every iteration, off the clock. The clock
+starts once a side has compiled; compile times are printed apart.
+"""
+
+import argparse
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+import zerojax
+from benchmarks import pgx_recipe
+from benchmarks.timing import machine
+from zerojax.agents import Agent
+from zerojax.agents.registry import make_agent
+from zerojax.evaluation.players import agent_player
+from zerojax.evaluation.positions import SolvedSet
+from zerojax.runs.agent_files import Spent, TrainedAgent
+from zerojax.runs.loading import BUNDLED
+from zerojax.runs.machine import choose_devices
+from zerojax.training import parallel
+from zerojax.training.iteration import initial_state, pmapped_iteration, to_devices
+
+GOAL, PATIENCE, OUR_LIMIT = 0.15, 5, 600
+
+
+def ours(agent: Agent, devices: list) -> Callable[[int], Iterator[Any]]:
+    start, iteration = jax.jit(partial(initial_state, agent)), pmapped_iteration(agent, devices)
+
+    def train(seed: int) -> Iterator[Any]:
+        state = to_devices(jax.device_get(start(seed)), devices)
+        while True:  # the learning rate is constant this early in the preset's budget
+            state, _ = iteration(state, np.zeros(len(devices), np.float32))
+            yield parallel.unreplicate(state.learner.variables)
+
+    return train
+
+
+def race(weights: Iterator[Any], judge: Callable[[Any], float], limit: float) -> tuple[float, str]:
+    """The seconds to reach the goal, infinite if over the limit, and the same in words."""
+    spent, error = 0.0, 1.0
+    while error >= GOAL and spent < limit:
+        start = time.perf_counter()
+        variables = next(weights)
+        spent += time.perf_counter() - start
+        error = judge(variables)
+    return spent if error < GOAL else math.inf, f"{error:.1%} after {spent:.1f} s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--positions", type=Path, default=BUNDLED / "connect_four_solved.csv")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=64, help="of a baseline iteration")
+    options = parser.parse_args()
+
+    config = zerojax.load_config("connect_four", "selfplay.games=256", "train.batch_size=256")
+    devices, agent = choose_devices(config), make_agent(config)
+    solved = SolvedSet(agent.env, options.positions)
+    print(machine())
+
+    def judge(variables: Any) -> float:
+        return solved.judge(agent_player(TrainedAgent(agent, variables, Spent()), 0))["error_rate"]
+
+    sides = {
+        "zerojax": ours(agent, devices),
+        "pgx": pgx_recipe.trainer(agent, devices, options.steps),
+    }
+    for name, train in sides.items():
+        print(f"{name}, compiling and one iteration: {race(train(0), judge, 1e-9)[1]}")
+
+    ratios = []
+    for seed in range(options.seeds):
+        fast, our_words = race(sides["zerojax"](seed), judge, OUR_LIMIT)
+        slow, their_words = race(sides["pgx"](seed), judge, PATIENCE * min(fast, OUR_LIMIT))
+        ratios.append(0.0 if math.isinf(fast) else slow / fast)
+        print(f"seed {seed}: zerojax {our_words}; pgx's recipe {their_words}", flush=True)
+    median = statistics.median(ratios)
+    print(f"median: {f'over {PATIENCE}' if math.isinf(median) else f'{median:.1f}'}x sooner")
+
+
+if __name__ == "__main__":
+    main()

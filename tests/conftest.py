@@ -1,0 +1,27 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+# Workers and the commands they start share one fresh compile cache.
+if "ZEROJAX_TEST_CACHE" not in os.environ:
+    _cache = tempfile.TemporaryDirectory()
+    os.environ["ZEROJAX_TEST_CACHE"] = _cache.name
+os.environ["JAX_COMPILATION_CACHE_DIR"] = os.environ["ZEROJAX_TEST_CACHE"]
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """A finished run of six iterations. Copy it before changing it."""
+    import zerojax
+    from tests.helpers import tiny
+
+    out = tmp_path_factory.mktemp("tiny") / "run"
+    zerojax.train(tiny(), out)
+    return out

@@ -1,0 +1,100 @@
+import itertools
+import math
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import zerojax
+from tests.toys import Cycle, TwoInARow
+from zerojax import InputError
+from zerojax.evaluation import elo
+from zerojax.evaluation.arena import play_games
+from zerojax.evaluation.players import Player
+
+
+def always(action):
+    return Player(lambda states, keys: jnp.full(len(keys), action), deterministic=True)
+
+
+def test_random_play_has_the_known_odds_and_both_colours():
+    result = zerojax.match("random", "random", game="tic_tac_toe", games=3001)
+    assert result["wins"] + result["draws"] + result["losses"] == 3001
+    assert result["draws"] / 3001 == pytest.approx(8 / 63, abs=0.02)
+    assert result["elo_interval"][0] < 0 < result["elo_interval"][1]
+    assert result["distinct_games"] > 2800
+
+
+def test_seats_follow_the_mover_and_a_cut_off_game_is_a_draw():
+    options = {"games": 5, "opening": 0, "seed": 0}
+    assert play_games(TwoInARow(), always(1), always(0), **options) == (5, 0, 0, 2)
+    assert play_games(TwoInARow(), always(1), always(1), **options) == (3, 0, 2, 1)
+    drawn = play_games(Cycle(), always(1), always(0), **options)
+    assert (drawn.draws, drawn.points) == (5, 2.5)
+
+
+def test_deterministic_players_get_seeded_openings_with_colours_swapped(tiny_run):
+    def play(other, **options):
+        return zerojax.match(tiny_run, other, games=40, simulations=0, **options)
+
+    mirrored = play(tiny_run)
+    assert mirrored["wins"] == mirrored["losses"] > 0
+    assert 15 < mirrored["distinct_games"] <= 20
+    varied, repeated = play(f"{tiny_run}@0"), play(f"{tiny_run}@0", opening_moves=0)
+    assert varied == play(f"{tiny_run}@0")
+    assert repeated["distinct_games"] == 2
+    assert np.ptp(repeated["elo_interval"]) > 3 * np.ptp(varied["elo_interval"])
+
+
+def test_more_playouts_rate_higher():
+    result = zerojax.rate("random", "rollout:6", "rollout:200", game="tic_tac_toe", games=100)
+    base, few, many = result["ratings"]
+    assert base["elo"] == 0 < few["elo_interval"][0] < few["elo"] < many["elo_interval"][0]
+    assert [(m["a"], m["b"], m["losses"]) for m in result["matches"]][1] == (
+        "rollout:200",
+        "random",
+        0,
+    )
+
+
+def test_a_run_stands_for_its_snapshots(tiny_run):
+    ratings = zerojax.rate(tiny_run, snapshots=3, simulations=0)["ratings"]
+    assert [row["player"] for row in ratings] == [f"{tiny_run}@{i}" for i in (0, 4, 6)]
+
+
+def test_elo_of_one_match_is_the_logistic_formula():
+    ratings, margins = elo.fit(2, [elo.Pairing(1, 0, 74.5, 99, 99)])
+    assert ratings[1] == pytest.approx(400 * math.log10(3))
+    assert margins[1] == pytest.approx(1.96 * 400 / math.log(10) / math.sqrt(100 * 0.75 * 0.25))
+    assert np.isfinite(elo.fit(2, [elo.Pairing(1, 0, 1e6, 10**6, 10**6)])).all()
+
+
+def test_intervals_cover_the_true_ratings():
+    rng, truth, covered = np.random.default_rng(0), np.array([0, 150, -80, 300]), []
+    for _ in range(400):
+        pairings = [
+            elo.Pairing(
+                a, b, rng.binomial(40, 1 / (1 + 10 ** ((truth[b] - truth[a]) / 400))), 40, 40
+            )
+            for a, b in itertools.combinations(range(4), 2)
+        ]
+        ratings, margins = elo.fit(4, pairings)
+        covered.append((abs(ratings - truth) <= margins)[1:])
+    assert 0.93 < np.mean(covered) < 0.98
+
+
+@pytest.mark.parametrize(
+    ("players", "options", "cause"),
+    [
+        (("random", "random"), {}, "--game"),
+        (("random", "rollout:0"), {"game": "hex"}, "from 1"),
+        (("random", "rollout"), {"game": "hex"}, "rollout:100"),
+        (("random", "random"), {"game": "hex", "games": 0}, "number of games"),
+        (("random", "random"), {"game": "tests.toys:Coin"}, "two players"),
+        (("connect_four", "random"), {"game": "hex"}, "games differ"),
+        (("connect_four", "random"), {"simulations": -1}, "simulations"),
+    ],
+)
+def test_refuses_a_match_that_cannot_be(players, options, cause):
+    with pytest.raises(InputError, match=cause):
+        zerojax.match(*players, **options)

@@ -1,0 +1,125 @@
+import csv
+import os
+import shutil
+import subprocess
+
+import jax.numpy as jnp
+import pytest
+
+import zerojax
+from tests.helpers import ROOT, shared
+from zerojax import InputError
+from zerojax.envs import make_env
+from zerojax.evaluation.players import Player
+from zerojax.evaluation.positions import SolvedSet
+from zerojax.evaluation.solved_csv import read_positions
+from zerojax.runs.loading import BUNDLED
+
+CLEAN = """set,moves,c1,c2,c3,c4,c5,c6,c7
+a,,-1,-1,0,1,0,-1,-1
+a,111111,,1,1,1,1,1,1
+b,44,0,0,-1,0,0,0,0
+"""
+LEFTMOST = Player(lambda states, keys: jnp.argmax(states.legal, -1), deterministic=True)
+
+
+@pytest.fixture(scope="module")
+def env():
+    return make_env("connect_four")
+
+
+def write(folder, text):
+    path = folder / "solved.csv"
+    path.write_text(text, encoding="utf-8", newline="")
+    return path
+
+
+def test_the_measure(env, tmp_path):
+    assert SolvedSet(env, write(tmp_path, CLEAN)).judge(LEFTMOST) == {
+        "positions": 3,
+        "error_rate": 1 / 3,
+        "decisive_positions": 2,
+        "decisive_error_rate": 1 / 2,
+        "by_set": {"a": 1 / 2, "b": 0},
+        "chosen": [1, 2, 1],
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Solved positions, by moves\n,,,\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("set,moves,c1", "Set,MOVES,C1"),
+        CLEAN.replace("-1", "-1.0").replace("44", '"44"'),
+        "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
+    ],
+)
+def test_reads_a_table_as_people_save_it(text, tmp_path):
+    clean, found = (
+        [row[1:] for row in read_positions(write(tmp_path, x), 7)] for x in (CLEAN, text)
+    )
+    assert found == clean
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (CLEAN, "", "no header"),
+        (CLEAN, CLEAN.splitlines()[0], "no positions"),
+        (",c7", "", "c1 to c7"),
+        (",c7", ",c6", "once each"),
+        ("44", "4.4E+01", "line 4.*as text"),
+        ("44", "48", "line 4.*1 to 7"),
+        ("44", "4444444", "line 4: move 7 is illegal"),
+        ("44", "1212121", "line 4: the game is over"),
+        ("44", "12121213", "line 4: move 8"),
+        ("44", "1" * 50, "line 4 has more moves"),
+        ("44,0", "44,2", "line 4: c1 must be"),
+        ("44,0", "44,", "line 4: the legal moves"),
+        ("111111,", "111111,0", "line 3: the legal moves"),
+        ("44", "44,0", "line 4 has more cells"),
+        ("44", '"44', "Cannot read"),
+    ],
+)
+def test_a_bad_table_names_its_line_and_cause(env, old, new, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        SolvedSet(env, write(tmp_path, CLEAN.replace(old, new)))
+
+
+def test_reads_pascal_ponss_positions(env):
+    result = SolvedSet(env, shared("connect4/solved.csv")).judge(LEFTMOST)
+    assert (result["positions"], result["decisive_positions"], len(result["by_set"])) == (
+        6000,
+        3273,
+        6,
+    )
+
+
+def test_search_mends_the_networks_errors(tiny_run, tmp_path):
+    header = "moves," + ",".join(f"c{i}" for i in range(1, 10))
+    path = write(tmp_path, f"{header}\n152,,,0,-1,,-1,-1,-1,-1\n957,-1,-1,-1,-1,,-1,,0,\n")
+    assert zerojax.evaluate(f"{tiny_run}@0", path, simulations=0)["error_rate"] > 0
+    assert zerojax.evaluate(f"{tiny_run}@0", path, simulations=300)["chosen"] == [3, 8]
+
+
+@pytest.mark.parametrize("table", ["bundled", "shared"])
+def test_the_solver_gives_the_tables_labels(table, tmp_path):
+    path = (
+        BUNDLED / "connect_four_solved.csv" if table == "bundled" else shared("connect4/solved.csv")
+    )
+    if not shutil.which("cc") and not os.environ.get("CI"):
+        pytest.skip("no C compiler")
+    subprocess.run(
+        ["cc", "-O2", "-o", tmp_path / "solver", ROOT / "tools/connect_four_solver.c"], check=True
+    )
+    late = [row[1:] for row in csv.reader(path.read_text().splitlines()) if len(row[1]) >= 24]
+    games = "\n".join(row[0] for row in late)
+    output = subprocess.run(
+        [tmp_path / "solver"], input=games, text=True, capture_output=True, check=True
+    )
+    assert len(late) > 100
+    assert output.stdout.split() == [",".join(row) for row in late]

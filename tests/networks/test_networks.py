@@ -1,0 +1,140 @@
+import itertools
+from functools import partial
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import tiny
+from zerojax import InputError
+from zerojax.agents import Batch
+from zerojax.agents.registry import make_agent
+from zerojax.networks import DEVICE_AXIS, convolve
+from zerojax.networks.lines import line_planes
+
+
+def batch_of(size=8, value_weight=1.0):
+    rng = np.random.default_rng(0)
+    return Batch(
+        observation=rng.random((size, 3, 3, 2)) < 0.3,
+        legal=np.ones((size, 9), bool),
+        policy=rng.dirichlet(np.ones(9), size).astype(np.float32),
+        value=rng.uniform(-1, 1, size).astype(np.float32),
+        policy_weight=np.ones(size, np.float32),
+        value_weight=np.full(size, value_weight, np.float32),
+    )
+
+
+def gradients(agent, batch):
+    def on_one_device(batch):
+        variables = agent.init(jax.random.key(0))
+        loss = partial(agent.loss, batch=batch)
+        return jax.grad(lambda params: loss(variables | {"params": params}), has_aux=True)(
+            variables["params"]
+        )
+
+    return jax.jit(jax.vmap(on_one_device, axis_name=DEVICE_AXIS))(
+        jax.tree.map(lambda x: x[None], batch)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "norm", "towers", "dtype"),
+    [
+        ("mlp", "batch", "separate", "float32"),
+        ("mlp", "layer", "shared", "bfloat16"),
+        ("conv", "layer", "separate", "float32"),
+        ("resnet", "batch", "shared", "bfloat16"),
+        ("resnet", "none", "shared", "float32"),
+    ],
+)
+def test_every_weight_gets_a_float32_gradient(name, norm, towers, dtype):
+    settings = {"name": name, "norm": norm, "towers": towers, "dtype": dtype, "blocks": 1}
+    agent = make_agent(tiny(*(f"network.{key}={value}" for key, value in settings.items())))
+    grads, (_, updated) = gradients(agent, batch_of())
+    for leaf in jax.tree.leaves(grads):
+        assert leaf.dtype == jnp.float32
+        assert 0 < np.abs(leaf).max() < np.inf
+    assert ("Tower_1" in grads) == (towers == "separate")
+    assert bool(jax.tree.leaves(updated)) == (norm == "batch")
+    variables = jax.eval_shape(agent.init, jax.random.key(0))
+    assert ("bf16" in str(jax.make_jaxpr(agent.predict)(variables, batch_of().observation))) == (
+        dtype == "bfloat16"
+    )
+
+
+def test_data_with_no_outcome_trains_the_policy_alone():
+    grads, _ = gradients(make_agent(tiny("network.towers=separate")), batch_of(value_weight=0.0))
+    assert grads["Tower_0"]["Layer_0"]["kernel"].any()
+    assert not grads["Tower_1"]["Layer_0"]["kernel"].any()
+
+
+def test_the_loss_is_the_weighted_sum():
+    agent, batch = make_agent(tiny("train.policy_weight=2", "train.value_weight=3")), batch_of()
+    variables = agent.init(jax.random.key(0))
+    logits, value = map(np.asarray, agent.predict(variables, batch.observation))
+    log_policy = logits - np.log(np.exp(logits).sum(1, keepdims=True))
+    expected = -2 * (batch.policy * log_policy).sum(1) + 3 * (value - batch.value) ** 2
+    assert agent.loss(variables, batch)[0] == pytest.approx(expected.mean(), rel=1e-5)
+
+
+def test_with_no_value_head_the_loss_is_the_policys():
+    agent = make_agent(tiny("network.value_head=false"))
+    _, (metrics, _) = gradients(agent, batch_of())
+    assert "value_loss" not in metrics
+    assert metrics["loss"] == metrics["policy_loss"]
+
+
+@pytest.mark.parametrize("size", [1, 3, 5])
+def test_the_convolutions_gradient_is_jaxs(size):
+    x, kernel = (
+        np.random.default_rng(0).normal(size=s).astype("f")
+        for s in [(4, 6, 7, 3), (size, size, 3, 5)]
+    )
+    stock = partial(
+        jax.lax.conv_general_dilated,
+        window_strides=(1, 1),
+        padding="SAME",
+        dimension_numbers=("NHWC", "HWIO", "NHWC"),
+    )
+    ours, theirs = (
+        jax.grad(lambda *a, f=f: jnp.sin(f(*a)).sum(), (0, 1))(x, kernel) for f in (convolve, stock)
+    )
+    chex.assert_trees_all_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+@given(st.integers(0, 2**31))
+def test_line_planes_mark_the_cells_that_complete_a_line(seed):
+    cells = np.random.default_rng(seed).choice(3, (6, 7), p=[0.4, 0.35, 0.25])
+    board = np.stack([cells == 1, cells == 2], -1)
+    planes = np.asarray(jax.jit(line_planes, static_argnums=1)(board[None].astype("f"), 4))[0]
+    padded = np.pad(cells, 3)
+    for side, row, column in itertools.product((1, 2), range(6), range(7)):
+        completes = cells[row, column] == 0 and any(
+            all(
+                padded[3 + row + i * down, 3 + column + i * right] == side
+                for i in range(k - 3, k + 1)
+                if i
+            )
+            for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
+            for k in range(4)
+        )
+        assert planes[row, column, 3 * side - 1] == completes
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        (["env.name=tests.toys:Cycle", "network.name=resnet"], "network.name=mlp"),
+        (["network.line_length=4"], "line_length"),
+        (["network.name=resnett"], "Did you mean 'resnet'"),
+        (["network.name=os:system"], "subclass"),
+    ],
+)
+def test_refuses_a_network_that_cannot_be(overrides, cause):
+    with pytest.raises(InputError, match=cause):
+        make_agent(tiny(*overrides))

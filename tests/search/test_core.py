@@ -1,0 +1,53 @@
+import re
+from functools import partial
+
+import chex
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+
+from tests.search.test_policies import make_root, recurrent
+from zerojax.search import core
+from zerojax.search.rules import puct_rules
+
+RULES = puct_rules(mctx.qtransform_by_parent_and_siblings, c_init=1.25, c_base=19652)
+
+
+def begin(batch, actions, capacity):
+    return core.begin(
+        jax.random.key(0),
+        make_root(np.random.default_rng(0), batch, actions, 1.0),
+        capacity=capacity,
+        invalid_actions=jnp.zeros((batch, actions), bool),
+        extra_data=jnp.zeros((batch, actions)),
+    )
+
+
+def test_extends_in_parts_with_one_compilation():
+    traces = []
+
+    @jax.jit
+    def extend(search, count):
+        traces.append(count)
+        return core.extend(search, count, partial(recurrent, 1.0), RULES)
+
+    start = begin(3, 4, capacity=20)
+    part = extend(start, 7)
+    assert part.next_node.tolist() == [8, 8, 8]
+    chex.assert_trees_all_equal(extend(part, 13).tree, extend(start, 20).tree)
+    assert len(traces) == 1
+
+
+def test_no_loop_copies_a_whole_tree():
+    def copies_in_loops(function, *arguments):
+        program = jax.jit(function).lower(*arguments).compile().as_text()
+        return re.findall(r"\[16,31,70\]\S* (?:copy|select)\(", program.partition("\nENTRY")[0])
+
+    step, start = partial(recurrent, 1.0), begin(16, 70, capacity=30)
+    for rules in (RULES, RULES._replace(stop_at_end=True, prove=True)):
+        assert not copies_in_loops(
+            partial(core.extend, simulations=30, recurrent=step, rules=rules), start
+        )
+    stock = partial(mctx.muzero_policy, 1.0, recurrent_fn=recurrent, num_simulations=30)
+    assert copies_in_loops(stock, start.key, make_root(np.random.default_rng(0), 16, 70, 1.0))

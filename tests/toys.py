@@ -1,0 +1,67 @@
+"""Small games, networks and agents, as a user would write them."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from zerojax.agents import AlphaZero
+from zerojax.envs import Env, State
+from zerojax.networks import Network
+
+
+class Cycle(Env):
+    """Goes between two states for ever."""
+
+    num_actions, max_steps = 2, 6
+
+    def init(self, key):
+        no = jnp.bool(False)
+        legal, rewards = jnp.ones(self.num_actions, bool), jnp.zeros(self.num_players)
+        return State(jnp.int32(0), jnp.int32(0), legal, rewards, no, no)
+
+    def step(self, state, action, key):
+        return state._replace(data=1 - state.data, player=1 - state.player)
+
+    def observe(self, state, player):
+        return jax.nn.one_hot(state.data, 8)
+
+
+class TwoInARow(Cycle):
+    """The turns go A, A, B. A wins if its first move was 1, and otherwise B does."""
+
+    solvable = True
+
+    def step(self, state, action, key):
+        moves, first = state.data % 4 + 1, jnp.where(state.data == 0, action, state.data // 4)
+        return state._replace(
+            data=4 * first + moves,
+            player=jnp.int32(moves == 2),
+            rewards=(moves == 3) * (2.0 * first - 1) * jnp.array([1.0, -1.0]),
+            terminated=moves == 3,
+        )
+
+
+class Coin(Cycle):
+    """One player calls a coin, and gets 1 for a right call."""
+
+    num_players = 1
+
+    def step(self, state, action, key):
+        right = jax.random.bernoulli(key) == action
+        return state._replace(rewards=right.astype(jnp.float32)[None], terminated=jnp.bool(True))
+
+
+class Linear(Network):
+    """Has no value head."""
+
+    @nn.compact
+    def __call__(self, observation, training):
+        return nn.Dense(self.env.num_actions)(observation.reshape(len(observation), -1)), None
+
+
+class Chatty(AlphaZero):
+    """Calls the host from deep inside the search."""
+
+    def recurrent(self, variables, keys, actions, embedding):
+        jax.debug.callback(lambda _: None, actions)
+        return super().recurrent(variables, keys, actions, embedding)

@@ -1,0 +1,184 @@
+"""The loop stays on the device, and the number of devices changes nothing."""
+
+import re
+from functools import partial
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from tests.helpers import tiny
+from zerojax.agents.registry import make_agent
+from zerojax.config.schema import TrainConfig
+from zerojax.runs.machine import size_in_bytes
+from zerojax.training import parallel
+from zerojax.training.iteration import initial_state, pmapped_iteration, to_devices, to_host
+from zerojax.training.learn import cool_down
+from zerojax.training.optimizer import learning_rate
+from zerojax.training.sampling import sample
+
+
+def set_up(*overrides, devices=1):
+    agent, devices = make_agent(tiny(*overrides)), jax.devices("cpu")[:devices]
+    state = to_devices(jax.device_get(jax.jit(partial(initial_state, agent))(0)), devices)
+    return agent, pmapped_iteration(agent, devices), state, np.zeros(len(devices), np.float32)
+
+
+def run(iterations, *overrides, devices=1):
+    agent, iteration, state, progress = set_up(*overrides, devices=devices)
+    history = []
+    for _ in range(iterations):
+        state, metrics = iteration(state, progress)
+        history.append(parallel.unreplicate(metrics))
+    return agent, state, history
+
+
+@pytest.mark.parametrize(
+    ("agent", "calls_host"), [("alphazero", False), ("tests.toys:Chatty", True)]
+)
+def test_the_iteration_holds_no_host_callback(agent, calls_host):
+    _, iteration, state, progress = set_up(f"agent.name={agent}")
+    program = iteration.lower(state, progress).as_text()
+    assert bool(re.search(r"callback|infeed|outfeed|stablehlo\.(send|recv)", program)) == calls_host
+
+
+def test_the_replay_is_updated_in_place():
+    _, iteration, state, progress = set_up("replay.capacity=400000", devices=2)
+    compiled = iteration.lower(state, progress).compile()
+    memory, ring = compiled.memory_analysis(), state.replay.steps
+    assert memory.alias_size_in_bytes >= size_in_bytes(ring) / 2
+    assert memory.temp_size_in_bytes < size_in_bytes(ring.terminated) / 2  # its smallest array
+
+    to_host(state)  # a checkpoint must not pin the buffers
+    before = [shard.data.unsafe_buffer_pointer() for shard in ring.policy.addressable_shards]
+    policy = compiled(state, progress)[0].replay.steps.policy
+    assert ring.policy.is_deleted()
+    assert [shard.data.unsafe_buffer_pointer() for shard in policy.addressable_shards] == before
+
+
+def test_the_iteration_compiles_once(caplog):
+    _, iteration, state, progress = set_up(devices=2)
+    with jax.log_compiles():
+        for share in (0, 0.3, 0.9):
+            state, _ = iteration(state, progress + share)
+    assert sum(message.startswith("Compiling") for message in caplog.messages) == 1
+
+
+def test_four_replicas_stay_equal_and_match_one_device():
+    settings = (
+        "network.norm=batch",
+        "train.optimizer=sgd",
+        "train.learning_rate=0.1",
+        "selfplay.steps=9",
+    )
+    (_, one, _), (_, four, _) = (run(3, *settings, devices=n) for n in (1, 4))
+    for leaf in jax.tree.leaves(jax.device_get(four.learner)):
+        assert (leaf == leaf[0]).all()
+    assert len({games.tobytes() for games in np.asarray(four.replay.steps.action)}) == 4
+    one, four = to_host(one), to_host(four)
+    assert one.learner.updates == 3 * 18
+    np.testing.assert_array_equal(one.replay.steps.action, four.replay.steps.action)
+    chex.assert_trees_all_close(one.learner, four.learner, atol=1e-4)
+
+
+def test_no_update_sees_an_empty_slot_and_no_root_is_dead():
+    agent, iteration, state, progress = set_up("selfplay.steps=1", "search.policy=puct")
+    draw = parallel.pmap(
+        lambda ring: sample(agent, ring, jax.random.key(0))[0], jax.devices("cpu")[:1]
+    )
+    updates = []
+    for _ in range(14):
+        state, _ = iteration(state, progress)
+        updates.append(int(to_host(state).learner.updates))
+        if updates[-1]:
+            batch = jax.device_get(draw(state.replay))
+            np.testing.assert_allclose(batch.policy.sum(-1), 1, rtol=1e-5)
+            np.testing.assert_array_equal(batch.legal, ~batch.observation.any(-1).reshape(1, 16, 9))
+            assert not batch.policy[~batch.legal].any()
+    assert updates[:4] == [0] * 4  # no game is shorter than five moves
+    assert updates[-1] > 0
+    steps = to_host(state).replay.steps
+    lanes, ends = np.nonzero(steps.terminated[:, :13])
+    assert len(ends) >= 8
+    assert steps.legal[lanes, ends + 1].all()
+
+
+def test_a_game_that_cycles_is_cut_off_and_keeps_its_last_position():
+    _, state, history = run(2, "env.name=tests.toys:Cycle", "network.name=tests.toys:Linear")
+    steps = to_host(state).replay.steps
+    assert np.flatnonzero(steps.truncated[0]).tolist() == [6, 13]
+    assert not steps.terminated.any()
+    assert steps.observation[0, :9].argmax(-1).tolist() == [0, 1, 0, 1, 0, 1, 0, 0, 1]
+    assert history[0]["game_length"] == (8 * 6, 8)
+    assert history[0]["draws"] == (8, 8)
+
+
+def test_search_does_not_see_the_real_steps_chance():
+    _, state, _ = run(
+        1,
+        "env.name=tests.toys:Coin",
+        "selfplay.games=64",
+        "replay.capacity=512",
+        "selfplay.random_moves=0",
+    )
+    assert 0.4 < to_host(state).replay.steps.reward.mean() < 0.6
+
+
+def test_learns_a_game_in_which_a_player_moves_twice():
+    agent, state, history = run(
+        20, "env.name=tests.toys:TwoInARow", "selfplay.random_moves=0", "train.learning_rate=0.02"
+    )
+    start = jax.vmap(agent.env.init)(jax.random.split(jax.random.key(0), 1))
+    root = agent.root(to_host(state).learner.variables, start)
+    assert root.prior_logits.argmax() == 1
+    assert root.value[0] > 0.6
+    for name in ("first_player_wins", "batch_first_player_wins"):
+        assert history[-1][name].total > 0.9 * history[-1][name].weight > 0
+
+
+def test_without_backprop_every_metric_is_there_and_no_weight_moves():
+    _, iteration, state, progress = set_up("train.backprop=false", "network.norm=batch")
+    before = to_host(state).learner
+    for _ in range(2):
+        state, metrics = iteration(state, progress)
+    chex.assert_trees_all_equal(to_host(state).learner, before)
+    assert all(
+        metrics[name].total > 0
+        for name in ("policy_loss", "value_loss", "entropy", "gradient_norm")
+    )
+
+
+def test_cooldown_gives_the_mean_of_fresh_statistics():
+    agent, state, _ = run(2, "network.norm=batch", "train.cooldown_batches=3")
+    key = jax.random.key(1)
+
+    def cooled_and_batches(state):
+        batches = [sample(agent, state.replay, jax.random.fold_in(key, i))[0] for i in range(3)]
+        return cool_down(agent, state.learner.variables, state.replay, key), batches
+
+    variables, batches = parallel.unreplicate(
+        parallel.pmap(cooled_and_batches, jax.devices("cpu")[:1])(state)
+    )
+    kernel = variables["params"]["Tower_0"]["Layer_0"]["kernel"]
+    outputs = np.stack([batch.observation.reshape(16, -1) @ kernel for batch in batches])
+    found = variables["batch_stats"]["Tower_0"]["Layer_0"]["BatchNorm_0"]
+    np.testing.assert_allclose(found["mean"], outputs.mean((0, 1)), atol=1e-4)
+    np.testing.assert_allclose(found["var"], outputs.var(1).mean(0), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        ("constant", [1, 1, 1, 1]),
+        ("linear", [1, 1, 0.75, 0]),
+        ("cosine", [1, 1, 0.8536, 0]),
+        ("step", [1, 1, 0.1, 0.01]),
+    ],
+)
+def test_schedules(schedule, expected):
+    config = TrainConfig(schedule=schedule, learning_rate=1.0, decay_start=0.5, warmup_updates=9)
+    rates = [learning_rate(config, jnp.float32(x), jnp.int32(100)) for x in (0, 0.5, 0.625, 1)]
+    np.testing.assert_allclose(rates, expected, atol=1e-4)
+    assert learning_rate(config, jnp.float32(0), jnp.int32(0)) == pytest.approx(0.1)

@@ -1,0 +1,93 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zerojax.config.schema import TrainConfig
+from zerojax.training import replay
+from zerojax.training.targets import value_target
+
+
+def steps(length, **fields):
+    """One lane of steps: zeros, but for the fields given."""
+    blank = replay.empty(1, length, jax.ShapeDtypeStruct((1,), bool), 1).steps
+    given = {name: np.array([x], getattr(blank, name).dtype) for name, x in fields.items()}
+    return blank._replace(**given)
+
+
+def targets(lane, count, **settings):
+    """The targets of the first `count` steps, through a ring that has wrapped round."""
+    length = lane.action.shape[1]
+    ring = replay.empty(1, length, jax.ShapeDtypeStruct((1,), bool), 1)
+    ring = replay.insert(ring._replace(written=jnp.array([length + 2])), lane)
+    numbers = length + 2 + jnp.arange(length)[:, None] + jnp.arange(count)
+    window = replay.read(ring, jnp.zeros(count, jnp.int32), numbers)
+    return value_target(TrainConfig(**{"value_target": "outcome"} | settings), window).tolist()
+
+
+@pytest.mark.parametrize(
+    ("movers", "last_reward", "expected"),
+    [
+        ([0, 1, 0, 1, 0], 1, [1, -1, 1, -1, 1]),
+        ([0, 1, 0, 1, 0, 1], 1, [-1, 1, -1, 1, -1, 1]),
+        ([0, 1, 0], 0, [0, 0, 0]),
+        ([0, 0, 1], 1, [-1, -1, 1]),
+    ],
+)
+def test_outcomes_are_for_the_mover(movers, last_reward, expected):
+    before = [0] * (len(movers) - 1)
+    lane = steps(
+        len(movers) + 2,
+        mover=[*movers, 0, 1],
+        reward=[*before, last_reward, 7, 7],  # the next game must not leak in
+        terminated=[*before, 1, 0, 0],
+        value=[0.5] * (len(movers) + 2),
+    )
+    assert targets(lane, len(movers)) == expected
+
+
+@pytest.mark.parametrize(
+    ("end", "expected"), [({"truncated": [0, 1, 0]}, 10), ({"terminated": [1, 0, 0]}, 1)]
+)
+def test_a_cut_off_bootstraps_and_an_end_does_not(end, expected):
+    lane = steps(3, reward=[1, 0, 99], value=[0, 10, 99], **end)
+    assert targets(lane, 1, discount=0.9) == pytest.approx([expected])
+
+
+@given(st.integers(0, 2**31), st.sampled_from([0.0, 0.3, 0.8, 1.0]))
+def test_the_mix_is_a_weighted_mean_of_n_step_returns(seed, weight):
+    rng = np.random.default_rng(seed)
+    mover, (reward, value), explored = (
+        rng.integers(2, size=8),
+        rng.normal(size=(2, 8)),
+        rng.random(8) < 0.15,
+    )
+    lane = steps(8, mover=mover, reward=reward, value=value, explored=explored)
+    scale = np.where(mover == mover[0], 1, -1) * 0.9 ** np.arange(8)
+    last = min([*np.flatnonzero(explored), 7])
+    n_step = [(scale * reward)[:n].sum() + scale[n] * value[n] for n in range(last + 1)]
+    expected = (
+        sum((1 - weight) * weight**n * n_step[n] for n in range(last)) + weight**last * n_step[last]
+    )
+    found = targets(lane, 1, value_target="mix", value_lambda=weight, discount=0.9)
+    assert found == pytest.approx([expected], abs=1e-5)
+    assert targets(lane, 1, value_target="search") == pytest.approx([value[0]])
+
+
+@given(
+    st.lists(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=3, max_size=3), max_size=8)
+)
+def test_the_ring_offers_just_the_steps_whose_targets_are_known(chunks):
+    ring, ends = replay.empty(1, 7, jax.ShapeDtypeStruct((1,), bool), 1), []
+    for chunk in chunks:
+        valid, end = np.array(chunk).T
+        numbers = len(ends) + np.cumsum(valid) - 1
+        ring = jax.jit(replay.insert)(
+            ring, steps(3, action=np.where(valid, numbers, -1), terminated=end), valid[None]
+        )
+        ends += end[valid].tolist()
+    known = [t for t in range(len(ends))[-7:] if any(ends[t:]) or t + 4 < len(ends)]
+    (start,), (count,) = replay.ready(ring, horizon=4, window=1.0)
+    assert replay.read(ring, 0, start + np.arange(count)).action.tolist() == known
