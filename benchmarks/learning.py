@@ -60,7 +60,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--positions", type=Path, default=BUNDLED / "connect_four_solved.csv")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=64, help="of a baseline iteration")
+    parser.add_argument("--steps", type=int, default=256, help="of a baseline iteration")
     options = parser.parse_args()
 
     config = zerojax.load_config("connect_four", "selfplay.games=256", "train.batch_size=256")

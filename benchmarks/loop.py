@@ -1,8 +1,8 @@
 """What the loop adds to its network: `python -m benchmarks.loop [PRESET] [key=value ...]`.
 
-Self-play against the bare network at the same batch, and the updates of an iteration against
-the same updates jitted alone and called from Python, on batches made beforehand. The bare
-sides are timed on one device and on all, and the faster counts.
+Self-play against a compiled loop of the bare network at the same batch, and the updates of an
+iteration against the same updates jitted alone, on batches made beforehand. The bare sides
+are timed on one device and on all, and the faster counts.
 """
 
 import sys
@@ -19,6 +19,7 @@ import zerojax
 from benchmarks.timing import machine, seconds
 from zerojax.agents import AlphaZero
 from zerojax.agents.registry import make_agent
+from zerojax.driver.profiling import repeat
 from zerojax.runs.machine import choose_devices
 from zerojax.training import parallel
 from zerojax.training.act import act
@@ -45,8 +46,8 @@ def self_play(agent: AlphaZero, devices: list, state: TrainState) -> None:
     def bare(devices: list) -> Callable[[], Any]:
         variables = parallel.replicate(host.learner.variables, devices)
         batch = parallel.shard(observation, devices)
-        predict = parallel.pmap(agent.predict, devices)
-        return lambda: [predict(variables, batch) for _ in range(calls)][-1]
+        predict = parallel.pmap(partial(repeat, calls, agent.predict), devices)
+        return partial(predict, variables, batch)
 
     sides = [partial(in_loop, state), bare(devices), bare(devices[:1])]
     steps = sides[0]()[1]

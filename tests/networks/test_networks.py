@@ -14,7 +14,7 @@ from zerojax import InputError
 from zerojax.agents import Batch
 from zerojax.agents.registry import make_agent
 from zerojax.networks import DEVICE_AXIS, convolve
-from zerojax.networks.lines import line_planes
+from zerojax.networks.lines import add_line_planes
 
 
 def batch_of(size=8, value_weight=1.0):
@@ -50,6 +50,7 @@ def gradients(agent, batch):
         ("conv", "layer", "separate", "float32"),
         ("resnet", "batch", "shared", "bfloat16"),
         ("resnet", "none", "shared", "float32"),
+        ("columns", "none", "shared", "float32"),
     ],
 )
 def test_every_weight_gets_a_float32_gradient(name, norm, towers, dtype):
@@ -89,11 +90,10 @@ def test_with_no_value_head_the_loss_is_the_policys():
     assert metrics["loss"] == metrics["policy_loss"]
 
 
-@pytest.mark.parametrize("size", [1, 3, 5])
+@pytest.mark.parametrize("size", [(1, 1), (3, 3), (1, 3), (5, 3)])
 def test_the_convolutions_gradient_is_jaxs(size):
     x, kernel = (
-        np.random.default_rng(0).normal(size=s).astype("f")
-        for s in [(4, 6, 7, 3), (size, size, 3, 5)]
+        np.random.default_rng(0).normal(size=s).astype("f") for s in [(4, 6, 7, 3), (*size, 3, 5)]
     )
     stock = partial(
         jax.lax.conv_general_dilated,
@@ -111,7 +111,7 @@ def test_the_convolutions_gradient_is_jaxs(size):
 def test_line_planes_mark_the_cells_that_complete_a_line(seed):
     cells = np.random.default_rng(seed).choice(3, (6, 7), p=[0.4, 0.35, 0.25])
     board = np.stack([cells == 1, cells == 2], -1)
-    planes = np.asarray(jax.jit(line_planes, static_argnums=1)(board[None].astype("f"), 4))[0]
+    planes = np.asarray(jax.jit(add_line_planes, static_argnums=1)(board[None].astype("f"), 4))[0]
     padded = np.pad(cells, 3)
     for side, row, column in itertools.product((1, 2), range(6), range(7)):
         completes = cells[row, column] == 0 and any(
@@ -123,7 +123,7 @@ def test_line_planes_mark_the_cells_that_complete_a_line(seed):
             for down, right in ((0, 1), (1, 0), (1, 1), (1, -1))
             for k in range(4)
         )
-        assert planes[row, column, 3 * side - 1] == completes
+        assert planes[row, column, 3 * side + 1] == completes
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests.search.test_policies import make_root, recurrent
 from zerojax.search import core
 from zerojax.search.rules import puct_rules
 
-RULES = puct_rules(mctx.qtransform_by_parent_and_siblings, c_init=1.25, c_base=19652)
+RULES = puct_rules(mctx.qtransform_by_parent_and_siblings, c_init=1.25, c_base=19652, tie=1e-7)
 
 
 def begin(batch, actions, capacity):

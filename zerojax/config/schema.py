@@ -34,7 +34,7 @@ class AgentConfig:
 class NetworkConfig:
     """The policy and value network."""
 
-    name: str = key("resnet", "`mlp`, `conv`, `resnet`, or `my_module:MyNetwork`.")
+    name: str = key("resnet", "`mlp`, `conv`, `resnet`, `columns`, or `my_module:MyNetwork`.")
     blocks: int = key(2, "Blocks in the tower, of two layers each.", least=0, most=256)
     channels: int = key(32, "Channels of a convolution, or units of an MLP layer.", least=1)
     head_channels: int = key(8, "Channels that a board keeps when it is flattened.", least=1)
@@ -134,7 +134,7 @@ class TrainConfig:
     value_weight: float = key(1.0, "The weight of the value's squared error.", least=0)
     value_target: str = key("mix", "What the value learns.", among=("outcome", "search", "mix"))
     value_lambda: float = key(
-        0.8, "The mix: 0 is the search's value, 1 the outcome.", least=0, most=1
+        0.9, "The mix: 0 is the search's value, 1 the outcome.", least=0, most=1
     )
     discount: float = key(1.0, "For each move.", above=0, most=1)
     horizon: int | None = key(

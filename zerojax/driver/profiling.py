@@ -62,16 +62,16 @@ def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
     evaluations = config.selfplay.steps * (config.search.simulations + 1)
 
     def network(state: TrainState) -> Any:
-        return _repeat(evaluations, agent.root, state.learner.variables, state.games.state)
+        return repeat(evaluations, agent.root, state.learner.variables, state.games.state)
 
     def environment(state: TrainState) -> Any:
         states = state.games.state
-        step = jax.vmap(partial(agent.env.step, key=key))
-        return _repeat(evaluations, step, states, jnp.argmax(states.legal, -1))
+        step = jax.vmap(lambda key, move: agent.env.step(*move, key), (None, 0))
+        return repeat(evaluations, step, key, (states, jnp.argmax(states.legal, -1)))
 
     def on_a_batch(function: Callable, state: TrainState) -> Any:
         batch, _ = sample(agent, state.replay, key)
-        return _repeat(config.updates_per_iteration, function, state.learner.variables, batch)
+        return repeat(config.updates_per_iteration, function, state.learner.variables, batch)
 
     phases: dict[str, Callable[[TrainState], Any]] = {
         "act": lambda state: act(agent, state.learner.variables, state.games, key),
@@ -88,16 +88,16 @@ def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
     return phases
 
 
-def _repeat(count: int, function: Callable, *arguments: Any) -> Any:
-    """Calls a function in a loop that the compiler cannot shorten."""
+def repeat(count: int, function: Callable, fixed: Any, inputs: Any) -> Any:
+    """Calls `function(fixed, inputs)` in a loop that the compiler cannot shorten."""
 
     def call(index: Array, _: Any) -> Any:
         # `index < 0` is never true, but it makes the inputs depend on the loop.
         return function(
-            *jax.tree.map(lambda x: jnp.where(index < 0, jnp.zeros_like(x), x), arguments)
+            fixed, jax.tree.map(lambda x: jnp.where(index < 0, jnp.zeros_like(x), x), inputs)
         )
 
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, *arguments))
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, fixed, inputs))
     return jax.lax.fori_loop(jax.lax.optimization_barrier(jnp.int32(0)), count, call, zeros)
 
 

@@ -64,7 +64,7 @@ class SolvedSet:
     def judge(self, player: Player) -> dict[str, Any]:
         count = len(self.sets)
         size = batch_size([player], count)
-        keys = jax.random.split(jax.random.key(0), size)
+        keys = jnp.tile(jax.random.key(0), size)  # so that a row's place does not matter
         batches = np.arange(-(-count // size) * size).reshape(-1, size) % count
         moves = [
             player.move(jax.tree.map(partial(np.take, indices=rows, axis=0), self.states), keys)

@@ -10,26 +10,27 @@ import jax.numpy as jnp
 from jax import Array
 
 
-def _convolve(x: Array, kernel: Array, padding: int) -> Array:
+def _convolve(x: Array, kernel: Array, padded_for: Array) -> Array:
+    padding = [(size // 2, size // 2) for size in padded_for.shape[:2]]
     return jax.lax.conv_general_dilated(
-        x, kernel, (1, 1), [(padding, padding)] * 2, dimension_numbers=("NHWC", "HWIO", "NHWC")
+        x, kernel, (1, 1), padding, dimension_numbers=("NHWC", "HWIO", "NHWC")
     )
 
 
 def _same(x: Array, kernel: Array) -> Array:
-    return _convolve(x, kernel, len(kernel) // 2)
+    return _convolve(x, kernel, padded_for=kernel)
 
 
 @jax.custom_vjp
 def convolve(x: Array, kernel: Array) -> Array:
-    """`[B, H, W, I]` by an odd, square kernel `[K, K, I, O]`, padded to keep the board's size."""
+    """`[B, H, W, I]` by a kernel `[h, w, I, O]` with odd sides, padded to keep the board's size."""
     return _same(x, kernel)
 
 
 def _gradients_on_cpu(x: Array, kernel: Array, dy: Array) -> tuple[Array, Array]:
     keep = jax.lax.optimization_barrier  # or XLA folds the transposes back in
     dx = _same(dy, keep(jnp.flip(kernel, (0, 1)).swapaxes(2, 3)))
-    dkernel = _convolve(keep(x.swapaxes(0, 3)), keep(dy.transpose(1, 2, 0, 3)), len(kernel) // 2)
+    dkernel = _convolve(keep(x.swapaxes(0, 3)), keep(dy.transpose(1, 2, 0, 3)), padded_for=kernel)
     return dx, keep(dkernel).transpose(1, 2, 0, 3)
 
 

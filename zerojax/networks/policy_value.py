@@ -12,10 +12,15 @@ from zerojax.config.schema import NetworkConfig
 from zerojax.envs import Env
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError
-from zerojax.networks.lines import line_planes
+from zerojax.networks.lines import add_line_planes
 from zerojax.networks.towers import Tower
 
-NETWORKS = {"mlp": f"{__name__}:MLP", "conv": f"{__name__}:ConvNet", "resnet": f"{__name__}:ResNet"}
+NETWORKS = {
+    "mlp": f"{__name__}:MLP",
+    "conv": f"{__name__}:ConvNet",
+    "resnet": f"{__name__}:ResNet",
+    "columns": f"{__name__}:ColumnNet",
+}
 
 
 class Network(nn.Module):
@@ -40,20 +45,24 @@ class ResNet(Network):
         config = self.config
         x = observation.astype(config.dtype)
         if config.line_length:
-            x = jnp.concatenate([x, line_planes(x, config.line_length)], -1)
-        if not self.convolutional:
-            x = x.reshape(len(x), -1)
+            x = add_line_planes(x, config.line_length)
+        x, action_cells = self._arrange(x)
 
         features, summary = self._body(x, training)
         logits = self._output(self.env.num_actions, summary)
-        if self.convolutional and self.env.action_cells is not None:
-            logits += self._logits_by_cell(features, self.env.action_cells)
+        if action_cells is not None:
+            logits += self._logits_by_cell(features, action_cells)
         if not config.value_head:
             return logits, None
         if config.towers == "separate":
             _, summary = self._body(x, training)
         value = self._output(1, summary)[:, 0]
         return logits, jnp.tanh(value) if self.env.solvable else value
+
+    @nn.nowrap
+    def _arrange(self, x: Array) -> tuple[Array, np.ndarray | None]:
+        """The tower's input, and the place of each action in it."""
+        return x, self.env.action_cells
 
     @nn.nowrap
     def _body(self, x: Array, training: bool) -> tuple[Array, Array]:
@@ -88,6 +97,23 @@ class MLP(ResNet):
     """Residual blocks of dense layers, on the flattened observation."""
 
     convolutional: ClassVar[bool] = False
+
+    @nn.nowrap
+    def _arrange(self, x: Array) -> tuple[Array, None]:
+        return x.reshape(len(x), -1), None
+
+
+class ColumnNet(ResNet):
+    """Residual convolutions along the row of columns, each column being one vector.
+
+    Where stones fall, a pattern means the same in any column but not at any height.
+    """
+
+    @nn.nowrap
+    def _arrange(self, x: Array) -> tuple[Array, np.ndarray | None]:
+        batch, _, width, _ = x.shape
+        action_cells = np.arange(width) if self.env.num_actions == width else None
+        return x.swapaxes(1, 2).reshape(batch, 1, width, -1), action_cells
 
 
 def make_network(config: NetworkConfig, env: Env) -> Network:

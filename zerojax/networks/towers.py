@@ -19,7 +19,8 @@ class Layer(nn.Module):
     @nn.compact
     def __call__(self, x: Array, training: bool) -> Array:
         channels, norm = self.config.channels, self.config.norm
-        shape = (3, 3, x.shape[-1], channels) if x.ndim == 4 else (x.shape[-1], channels)
+        window = [3 if side > 1 else 1 for side in x.shape[1:-1]]
+        shape = (*window, x.shape[-1], channels)
         initial = nn.initializers.variance_scaling(self.scale, "fan_in", "uniform")
         kernel = self.param("kernel", initial, shape).astype(x.dtype)
         x = convolve(x, kernel) if x.ndim == 4 else x @ kernel

@@ -58,7 +58,8 @@ def plan(
         if exploration is not None:
             logits = jax.vmap(partial(_add_dirichlet_noise, exploration))(noise_keys, logits)
         extra = jax.vmap(partial(jax.random.uniform, shape=shape))(tie_keys)
-        rules = puct_rules(qtransform, c_init=config.c_puct, c_base=config.c_base)
+        # mctx's 1e-7 is at the edge of float32, where ties lean to the first action.
+        rules = puct_rules(qtransform, c_init=config.c_puct, c_base=config.c_base, tie=1e-5)
 
     def step(key: Array, action: Array, embedding: Any) -> tuple[mctx.RecurrentFnOutput, Any]:
         lane_keys = jax.vmap(jax.random.fold_in, (0, None))(step_keys, jax.random.bits(key))

@@ -80,7 +80,7 @@ def muzero_policy(
     prior = (1 - dirichlet_fraction) * jax.nn.softmax(root.prior_logits)
     logits = _mask(safe_log(prior + dirichlet_fraction * noise), invalid_actions)
     tie_breaks = jax.random.uniform(jax.random.fold_in(rng_key, 3), (batch, actions))
-    rules = puct_rules(qtransform, c_init=pb_c_init, c_base=pb_c_base)
+    rules = puct_rules(qtransform, c_init=pb_c_init, c_base=pb_c_base, tie=1e-7)
     tree = _engine(qtransform)(
         search_key,
         root.replace(prior_logits=logits),

@@ -42,10 +42,10 @@ def gumbel_decision(tree: mctx.Tree, qtransform: QTransform, allowed: Array) -> 
     return _best(jnp.where(finalist, jnp.maximum(score, -1e9), -jnp.inf)), prior + completed_q
 
 
-def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float) -> Rules:
+def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float, tie: float) -> Rules:
     """`mctx.muzero_action_selection`, without its random draw at every node it passes.
 
-    To break ties, `tree.extra_data` must hold one uniform draw for each action, `[B, A]`.
+    Scores closer than `tie` are told apart by `tree.extra_data`, uniform draws `[B, A]`.
     """
 
     def score(tree: mctx.Tree, node: Array) -> Array:
@@ -53,14 +53,14 @@ def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float) -> Rules
         c = c_init + jnp.log((visits + c_base + 1.0) / c_base)
         prior = jax.nn.softmax(tree.children_prior_logits[node])
         bonus = jnp.sqrt(visits) * c * prior / (tree.children_visits[node] + 1)
-        return qtransform(tree, node) + bonus + _tie_break(tree, node)
+        return qtransform(tree, node) + bonus + tie * _tie_break(tree, node)
 
     def root(tree: mctx.Tree, node: Array) -> Array:
         return _best(jnp.where(tree.root_invalid_actions, -jnp.inf, score(tree, node)))
 
     def fresh(tree: mctx.Tree, node: Array) -> Array:
         logits = tree.children_prior_logits[node]
-        return _best(logits - logits.max() + _tie_break(tree, node))
+        return _best(logits - logits.max() + tie * _tie_break(tree, node))
 
     return Rules(root, lambda tree, node: _best(score(tree, node)), fresh)
 
@@ -77,7 +77,7 @@ def raw_q(tree: mctx.Tree, node: Array, *, unvisited: float, from_parent: bool) 
 def _tie_break(tree: mctx.Tree, node: Array) -> Array:
     """The search's one draw, scrambled so that nodes break their ties in different orders."""
     scrambled = tree.extra_data * (3 + tree.parents[node] + tree.action_from_parent[node])
-    return 1e-7 * (scrambled - jnp.floor(scrambled))
+    return scrambled - jnp.floor(scrambled)
 
 
 def _best(scores: Array) -> Array:
