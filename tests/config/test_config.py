@@ -53,7 +53,7 @@ def test_overrides_are_typed():
 
 
 def test_one_budget_clears_the_others():
-    run = load_config("connect_four", "run.frames=1e6").run
+    run = load_config("connect_four", "run.iterations=3", "run.frames=1e6").run
     assert (run.iterations, run.frames, run.minutes) == (None, 1_000_000, None)
 
 
@@ -85,7 +85,7 @@ def test_a_file_may_start_from_a_preset(encoding, tmp_path):
         ("train.learning_rate=nan", "finite"),
         ("train.augment=perhaps", "true or false"),
         ("run.minutes=0", "above 0"),
-        ("run.minutes=1 run.frames=5", "exactly one budget"),
+        ("run.iterations=null", "exactly one budget"),
         ("replay.capacity=100", "cannot hold a batch"),
         ("train.cooldown_batches=2", "network.norm=batch"),
     ],
@@ -106,6 +106,7 @@ def test_a_bad_override_names_its_cause(overrides, cause):
         ("seed: !!python/object/apply:os.getpid []", "YAML"),
         ("serch:\n  simulations: 3", "search.simulations"),
         ("", "budget"),
+        ("run: {minutes: 1, frames: 5}", "exactly one budget"),
         pytest.param("#" * 70_000, "too large", id="large"),
     ],
 )

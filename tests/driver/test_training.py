@@ -75,6 +75,8 @@ def test_ctrl_c_saves_and_the_resume_is_exact(tiny_run, tmp_path):
 
 
 def test_a_second_ctrl_c_stops_at_once_and_loses_no_checkpoint(tiny_run, tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+
     def interrupt(row):
         for _ in range(2 * (row["iteration"] == 3)):
             signal.raise_signal(signal.SIGINT)

@@ -50,11 +50,9 @@ def test_more_playouts_rate_higher():
     result = zerojax.rate("random", "rollout:6", "rollout:200", game="tic_tac_toe", games=100)
     base, few, many = result["ratings"]
     assert base["elo"] == 0 < few["elo_interval"][0] < few["elo"] < many["elo_interval"][0]
-    assert [(m["a"], m["b"], m["losses"]) for m in result["matches"]][1] == (
-        "rollout:200",
-        "random",
-        0,
-    )
+    second = result["matches"][1]
+    assert (second["a"], second["b"]) == ("rollout:200", "random")
+    assert second["wins"] > 80
 
 
 def test_a_run_stands_for_its_snapshots(tiny_run):

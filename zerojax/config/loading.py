@@ -94,8 +94,7 @@ def _leaves(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 def _build(layers: list[dict[str, Any]], overrides: tuple[str, ...]) -> Config:
     merged = OmegaConf.structured(Config)
-    typed = dict(leaf for text in overrides for leaf in _leaves(_parse_override(text)))
-    for layer in [*layers, typed]:
+    for layer in [*layers, *(dict(_leaves(_parse_override(text))) for text in overrides)]:
         if any(layer.get(name) is not None for name in BUDGETS):
             layer = dict.fromkeys(BUDGETS) | layer
         for name, value in layer.items():
