@@ -54,7 +54,7 @@ def test_the_measure(env, tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "Solved positions, by moves\n,,,\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace("set,moves,c1", "Set,MOVES,C1"),
-        CLEAN.replace("-1", "-1.0").replace("44", '"44"'),
+        CLEAN.replace("-1", "-1.0").replace("44", '"44.0"'),
         "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
     ],
 )
@@ -70,6 +70,7 @@ def test_reads_a_table_as_people_save_it(text, tmp_path):
     [
         (CLEAN, "", "no header"),
         (CLEAN, CLEAN.splitlines()[0], "no positions"),
+        (CLEAN, CLEAN + "The end", "line 5 has no outcomes"),
         (",c7", "", "c1 to c7"),
         (",c7", ",c6", "once each"),
         ("44", "4.4E+01", "line 4.*as text"),

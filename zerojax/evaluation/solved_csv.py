@@ -55,6 +55,8 @@ def _parse(path: Path, lines: list[str], actions: int) -> list[Position]:
         row = dict(zip(header, cells, strict=False))
         moves = _moves(where, row.get("moves", ""), actions)
         outcomes = [_outcome(where, name, row.get(name, "")) for name in columns]
+        if set(outcomes) == {None}:
+            raise InputError(f"{where} has no outcomes, so it is no position. Remove it.")
         positions.append(Position(where, row.get("set") or "all", moves, outcomes))
     return positions
 
@@ -73,7 +75,8 @@ def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
 
 
 def _moves(where: str, text: str, actions: int) -> list[int]:
-    digits = text.removeprefix("'")  # a spreadsheet's mark for text
+    # A spreadsheet may mark it as text, or write it as a float, which keeps 15 digits whole.
+    digits = re.sub(r"^(\d{1,15})[.,]0{1,2}$", r"\1", text.removeprefix("'"))
     if not set(digits) <= set("123456789"[:actions]):
         raise InputError(
             f"{where}: moves must be digits from 1 to {min(actions, 9)}, not '{text:.60}'. "
