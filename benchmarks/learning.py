@@ -10,11 +10,9 @@ import math
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
 import zerojax
@@ -28,16 +26,16 @@ from zerojax.runs.agent_files import Spent, TrainedAgent
 from zerojax.runs.loading import BUNDLED
 from zerojax.runs.machine import choose_devices
 from zerojax.training import parallel
-from zerojax.training.iteration import initial_state, pmapped_iteration, to_devices
+from zerojax.training.iteration import fresh_state, pmapped_iteration, to_devices
 
 GOAL, PATIENCE, OUR_LIMIT = 0.15, 5, 600
 
 
 def ours(agent: Agent, devices: list) -> Callable[[int], Iterator[Any]]:
-    start, iteration = jax.jit(partial(initial_state, agent)), pmapped_iteration(agent, devices)
+    iteration = pmapped_iteration(agent, devices)
 
     def train(seed: int) -> Iterator[Any]:
-        state = to_devices(jax.device_get(start(seed)), devices)
+        state = to_devices(fresh_state(agent, seed), devices)
         while True:  # the learning rate is constant this early in the preset's budget
             state, _ = iteration(state, np.zeros(len(devices), np.float32))
             yield parallel.unreplicate(state.learner.variables)

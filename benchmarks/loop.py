@@ -25,7 +25,7 @@ from zerojax.training import parallel
 from zerojax.training.act import act
 from zerojax.training.iteration import (
     TrainState,
-    initial_state,
+    fresh_state,
     pmapped_iteration,
     to_devices,
     to_host,
@@ -102,7 +102,7 @@ def main() -> None:
     config = zerojax.load_config(*sys.argv[1:] or ["connect_four"])
     devices, agent = choose_devices(config), make_agent(config)
     print(machine())
-    state = to_devices(jax.device_get(jax.jit(partial(initial_state, agent))(0)), devices)
+    state = to_devices(fresh_state(agent, 0), devices)
     iteration = pmapped_iteration(agent, devices)
     for _ in range(WARM_UP):
         state, _ = jax.block_until_ready(iteration(state, np.zeros(len(devices), np.float32)))

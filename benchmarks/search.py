@@ -7,7 +7,9 @@ the check is that most trees of a batch are identical.
 
 import argparse
 import itertools
+from collections.abc import Callable
 from functools import partial
+from types import ModuleType
 
 import jax
 import jax.numpy as jnp
@@ -44,16 +46,23 @@ def recurrent(params: tuple, _key: jax.Array, action: jax.Array, state: jax.Arra
 def compare(policy: str, spread: float, batch: int, actions: int, simulations: int) -> str:
     params, root = make_model(batch, actions, spread)
     options = {"recurrent_fn": recurrent, "num_simulations": simulations}
-    calls = [
-        partial(jax.jit(partial(getattr(side, policy), **options)), params, jax.random.key(1), root)
-        for side in (mctx, zerojax.search)
-    ]
-    theirs, ours = (call().search_tree for call in calls)
+    arguments, trees = (params, jax.random.key(1), root), {}
+
+    def call(side: ModuleType) -> Callable[[], mctx.Tree]:
+        compiled = jax.jit(partial(getattr(side, policy), **options)).lower(*arguments).compile()
+
+        def run() -> mctx.Tree:
+            trees[side] = compiled(*arguments).search_tree
+            return trees[side]
+
+        return run
+
+    slow, fast = (1e6 * t / batch / simulations for t in seconds(call(mctx), call(zerojax.search)))
+    theirs, ours = trees.values()
     same = float((theirs.children_visits == ours.children_visits).all((1, 2)).mean())
     if same < 0.75:
         raise SystemExit(f"only {same:.0%} of the trees are the same")
     depth = float(ours.children_visits.sum((1, 2)).mean()) / simulations
-    slow, fast = (1e6 * t / batch / simulations for t in seconds(*calls))
     return f"{depth:.1f} | {same:.0%} | {slow:.1f} | {fast:.2f} | {slow / fast:.1f}x"
 
 

@@ -71,6 +71,7 @@ def test_a_file_may_start_from_a_preset(encoding, tmp_path):
     [
         ("search.simulation=3", "Did you mean 'search.simulations'"),
         ("simulations=3", "Did you mean 'search.simulations'"),
+        ("search.simulations={}", "whole number"),
         ("search=3", "is a section"),
         ("search.simulations", "key=value"),
         ("search.simulations=many", "whole number"),

@@ -26,7 +26,7 @@ def untimed(run):
 
 
 def saved(run):
-    return sorted(os.listdir(run / "checkpoints"))
+    return sorted(name for name in os.listdir(run / "checkpoints") if "damaged" not in name)
 
 
 def event_steps(run):
@@ -111,13 +111,15 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, run, tiny_run
         file.write('{"iteration": 7, "fra')
     assert zerojax.train(tiny(), run)["params_sha256"] == sha(tiny_run)
     assert "Checkpoint 6 is damaged" in caplog.text
+    assert list(run.glob("checkpoints/damaged-6-*"))
     assert saved(run) == ["4", "6"]
     assert untimed(run) == untimed(tiny_run)
     assert list(event_steps(run)) == list(event_steps(tiny_run))
 
 
-def test_a_run_with_no_whole_checkpoint_is_not_started_over(run):
-    empty_every_file(run / "checkpoints")
+@pytest.mark.parametrize("damage", [empty_every_file, shutil.rmtree])
+def test_a_run_with_no_whole_checkpoint_is_not_started_over(damage, run):
+    damage(run / "checkpoints")
     before = contents(run)
     with pytest.raises(InputError, match="Every checkpoint"):
         zerojax.train(tiny(), run)
@@ -151,6 +153,8 @@ def test_refuses_a_folder_that_is_not_its_own(run, tmp_path):
     before = contents(tmp_path)
     with pytest.raises(InputError, match="seed is 0 there and 1 here"):
         zerojax.train(tiny("seed=1"), run)
+    with pytest.raises(InputError, match="init_from is None there"):
+        zerojax.train(tiny(f"run.init_from={run}@2"), run)
     with pytest.raises(InputError, match="other files"):
         zerojax.train(tiny(), tmp_path)
     with pytest.raises(InputError, match="as a folder"):
@@ -176,6 +180,12 @@ def test_refuses_a_folder_that_is_not_its_own(run, tmp_path):
         ("env.name=conect_four", "Did you mean 'connect_four'"),
         ("env.name=nowhere:Game", "Cannot import"),
         ("env.size=5", "size"),
+        ("env.name=gomoku env.options.connect=4.5", "cannot be played"),
+        ("agent.name=zerojax.agents:Agent", "must define init"),
+        (
+            "train.batch_size=1e6 replay.capacity=1e6 network.channels=4096 network.blocks=40",
+            "batch_size",
+        ),
         ("eval.every=1 eval.opponent=rollout:x", "no player"),
         ("run.init_from=nobody", "Unknown agent"),
     ],

@@ -1,6 +1,7 @@
 """Agent files, and the names that stand for agents."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -25,6 +26,9 @@ def test_export_replaces_no_other_file(tiny_run, tmp_path):
     with pytest.raises(InputError, match="no agent file"):
         zerojax.export(tiny_run, tmp_path / "thesis")
     assert (tmp_path / "thesis").read_text() == "years of work"
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="no ordinary file"):
+        zerojax.export(tiny_run, tmp_path / "pipe")
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """The loop stays on the device, and the number of devices changes nothing."""
 
 import re
-from functools import partial
 
 import chex
 import jax
@@ -14,7 +13,7 @@ from zerojax.agents.registry import make_agent
 from zerojax.config.schema import TrainConfig
 from zerojax.runs.machine import size_in_bytes
 from zerojax.training import parallel
-from zerojax.training.iteration import initial_state, pmapped_iteration, to_devices, to_host
+from zerojax.training.iteration import fresh_state, pmapped_iteration, to_devices, to_host
 from zerojax.training.learn import cool_down
 from zerojax.training.optimizer import learning_rate
 from zerojax.training.sampling import sample
@@ -22,7 +21,7 @@ from zerojax.training.sampling import sample
 
 def set_up(*overrides, devices=1):
     agent, devices = make_agent(tiny(*overrides)), jax.devices("cpu")[:devices]
-    state = to_devices(jax.device_get(jax.jit(partial(initial_state, agent))(0)), devices)
+    state = to_devices(fresh_state(agent, 0), devices)
     return agent, pmapped_iteration(agent, devices), state, np.zeros(len(devices), np.float32)
 
 

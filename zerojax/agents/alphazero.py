@@ -12,6 +12,7 @@ from jax import Array
 from zerojax.agents.base import Agent, Batch, Mean, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
+from zerojax.envs.episodes import select
 from zerojax.envs.registry import observation_spec
 from zerojax.networks.policy_value import make_network
 from zerojax.search.masks import mask
@@ -26,12 +27,16 @@ def step_in_rules(
     discount: float = 1.0,
 ) -> tuple[mctx.RecurrentFnOutput, State]:
     """One step of search in the real game. Values change sign when the mover changes."""
-    after = jax.vmap(env.step)(states, actions, keys)
+    # A game that was cut off stays as it is, so that its own value is what comes back.
+    waiting = states._replace(rewards=jnp.zeros_like(states.rewards))
+    after = select(states.truncated, waiting, jax.vmap(env.step)(states, actions, keys))
     leaf = evaluate(after)
-    sign = jnp.where(after.player == states.player, 1.0, -1.0)
+    carried = jnp.where(
+        states.truncated, 1.0, jnp.where(after.player == states.player, discount, -discount)
+    )
     output = mctx.RecurrentFnOutput(
         reward=jax.vmap(jnp.take)(after.rewards, states.player),
-        discount=jnp.where(after.terminated, 0.0, discount * sign),
+        discount=jnp.where(after.terminated, 0.0, carried),
         prior_logits=leaf.prior_logits,
         value=jnp.where(after.terminated, 0.0, leaf.value),
     )

@@ -14,9 +14,9 @@ def presets(as_json: AsJson = False) -> None:
 
 def config(source: Source, overrides: Overrides = None, as_json: AsJson = False) -> None:
     """Print a config, with every key."""
+    from zerojax.agents.registry import make_agent
     from zerojax.config.loading import to_yaml
-    from zerojax.envs.registry import find_game
 
     loaded = zerojax.load_config(source, *overrides or ())
-    find_game(loaded.env.name)
+    make_agent(loaded)  # refuses an unknown game, network or agent
     report(asdict(loaded), as_json, to_yaml(loaded).splitlines())

@@ -1,5 +1,6 @@
 """Turns a name in a config into a class: a built-in one, or the user's `module:Class`."""
 
+import inspect
 import pkgutil
 from collections.abc import Mapping
 from typing import Any
@@ -24,4 +25,7 @@ def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> An
         ) from error
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"The {kind} '{name}' must be a subclass of {base.__name__}.")
+    if inspect.isabstract(found):
+        missing = ", ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
+        raise InputError(f"The {kind} '{name}' must define {missing}.")
     return found

@@ -63,7 +63,9 @@ class SearchConfig:
         "`mctx` is the reference: it searches below finished games and proves nothing.",
         among=("zerojax", "mctx"),
     )
-    simulations: int = key(32, "Simulations a move.", least=0, most=MAX_SIMULATIONS)
+    simulations: int = key(
+        32, "Simulations a move; self-play needs one or more.", least=0, most=MAX_SIMULATIONS
+    )
     max_depth: int | None = key(None, "The longest path in a tree.", least=1)
     solve: bool = key(True, "Carry proven results up the tree, in games that allow it.")
     q_values: str = key(

@@ -1,18 +1,18 @@
 """What is checked before a run compiles anything or makes a folder."""
 
-from functools import partial
 from typing import Any
 
 import jax
 
 from zerojax.agents.base import Agent, Variables
+from zerojax.envs import State
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError
 from zerojax.evaluation.players import search_bytes
 from zerojax.runs.loading import load_agent
 from zerojax.runs.machine import require_memory, size_in_bytes
 from zerojax.runs.storage import by_name, in_shape_of
-from zerojax.training.iteration import TrainState, initial_state
+from zerojax.training.iteration import TrainState, state_shapes
 from zerojax.training.sampling import horizon
 
 
@@ -27,20 +27,35 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
             f"{least * games}, or lower selfplay.games."
         )
     frame = size_in_bytes(observation_spec(agent.env)) + 5 * agent.env.num_actions
+    copies = 2 if devices[0].platform == "cpu" else 1  # a checkpoint copies it to the host
     needs = {
-        "the replay: lower replay.capacity": config.replay.capacity * frame,
+        "the replay: lower replay.capacity": config.replay.capacity * frame * copies,
         "the search trees: lower search.simulations or selfplay.games": (
             games * search_bytes(agent.env, config.search.simulations)
         ),
     }
     require_memory(needs, devices)  # first, since JAX cannot even describe an absurd array
 
-    shapes = jax.eval_shape(partial(initial_state, agent), 0)
+    shapes = state_shapes(agent)
     needs["the network: lower network.channels or network.blocks"] = size_in_bytes(
         shapes.learner
     ) * len(devices)
+    needs["the update: lower train.batch_size"] = config.train.batch_size * _activation_bytes(
+        agent, shapes
+    )
     require_memory(needs, devices)
     return shapes
+
+
+def _activation_bytes(agent: Agent, shapes: TrainState) -> int:
+    """What the backward pass keeps of one row's forward pass."""
+
+    def kept(variables: Variables, states: State) -> Any:
+        return jax.vjp(lambda v: agent.root(v, states).prior_logits, variables)[1]
+
+    games, variables = agent.config.selfplay.games, shapes.learner.variables
+    total = size_in_bytes(jax.eval_shape(kept, variables, shapes.games.state))
+    return max(0, total - size_in_bytes(variables)) // games
 
 
 def warm_start(source: str, shapes: Variables) -> Variables:

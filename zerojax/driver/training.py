@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import jax
@@ -30,8 +29,7 @@ from zerojax.runs.metrics import Row
 from zerojax.runs.recorder import Recorder
 from zerojax.training import parallel
 from zerojax.training.iteration import (
-    TrainState,
-    initial_state,
+    fresh_state,
     pmapped_iteration,
     to_devices,
     to_host,
@@ -64,9 +62,7 @@ def train(
         weights = warm_start(config.run.init_from, shapes.learner.variables)
 
     with deferred_signals() as signals, folder.claim(config):
-        start = checkpoints.restore(folder.checkpoints, shapes) or _fresh(
-            agent, weights, len(devices)
-        )
+        start = checkpoints.restore(folder, shapes) or _fresh(agent, weights, len(devices))
         _announce(config, start, devices)
         with Recorder(folder, agent, start, devices) as recorder:
             run = _Run(agent, devices, start, began)
@@ -87,7 +83,8 @@ def train(
                 f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes."
             )
         elif config.run.profile:
-            profile(agent, devices, run.state, folder.path)
+            with recorder.writing():
+                profile(agent, devices, run.state, folder.path)
     return info(folder.path)
 
 
@@ -154,7 +151,7 @@ class _Run:
 
 
 def _fresh(agent: Agent, weights: Variables | None, devices: int) -> Checkpoint:
-    state: TrainState = jax.device_get(jax.jit(partial(initial_state, agent))(agent.config.seed))
+    state = fresh_state(agent, agent.config.seed)
     if weights is not None:
         state = state._replace(learner=state.learner._replace(variables=weights))
     return Checkpoint(state, Spent(), devices)

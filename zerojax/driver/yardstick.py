@@ -1,9 +1,12 @@
 """The fixed opponent against which a run measures its strength."""
 
+import jax
+
 from zerojax.agents import Agent
 from zerojax.evaluation.arena import play_games, varied_opening
-from zerojax.evaluation.players import agent_player, batch_size, make_players
+from zerojax.evaluation.players import agent_player, make_players, search_bytes
 from zerojax.runs.agent_files import TrainedAgent
+from zerojax.runs.machine import require_memory
 
 
 class Yardstick:
@@ -12,7 +15,10 @@ class Yardstick:
     def __init__(self, agent: Agent) -> None:
         self._config = agent.config.eval
         self._env, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)
-        batch_size([self._opponent], self._config.games)  # refuses a tree that cannot fit
+        trees = search_bytes(agent.env, self._config.simulations), self._opponent.bytes_a_game
+        require_memory(
+            {"a match's search: lower eval.simulations": max(trees)}, jax.local_devices()[:1]
+        )
 
     def score(self, trained: TrainedAgent) -> float:
         """The learner's share of the points."""

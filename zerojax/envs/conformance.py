@@ -37,6 +37,7 @@ def check_shapes(env: Env) -> None:
     for name, spec in expected.items():
         found = getattr(before, name)
         _require(env, found == spec, f"State.{name} must be {spec}, not {found}")
+    _require(env, "key<" not in str(before), "a state must hold a key as jax.random.key_data(key)")
     _require(env, before == after, f"step must keep shapes and dtypes: {before} became {after}")
 
 

@@ -20,13 +20,9 @@ GAMES = {
 }
 
 
-def find_game(name: str) -> type[Env]:
-    return resolve("game", name, GAMES, Env)
-
-
 def make_env(name: str, **options: object) -> Env:
     """A built-in game, or the user's `module:Class`. The options go to its constructor."""
-    game = find_game(name)
+    game = resolve("game", name, GAMES, Env)
     try:
         env = game(**options)
     except (TypeError, ValueError) as error:

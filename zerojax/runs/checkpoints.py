@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import orbax.checkpoint as ocp
 
 from zerojax.errors import InputError
 from zerojax.runs.agent_files import Spent
+from zerojax.runs.folder import RunFolder
 from zerojax.runs.storage import by_name, in_shape_of, sha256
 from zerojax.training.iteration import TrainState
 
@@ -34,18 +36,26 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
         prune(folder, checkpoint.spent.iteration)
 
 
-def restore(folder: Path, shapes: TrainState) -> Checkpoint | None:
-    """The newest checkpoint that is whole, or None if none was ever saved."""
-    saved = _iterations(folder)
+def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
+    """The newest checkpoint that is whole, or None if the run has yet to save one."""
+    saved = _iterations(run.checkpoints)
     for iteration in reversed(saved):
         try:
-            return _read(folder / str(iteration), shapes)
+            checkpoint = _read(run.checkpoints / str(iteration), shapes)
+        except MemoryError:
+            raise
         except Exception as error:  # Orbax and TensorStore have no one type for damage
-            log.warning(f"Checkpoint {iteration} is damaged, so it is passed over: {error!s:.200}")
-    if saved:
+            log.warning(f"Checkpoint {iteration} is damaged, so it is set aside: {error!s:.200}")
+            continue
+        for damaged in saved[saved.index(iteration) + 1 :]:  # kept: the fault may have been ours
+            (run.checkpoints / str(damaged)).rename(
+                run.checkpoints / f"damaged-{damaged}-{time.time_ns()}"
+            )
+        return checkpoint
+    if saved or any(run.snapshots()):  # only snapshot 0 comes without a checkpoint
         raise InputError(
-            f"Every checkpoint in {folder} is damaged. To keep the weights, train into a new "
-            f"folder with run.init_from={folder.parent}."
+            f"Every checkpoint in {run.checkpoints} is damaged or gone. To keep the weights, "
+            f"train into a new folder with run.init_from={run.path}."
         )
     return None
 

@@ -14,13 +14,13 @@ from typing import Any
 import zerojax
 from zerojax.config import Config, load_config
 from zerojax.config.loading import to_yaml
-from zerojax.config.validation import flatten
+from zerojax.config.validation import BUDGETS, flatten
 from zerojax.errors import InputError
 from zerojax.runs.storage import FORMAT, PARTIAL, check_format, write_whole
 
-MAY_CHANGE = ("run.", "eval.", "play.")
-"""The sections that may differ when a run resumes. None of them changes what is learned,
-except that schedules stretch to a new budget."""
+MAY_CHANGE = (*BUDGETS, "run.checkpoint_every", "run.devices", "run.profile", "eval.", "play.")
+"""The keys that may differ when a run resumes. None of them changes what is learned, except
+that schedules stretch to a new budget."""
 
 _LIBRARIES = ("jax", "jaxlib", "flax", "optax", "mctx", "pgx", "orbax-checkpoint", "numpy")
 

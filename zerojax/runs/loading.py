@@ -43,7 +43,9 @@ def export(source: AgentSource, file: str | os.PathLike[str]) -> None:
     """Writes an agent to one small file, which holds no pickle. It replaces only an agent file."""
     trained, path = load_agent(source), Path(file)
     try:
-        if path.exists() and (path.is_dir() or path.stat().st_size):
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is no ordinary file. Give the name of one to write.")
+        if path.exists() and path.stat().st_size:
             read_agent(path)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_agent(path, trained)

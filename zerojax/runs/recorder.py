@@ -27,7 +27,7 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1)
         self._saving: Future | None = None
         iteration = start.spent.iteration
-        with self._writing():
+        with self.writing():
             folder.describe(agent.config, iteration, devices)
             checkpoints.prune(folder.checkpoints, iteration)
             self._write_snapshot(start)
@@ -48,7 +48,7 @@ class Recorder:
     def log(self, row: Row) -> None:
         if self._saving and self._saving.done():
             self.wait()
-        with self._writing():
+        with self.writing():
             self._metrics.add(row)
 
     def save(self, take: Callable[[], Checkpoint]) -> None:
@@ -62,7 +62,7 @@ class Recorder:
             saving.result()
 
     def _write(self, checkpoint: Checkpoint) -> None:
-        with self._writing():
+        with self.writing():
             checkpoints.save(self._folder.checkpoints, checkpoint)
             self._write_snapshot(checkpoint)
 
@@ -71,7 +71,8 @@ class Recorder:
         write_agent(self._folder.snapshot(checkpoint.spent.iteration), trained)
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
+        """Turns a failure to write into a `RunError`."""
         try:
             yield
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError

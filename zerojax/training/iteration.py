@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jax import Array
 
@@ -43,16 +44,31 @@ def pmapped_iteration(agent: Agent, devices: Sequence[Any]) -> Any:
     return parallel.pmap(partial(iteration, agent), devices, donate=True)
 
 
-def initial_state(agent: Agent, seed: Array | int) -> TrainState:
-    config, lanes = agent.config, agent.config.selfplay.games
+def fresh_state(agent: Agent, seed: int) -> TrainState:
+    """A new run's state, on the host: the whole replay may be too large for any one device."""
+    ring = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), _replay_shapes(agent))
+    learner, key, games = jax.device_get(_all_but_replay(agent, seed))
+    return TrainState(learner, key, games, ring)
+
+
+def state_shapes(agent: Agent) -> TrainState:
+    learner, key, games = _all_but_replay.eval_shape(agent, 0)
+    return TrainState(learner, key, games, _replay_shapes(agent))
+
+
+@partial(jax.jit, static_argnums=0)
+def _all_but_replay(agent: Agent, seed: int) -> tuple[Learner, Array, Game]:
     key, network_key, games_key = jax.random.split(jax.random.key(seed), 3)
-    return TrainState(
-        learner=new_learner(agent, agent.init(network_key)),
-        key=jax.random.key_data(key),
-        games=jax.vmap(partial(new_game, agent))(jax.random.split(games_key, lanes)),
-        replay=replay.empty(
-            lanes, config.replay_length, observation_spec(agent.env), agent.env.num_actions
-        ),
+    games = jax.vmap(partial(new_game, agent))(
+        jax.random.split(games_key, agent.config.selfplay.games)
+    )
+    return new_learner(agent, agent.init(network_key)), jax.random.key_data(key), games
+
+
+def _replay_shapes(agent: Agent) -> replay.Replay:
+    lanes, time, env = agent.config.selfplay.games, agent.config.replay_length, agent.env
+    return jax.eval_shape(
+        partial(replay.empty, lanes, time, observation_spec(env), env.num_actions)
     )
 
 

@@ -18,11 +18,10 @@ def horizon(agent: Agent) -> int:
 
 
 def can_sample(agent: Agent, replay: Replay) -> Array:
-    """Whether every device has something to learn from, and all together have a batch."""
+    """Whether every device has something to learn from, and there is a frame for each lane."""
     _, counts = ready(replay, horizon=horizon(agent), window=1.0)
     frames, starved = parallel.total((counts.sum(dtype=jnp.float32), jnp.float32(~counts.any())))
-    size = min(agent.config.train.batch_size, agent.config.selfplay.games)
-    return (frames >= size) & (starved == 0)
+    return (frames >= agent.config.selfplay.games) & (starved == 0)
 
 
 def sample(agent: Agent, replay: Replay, key: Array) -> tuple[Batch, dict[str, Mean]]:
