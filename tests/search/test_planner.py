@@ -177,6 +177,16 @@ def test_the_mctx_engine_agrees_where_no_game_ends(policy):
     np.testing.assert_allclose(ours.policy, theirs.policy, rtol=1e-5)
 
 
+def test_nothing_is_earned_after_a_cut_off():
+    class Timed(Cycle):
+        num_players = 1
+
+        def step(self, state, action, key):
+            return state._replace(rewards=jnp.ones(1), truncated=jnp.bool(True))
+
+    assert search(Timed(), stack(after(Timed(), [])), simulations=16).value[0] == 1
+
+
 def test_lanes_meet_different_chance():
     env = Coin()
     tree = search(env, stack(*[after(env, [])] * 64), simulations=2).tree

@@ -26,6 +26,7 @@ def by_whole_tree(tree, node):
 CASES = {  # batch, actions, simulations, options
     "plain": (5, 4, 24, {}),
     "wide enough to narrow": (16, 82, 40, {}),
+    "large enough to slice": (4, 420, 40, {}),
     "shallow": (5, 3, 20, {"max_depth": 2}),
     "one level": (3, 3, 6, {"max_depth": 1}),
     "min max": (

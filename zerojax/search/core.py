@@ -17,7 +17,7 @@ import mctx
 from jax import Array
 
 from zerojax.search import proofs
-from zerojax.search.tree import ROOT, Rule, choose, get, increment, plant, put
+from zerojax.search.tree import ROOT, Rule, apply_rule, get, increment, plant, put
 
 Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 """mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`."""
@@ -43,6 +43,13 @@ class Search(NamedTuple):
     proofs: Array  # [B, N, A], kept up only under `prove`
     next_node: Array  # [B]
     key: Array
+
+
+class _Edge(NamedTuple):
+    lane: Array
+    parent: Array
+    action: Array
+    leaf: Array
 
 
 class _Climbers(NamedTuple):
@@ -81,42 +88,49 @@ def extend(
     batch, _, actions = search.tree.children_index.shape
 
     def simulate(_: Array, search: Search) -> Search:
-        lane = jnp.arange(batch)
         key, _, step_key = jax.random.split(search.key, 3)  # as mctx splits it
-        parent, action = jnp.divmod(_descend(rules.root, search, lane, ROOT), actions)
-        embedding = jax.tree.map(lambda x: get(x, lane, parent), search.tree.embeddings)
-        step, embedding = recurrent(step_key, action, embedding)
+        edge, embedding = _next_edge(search)
+        step, embedding = recurrent(step_key, edge.action, embedding)
         chex.assert_shape(step.prior_logits, (batch, actions))
         chex.assert_shape([step.reward, step.discount, step.value], (batch,))
-        search, leaf = _expand(rules, search, parent, action, step, embedding)
+
+        search = _expand(rules, search, edge, step, embedding)
         value = step.value.astype(search.tree.node_values.dtype)
-        climbers = _Climbers(lane, leaf, parent, value, proofs.of_leaf(step))
+        climbers = _Climbers(edge.lane, edge.leaf, edge.parent, value, proofs.of_leaf(step))
         search, climbers = _climb(rules, search, climbers)
-        return _absorb(rules, search, climbers)[0]._replace(key=key)
+        search, _ = _absorb(rules, search, climbers)
+        return _choose_at_root(rules, search)._replace(key=key)
 
-    return loop_fn(0, simulations, simulate, search)
+    return loop_fn(0, simulations, simulate, _choose_at_root(rules, search))
 
 
-def _descend(rule: Rule, search: Search, lane: Array, node: Array | int) -> Array:
-    """The edge at which a descent from `node` ends."""
+def _next_edge(search: Search) -> tuple[_Edge, Any]:
+    """Where this simulation's descent ends, and the embedding of the node above."""
+    tree, lane = search.tree, jnp.arange(len(search.frontier))
+    parent, action = jnp.divmod(search.frontier[:, ROOT], tree.num_actions)
+    child = get(tree.children_index, lane, parent, action)
+    edge = _Edge(lane, parent, action, jnp.where(child < 0, search.next_node, child))
+    return edge, jax.tree.map(lambda x: get(x, lane, parent), tree.embeddings)
+
+
+def _choose_at_root(rules: Rules, search: Search) -> Search:
+    return _choose(rules.root, search, jnp.arange(len(search.frontier)), ROOT)
+
+
+def _choose(rule: Rule, search: Search, lane: Array, node: Array | int) -> Search:
+    """Renews a node's frontier."""
     tree = search.tree
-    action = choose(rule, tree, lane, node)
+    action = apply_rule(rule, tree, lane, node)
     child = get(tree.children_index, lane, node, action)
-    return jnp.where(child < 0, node * tree.num_actions + action, get(search.frontier, lane, child))
+    edge = jnp.where(child < 0, node * tree.num_actions + action, get(search.frontier, lane, child))
+    return search._replace(frontier=put(search.frontier, edge, lane, node))
 
 
 def _expand(
-    rules: Rules,
-    search: Search,
-    parent: Array,
-    action: Array,
-    step: mctx.RecurrentFnOutput,
-    embedding: Any,
-) -> tuple[Search, Array]:
+    rules: Rules, search: Search, to: _Edge, step: mctx.RecurrentFnOutput, embedding: Any
+) -> Search:
     """Stores the node below an edge. One that is already there is evaluated again."""
-    tree, lane = search.tree, jnp.arange(len(parent))
-    leaf = get(tree.children_index, lane, parent, action)
-    leaf = jnp.where(leaf < 0, search.next_node, leaf)
+    tree, (lane, parent, action, leaf) = search.tree, to
     node, edge = (lane, leaf), (lane, parent, action)
     tree = tree.replace(
         node_visits=increment(tree.node_visits, *node),
@@ -137,10 +151,10 @@ def _expand(
         depth = put(depth, get(depth, lane, parent) + 1, *node)
         closed |= get(depth, *node) >= rules.max_depth
     above = parent * tree.num_actions + action
-    below = leaf * tree.num_actions + choose(rules.fresh, tree, *node)
+    below = leaf * tree.num_actions + apply_rule(rules.fresh, tree, *node)
     frontier = put(search.frontier, jnp.where(closed, above, below), *node)
     next_node = search.next_node + 1
-    return search._replace(tree=tree, frontier=frontier, depth=depth, next_node=next_node), leaf
+    return search._replace(tree=tree, frontier=frontier, depth=depth, next_node=next_node)
 
 
 def _climb(rules: Rules, search: Search, climbers: _Climbers) -> tuple[Search, _Climbers]:
@@ -171,8 +185,7 @@ def _climb_one_level(rules: Rules, search: Search, old: _Climbers) -> tuple[Sear
     arrived = old.parent == ROOT
     lane = jnp.where(arrived, len(search.frontier), old.lane)
     search, new = _absorb(rules, search, old._replace(lane=lane))
-    edge = _descend(rules.interior, search, lane, new.node)
-    search = search._replace(frontier=put(search.frontier, edge, lane, new.node))
+    search = _choose(rules.interior, search, lane, new.node)
     return search, jax.tree.map(partial(jnp.where, arrived), old, new)._replace(lane=old.lane)
 
 

@@ -45,17 +45,26 @@ def plant(
     )
 
 
-def choose(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> Array:
-    """Applies a rule at some nodes, each shown to it as a tree of one node."""
+def apply_rule(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> Array:
+    """Applies a rule at some nodes, or at one node of every lane. It sees a tree of one node."""
     by_lane = {"root_invalid_actions": tree.root_invalid_actions, "extra_data": tree.extra_data}
     by_node = tree.replace(**dict.fromkeys(by_lane), embeddings=None)
-    view = jax.tree.map(lambda x: get(x, lane, node)[:, None], by_node)
-    view = view.replace(**jax.tree.map(lambda x: get(x, lane), by_lane))
+    rows = slice(None) if isinstance(node, int) else lane  # a slice is cheaper than a gather
+    view = jax.tree.map(lambda x: get(x, rows, node)[:, None], by_node)
+    view = view.replace(**jax.tree.map(lambda x: get(x, rows), by_lane))
     return jax.vmap(lambda one: rule(one, jnp.int32(0)))(view)
 
 
-def get(x: Array, *index: Array | int) -> Array:
-    return x.at[index].get(mode="clip", wrap_negative_indices=False)
+def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:
+    """Reads one place in each of some lanes. An index out of bounds reads the nearest."""
+    # XLA's CPU backend judges a gather by the size of the whole array, and wakes its threads
+    # to share out a few numbers. It does not do that to slices.
+    few_in_many = not isinstance(lane, slice) and len(lane) <= 8 and x.size >= 2**16
+    if few_in_many and jax.default_backend() == "cpu":
+        return jnp.stack(
+            [_slice(x, *index) for index in zip(*jnp.broadcast_arrays(lane, *rest), strict=True)]
+        )
+    return x.at[lane, *rest].get(mode="clip", wrap_negative_indices=False)
 
 
 def put(x: Array, value: Array, *index: Array | int) -> Array:
@@ -65,3 +74,9 @@ def put(x: Array, value: Array, *index: Array | int) -> Array:
 
 def increment(x: Array, *index: Array | int) -> Array:
     return x.at[index].add(1, mode="drop", wrap_negative_indices=False)
+
+
+def _slice(x: Array, *index: Array) -> Array:
+    row = x.shape[len(index) :]
+    start, sizes = (*index, *[0] * len(row)), (1,) * len(index) + row
+    return jax.lax.dynamic_slice(x, start, sizes, allow_negative_indices=False).reshape(row)
