@@ -79,6 +79,7 @@ def updates(agent: AlphaZero, devices: list, state: TrainState) -> None:
             for batch in placed:
                 learner, metrics = step(learner, batch)
                 losses.append(metrics["loss"].total)
+                jax.block_until_ready(losses[-8:][0])  # a long queue of collectives hangs a CPU
             return learner, losses
 
         return run

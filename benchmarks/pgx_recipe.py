@@ -70,7 +70,8 @@ def trainer(agent: Agent, devices: list, steps: int) -> Callable[[int], Iterator
             data = [x.reshape(-1, *x.shape[3:]) for x in jax.device_get(play(variables, keys))]
             for rows in rng.permutation(GAMES * steps).reshape(-1, BATCH):
                 batch = parallel.shard(Batch(*(x[rows] for x in data)), devices)
-                variables, optimizer = step(variables, optimizer, batch)
+                # The original waits here too, to read the loss.
+                variables, optimizer = jax.block_until_ready(step(variables, optimizer, batch))
             yield parallel.unreplicate(variables)
 
     return train
