@@ -66,7 +66,7 @@ def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
 
     def environment(state: TrainState) -> Any:
         states = state.games.state
-        step = jax.vmap(lambda key, move: agent.env.step(*move, key), (None, 0))
+        step = jax.vmap(lambda key, move: agent.env.step(move[0], move[1], key), (None, 0))
         return repeat(evaluations, step, key, (states, jnp.argmax(states.legal, -1)))
 
     def on_a_batch(function: Callable, state: TrainState) -> Any:

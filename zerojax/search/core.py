@@ -98,7 +98,7 @@ def extend(
         value = step.value.astype(search.tree.node_values.dtype)
         climbers = _Climbers(edge.lane, edge.leaf, edge.parent, value, proofs.of_leaf(step))
         search, climbers = _climb(rules, search, climbers)
-        search, _ = _absorb(rules, search, climbers)
+        search = _absorb(rules, search, climbers)[0]
         return _choose_at_root(rules, search)._replace(key=key)
 
     return loop_fn(0, simulations, simulate, _choose_at_root(rules, search))

@@ -59,8 +59,8 @@ def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:
     """Reads one place in each of some lanes. An index out of bounds reads the nearest."""
     # XLA's CPU backend judges a gather by the size of the whole array, and wakes its threads
     # to share out a few numbers. It does not do that to slices.
-    few_in_many = not isinstance(lane, slice) and len(lane) <= 8 and x.size >= 2**16
-    if few_in_many and jax.default_backend() == "cpu":
+    large_on_cpu = x.size >= 2**16 and jax.default_backend() == "cpu"
+    if large_on_cpu and not isinstance(lane, slice) and len(lane) <= 8:
         return jnp.stack(
             [_slice(x, *index) for index in zip(*jnp.broadcast_arrays(lane, *rest), strict=True)]
         )
@@ -78,5 +78,5 @@ def increment(x: Array, *index: Array | int) -> Array:
 
 def _slice(x: Array, *index: Array) -> Array:
     row = x.shape[len(index) :]
-    start, sizes = (*index, *[0] * len(row)), (1,) * len(index) + row
+    start, sizes = index + (jnp.int32(0),) * len(row), (1,) * len(index) + row
     return jax.lax.dynamic_slice(x, start, sizes, allow_negative_indices=False).reshape(row)
