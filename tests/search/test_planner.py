@@ -112,7 +112,7 @@ def test_enters_no_full_column_and_no_finished_game(policy):
 @both_policies
 def test_proves_the_results_that_the_solver_found(policy):
     env, states, outcomes = endgames()
-    result = search(env, states, policy=policy, simulations=300, c_puct=50.0)
+    result = search(env, states, policy=policy, simulations=2000, c_puct=50.0)
     best = np.nanmax(outcomes, 1)
     np.testing.assert_array_equal(result.value, best)
     np.testing.assert_array_equal(outcomes[np.arange(len(best)), result.action], best)

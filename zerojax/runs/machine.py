@@ -1,5 +1,6 @@
 """The machine that a run or an evaluation uses: its devices, memory and compile cache."""
 
+import ctypes
 import math
 import os
 from contextlib import suppress
@@ -53,6 +54,12 @@ def require_memory(needs: dict[str, int], devices: list[Any]) -> None:
             f"This needs {sum(needs.values()) / 1e9:,.1f} GB of memory, and there is "
             f"{limit / 1e9:,.1f} GB. Most of it is for {largest}."
         )
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what a checkpoint's threads have freed, so a run would creep upward."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def use_compile_cache() -> None:

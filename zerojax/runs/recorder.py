@@ -11,6 +11,7 @@ from zerojax.runs import checkpoints
 from zerojax.runs.agent_files import TrainedAgent, write_agent
 from zerojax.runs.checkpoints import Checkpoint
 from zerojax.runs.folder import RunFolder
+from zerojax.runs.machine import release_freed_memory
 from zerojax.runs.metrics import MetricsLog, Row
 
 
@@ -54,6 +55,7 @@ class Recorder:
     def save(self, take: Callable[[], Checkpoint]) -> None:
         """Takes the checkpoint only once the last is written, so that memory holds one copy."""
         self.wait()
+        release_freed_memory()
         self._saving = self._thread.submit(self._write, take())
 
     def wait(self) -> None:
