@@ -23,6 +23,7 @@ from zerojax.driver.profiling import repeat
 from zerojax.runs.machine import choose_devices
 from zerojax.training import parallel
 from zerojax.training.act import act
+from zerojax.training.batches import sample
 from zerojax.training.iteration import (
     TrainState,
     fresh_state,
@@ -31,7 +32,7 @@ from zerojax.training.iteration import (
     to_host,
 )
 from zerojax.training.learn import learn, update
-from zerojax.training.sampling import sample
+from zerojax.training.sampling import offer
 
 WARM_UP = 12  # iterations; a trained prior makes deeper trees
 
@@ -65,30 +66,40 @@ def updates(agent: AlphaZero, devices: list, state: TrainState) -> None:
     in_loop = parallel.pmap(
         lambda s: learn(agent, s.learner, s.replay, key, jnp.float32(0)), devices
     )
-    draw = parallel.pmap(
-        lambda ring, i: sample(agent, ring, jax.random.fold_in(key, i))[0], devices
-    )
-    batches = [parallel.unshard(draw(state.replay, np.full(len(devices), i))) for i in range(count)]
+
+    def rows_first(s: TrainState, index: jax.Array) -> Any:
+        pool, batch_key = offer(agent, s.replay), jax.random.fold_in(key, index)
+        return swap_axes(sample(agent, s.learner.variables, s.replay, pool, batch_key)[0])
+
+    draw = parallel.pmap(rows_first, devices)
+    batches = [parallel.unshard(draw(state, np.full(len(devices), i))) for i in range(count)]
 
     def alone(devices: list) -> Callable[[], Any]:
-        step = parallel.pmap(partial(update, agent, progress=jnp.float32(0)), devices)
+        step = parallel.pmap(
+            lambda x, rows: update(agent, x, swap_axes(rows), jnp.float32(0)), devices
+        )
         start, placed = parallel.replicate(host.learner, devices), parallel.shard(batches, devices)
 
         def run() -> tuple[Any, list]:
             learner, losses = start, []
             for batch in placed:
-                learner, metrics = step(learner, batch)
-                losses.append(metrics["loss"].total)
+                learner, lesson = step(learner, batch)
+                losses.append(lesson.metrics["loss"].total)
                 jax.block_until_ready(losses[-8:][0])  # a long queue of collectives hangs a CPU
             return learner, losses
 
         return run
 
     sides = [partial(in_loop, state), alone(devices), alone(devices[:1])]
-    loss = np.sum(sides[0]()[1]["loss"].total)
+    loss = np.sum(sides[0]()[2]["loss"].total)
     for side in sides[1:]:
         chex.assert_trees_all_close(np.sum(side()[1]), loss, rtol=0.01)
     report("updates", count, seconds(*sides, budget=20))
+
+
+def swap_axes(batch: Any) -> Any:
+    """A batch is `[steps, rows]`, and devices share out the first axis."""
+    return jax.tree.map(lambda x: x.swapaxes(0, 1), batch)
 
 
 def report(what: str, count: int, times: list[float]) -> None:

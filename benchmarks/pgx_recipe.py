@@ -24,7 +24,7 @@ GAMES, BATCH, SIMULATIONS = 256, 256, 32
 OPTIMIZER = optax.adam(1e-3)
 
 
-def self_play(agent: Agent, steps: int, variables: Any, key: jax.Array) -> Batch:
+def self_play(agent: Agent, steps: int, variables: Any, key: jax.Array) -> tuple:
     env, games = agent.env, parallel.local_size(GAMES)
 
     def recurrent(variables: Any, key: jax.Array, action: jax.Array, states: Any) -> tuple:
@@ -48,10 +48,13 @@ def self_play(agent: Agent, steps: int, variables: Any, key: jax.Array) -> Batch
     start = jax.vmap(env.init)(jax.random.split(key, games))
     _, (frames, results) = jax.lax.scan(move, start, jax.random.split(key, steps))
     _, (value, known) = jax.lax.scan(back, (jnp.zeros(games),) * 2, results, reverse=True)
-    return Batch(*frames, value, jnp.ones_like(known), known)
+    return *frames, value, known
 
 
-def update(agent: Agent, variables: Any, optimizer: Any, batch: Batch) -> tuple:
+def update(agent: Agent, variables: Any, optimizer: Any, data: list) -> tuple:
+    *targets, known = (x[None] for x in data)
+    unused = jnp.zeros_like(known)  # of the moves, which only MuZero learns
+    batch = Batch(*targets, unused, unused, unused, jnp.ones_like(known), known, unused)
     grads, _ = jax.grad(agent.loss, has_aux=True)(variables, batch)
     steps, optimizer = OPTIMIZER.update(parallel.mean(grads), optimizer)
     return optax.apply_updates(variables, steps), optimizer
@@ -69,7 +72,7 @@ def trainer(agent: Agent, devices: list, steps: int) -> Callable[[int], Iterator
             keys = jax.random.split(jax.random.key(rng.integers(2**31)), len(devices))
             data = [x.reshape(-1, *x.shape[3:]) for x in jax.device_get(play(variables, keys))]
             for rows in rng.permutation(GAMES * steps).reshape(-1, BATCH):
-                batch = parallel.shard(Batch(*(x[rows] for x in data)), devices)
+                batch = parallel.shard([x[rows] for x in data], devices)
                 # The original waits here too, to read the loss.
                 variables, optimizer = jax.block_until_ready(step(variables, optimizer, batch))
             yield parallel.unreplicate(variables)

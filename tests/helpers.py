@@ -1,12 +1,16 @@
 import json
+import os
+import shutil
 import sys
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 import zerojax
+from zerojax.agents import Batch
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "zerojax"]
@@ -24,10 +28,34 @@ TINY = (
     "run.checkpoint_every=2",
     "run.devices=2",
 )
+MUZERO = ("agent.name=muzero", "model.blocks=0", "model.unroll=2")
+EXTRAS = (
+    "replay.priority_exponent=0.5",
+    "train.target_period=3",
+    "train.reanalyse=0.3",
+    "model.consistency_weight=1",
+)
 
 
 def tiny(*overrides):
     return zerojax.load_config("tic_tac_toe", *TINY, *overrides)
+
+
+def batch_of(size=8, steps=1, value_weight=1.0):
+    """Made-up tic-tac-toe."""
+    rng, shape = np.random.default_rng(0), (steps, size)
+    return Batch(
+        observation=rng.random((*shape, 3, 3, 2)) < 0.3,
+        legal=np.ones((*shape, 9), bool),
+        policy=rng.dirichlet(np.ones(9), shape).astype(np.float32),
+        value=rng.uniform(-1, 1, shape).astype(np.float32),
+        action=rng.integers(9, size=shape),
+        reward=rng.uniform(-1, 1, shape).astype(np.float32),
+        sequel=rng.integers(3, size=shape),
+        policy_weight=np.ones(shape, np.float32),
+        value_weight=np.full(shape, value_weight, np.float32),
+        move_weight=np.full(shape, value_weight, np.float32),
+    )
 
 
 def shared(name):
@@ -57,3 +85,8 @@ def rows(run):
 
 def contents(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def require_program(name):
+    if not shutil.which(name):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")

@@ -1,4 +1,4 @@
-"""AlphaZero and its relatives, as one on-device loop in JAX."""
+"""AlphaZero, MuZero and their relatives, as one on-device loop in JAX."""
 
 import importlib
 from typing import Any
@@ -15,10 +15,12 @@ _PUBLIC = {
     "info": "runs.loading",
     "export": "runs.loading",
     "load_agent": "runs.loading",
-    "evaluate": "evaluation.positions",
+    "evaluate": "evaluation.judge",
     "match": "evaluation.matches",
     "rate": "evaluation.matches",
     "play": "evaluation.terminal",
+    "diagnose": "diagnosis.api",
+    "imagine": "diagnosis.api",
 }
 __all__ = list(_PUBLIC)
 

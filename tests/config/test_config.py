@@ -88,6 +88,8 @@ def test_a_file_may_start_from_a_preset(encoding, tmp_path):
         ("run.minutes=0", "above 0"),
         ("run.iterations=null", "exactly one budget"),
         ("replay.capacity=100", "cannot hold a batch"),
+        ("train.target_tau=0.5", "train.target_period"),
+        ("train.reanalyse=80", "at most 1"),
         ("train.cooldown_batches=2", "network.norm=batch"),
     ],
 )

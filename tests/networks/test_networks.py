@@ -9,24 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import tiny
+from tests.helpers import MUZERO, batch_of, tiny
 from zerojax import InputError
-from zerojax.agents import Batch
 from zerojax.agents.registry import make_agent
 from zerojax.networks import DEVICE_AXIS, convolve
 from zerojax.networks.lines import add_line_planes
-
-
-def batch_of(size=8, value_weight=1.0):
-    rng = np.random.default_rng(0)
-    return Batch(
-        observation=rng.random((size, 3, 3, 2)) < 0.3,
-        legal=np.ones((size, 9), bool),
-        policy=rng.dirichlet(np.ones(9), size).astype(np.float32),
-        value=rng.uniform(-1, 1, size).astype(np.float32),
-        policy_weight=np.ones(size, np.float32),
-        value_weight=np.full(size, value_weight, np.float32),
-    )
 
 
 def gradients(agent, batch):
@@ -56,16 +43,30 @@ def gradients(agent, batch):
 def test_every_weight_gets_a_float32_gradient(name, norm, towers, dtype):
     settings = {"name": name, "norm": norm, "towers": towers, "dtype": dtype, "blocks": 1}
     agent = make_agent(tiny(*(f"network.{key}={value}" for key, value in settings.items())))
-    grads, (_, updated) = gradients(agent, batch_of())
+    grads, (_, updated, _) = gradients(agent, batch_of())
     for leaf in jax.tree.leaves(grads):
         assert leaf.dtype == jnp.float32
         assert 0 < np.abs(leaf).max() < np.inf
     assert ("Tower_1" in grads) == (towers == "separate")
     assert bool(jax.tree.leaves(updated)) == (norm == "batch")
     variables = jax.eval_shape(agent.init, jax.random.key(0))
-    assert ("bf16" in str(jax.make_jaxpr(agent.predict)(variables, batch_of().observation))) == (
+    assert ("bf16" in str(jax.make_jaxpr(agent.predict)(variables, batch_of().observation[0]))) == (
         dtype == "bfloat16"
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "norm", "dtype"),
+    [("mlp", "batch", "bfloat16"), ("resnet", "layer", "float32"), ("columns", "none", "float32")],
+)
+def test_every_weight_of_a_model_gets_a_float32_gradient(name, norm, dtype):
+    network = f"network.name={name}", f"network.norm={norm}", f"network.dtype={dtype}"
+    agent = make_agent(tiny(*MUZERO, *network, "model.consistency_weight=1"))
+    grads, (_, updated, _) = gradients(agent, batch_of(steps=3))
+    for leaf in jax.tree.leaves(grads):
+        assert leaf.dtype == jnp.float32
+        assert 0 < np.abs(leaf).max() < np.inf
+    assert len(jax.tree.leaves(updated)) == 4 * (norm == "batch")
 
 
 def test_data_with_no_outcome_trains_the_policy_alone():
@@ -77,15 +78,15 @@ def test_data_with_no_outcome_trains_the_policy_alone():
 def test_the_loss_is_the_weighted_sum():
     agent, batch = make_agent(tiny("train.policy_weight=2", "train.value_weight=3")), batch_of()
     variables = agent.init(jax.random.key(0))
-    logits, value = map(np.asarray, agent.predict(variables, batch.observation))
+    logits, value = map(np.asarray, agent.predict(variables, batch.observation[0]))
     log_policy = logits - np.log(np.exp(logits).sum(1, keepdims=True))
-    expected = -2 * (batch.policy * log_policy).sum(1) + 3 * (value - batch.value) ** 2
+    expected = -2 * (batch.policy[0] * log_policy).sum(1) + 3 * (value - batch.value[0]) ** 2
     assert agent.loss(variables, batch)[0] == pytest.approx(expected.mean(), rel=1e-5)
 
 
 def test_with_no_value_head_the_loss_is_the_policys():
     agent = make_agent(tiny("network.value_head=false"))
-    _, (metrics, _) = gradients(agent, batch_of())
+    _, (metrics, *_) = gradients(agent, batch_of())
     assert "value_loss" not in metrics
     assert metrics["loss"] == metrics["policy_loss"]
 

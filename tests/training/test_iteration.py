@@ -8,15 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.helpers import tiny
+from tests.helpers import EXTRAS, MUZERO, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.config.schema import TrainConfig
 from zerojax.runs.machine import size_in_bytes
 from zerojax.training import parallel
+from zerojax.training.batches import sample
 from zerojax.training.iteration import fresh_state, pmapped_iteration, to_devices, to_host
 from zerojax.training.learn import cool_down
 from zerojax.training.optimizer import learning_rate
-from zerojax.training.sampling import sample
+from zerojax.training.sampling import offer
 
 
 def set_up(*overrides, devices=1):
@@ -35,10 +36,11 @@ def run(iterations, *overrides, devices=1):
 
 
 @pytest.mark.parametrize(
-    ("agent", "calls_host"), [("alphazero", False), ("tests.toys:Chatty", True)]
+    ("agent", "calls_host"),
+    [(EXTRAS, False), (MUZERO + EXTRAS, False), (["agent.name=tests.toys:Chatty"], True)],
 )
 def test_the_iteration_holds_no_host_callback(agent, calls_host):
-    _, iteration, state, progress = set_up(f"agent.name={agent}")
+    _, iteration, state, progress = set_up(*agent)
     program = iteration.lower(state, progress).as_text()
     assert bool(re.search(r"callback|infeed|outfeed|stablehlo\.(send|recv)", program)) == calls_host
 
@@ -67,13 +69,15 @@ def test_the_iteration_compiles_once(caplog):
     assert sum(message.startswith("Compiling") for message in caplog.messages) == 1
 
 
-def test_four_replicas_stay_equal_and_match_one_device():
-    settings = (
-        "network.norm=batch",
-        "train.optimizer=sgd",
-        "train.learning_rate=0.1",
-        "selfplay.steps=9",
-    )
+@pytest.mark.parametrize(
+    "agent",
+    [
+        ("network.norm=batch", "train.learning_rate=0.1"),
+        (*MUZERO, *EXTRAS, "train.learning_rate=0.01"),
+    ],
+)
+def test_four_replicas_stay_equal_and_match_one_device(agent):
+    settings = (*agent, "train.optimizer=sgd", "selfplay.steps=9")
     (_, one, _), (_, four, _) = (run(3, *settings, devices=n) for n in (1, 4))
     for leaf in jax.tree.leaves(jax.device_get(four.learner)):
         assert (leaf == leaf[0]).all()
@@ -87,7 +91,8 @@ def test_four_replicas_stay_equal_and_match_one_device():
 def test_no_update_sees_an_empty_slot_and_no_root_is_dead():
     agent, iteration, state, progress = set_up("selfplay.steps=1", "search.policy=puct")
     draw = parallel.pmap(
-        lambda ring: sample(agent, ring, jax.random.key(0))[0], jax.devices("cpu")[:1]
+        lambda ring: sample(agent, {}, ring, offer(agent, ring), jax.random.key(0))[0].first,
+        jax.devices("cpu")[:1],
     )
     updates = []
     for _ in range(14):
@@ -156,7 +161,8 @@ def test_cooldown_gives_the_mean_of_fresh_statistics():
     key = jax.random.key(1)
 
     def cooled_and_batches(state):
-        batches = [sample(agent, state.replay, jax.random.fold_in(key, i))[0] for i in range(3)]
+        pool, keys = offer(agent, state.replay), (jax.random.fold_in(key, i) for i in range(3))
+        batches = [sample(agent, {}, state.replay, pool, key)[0] for key in keys]
         return cool_down(agent, state.learner.variables, state.replay, key), batches
 
     variables, batches = parallel.unreplicate(

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zerojax.config.schema import TrainConfig
+from zerojax.networks.model import GAME_OVER, OTHER_MOVER, SAME_MOVER
 from zerojax.training import replay
-from zerojax.training.targets import value_target
+from zerojax.training.targets import unroll, value_targets
 
 
 def steps(length, **fields):
@@ -24,7 +25,8 @@ def targets(lane, count, **settings):
     ring = replay.insert(ring._replace(written=jnp.array([length + 2])), lane)
     numbers = length + 2 + jnp.arange(length)[:, None] + jnp.arange(count)
     window = replay.read(ring, jnp.zeros(count, jnp.int32), numbers)
-    return value_target(TrainConfig(**{"value_target": "outcome"} | settings), window).tolist()
+    config = TrainConfig(**{"value_target": "outcome"} | settings)
+    return value_targets(config, window, window.value, 1)[0].tolist()
 
 
 @pytest.mark.parametrize(
@@ -74,6 +76,47 @@ def test_the_mix_is_a_weighted_mean_of_n_step_returns(seed, weight):
     found = targets(lane, 1, value_target="mix", value_lambda=weight, discount=0.9)
     assert found == pytest.approx([expected], abs=1e-5)
     assert targets(lane, 1, value_target="search") == pytest.approx([value[0]])
+
+
+def as_window(lane):
+    return jax.tree.map(lambda x: x.swapaxes(0, 1), lane)
+
+
+def test_each_step_of_an_unroll_looks_as_far_ahead_and_bootstraps_from_fresh_values():
+    window = as_window(steps(5, reward=[1, 2, 4, 8, 99], value=[-1, -2, -3, -4, -5]))
+    fresh = np.array([[99], [100], [200], [300], [400]], np.float32)
+    two_step = value_targets(TrainConfig(value_target="outcome", discount=0.5), window, fresh, 3)
+    assert two_step.ravel().tolist() == [1 + 1 + 50, 2 + 2 + 75, 4 + 4 + 100]
+    own = value_targets(TrainConfig(value_lambda=0), window, fresh, 3)
+    assert own.ravel().tolist() == [-1, -2, -3]  # never the network's own guess
+
+
+def unrolled(**fields):
+    """Six steps, in which every number that belongs to the next game is 7."""
+    lane = steps(6, has_outcome=[1] * 6, policy=[[7]] * 6, observation=[[1]] * 6, **fields)
+    window = as_window(lane)
+    batch = unroll(window, window.value, np.roll(window.mover, -1, 0), np.int32(3), np.ones(1))
+    return jax.tree.map(lambda x: x.ravel().tolist(), batch)
+
+
+def test_an_unroll_from_the_last_move_is_absorbed():
+    later = [7] * 5
+    batch = unrolled(
+        terminated=[1, 0, 0, 1, 0, 0], reward=[1, *later], value=[1, *later], action=[2, *later]
+    )
+    assert batch.reward == batch.value == batch.policy_weight == [1, 0, 0, 0, 0, 0]
+    assert batch.value_weight == batch.move_weight == [1] * 6
+    assert batch.action == [2, 3, 3, 3, 3, 3]
+    assert batch.sequel == [GAME_OVER] * 6
+    assert not any(batch.policy[1:] + batch.observation[1:])
+
+
+def test_an_unroll_learns_nothing_past_a_cut_off():
+    batch = unrolled(
+        mover=[0, 0, 1, 0, 1, 0], truncated=[0, 0, 1, 0, 0, 0], terminated=[0, 0, 0, 0, 1, 0]
+    )
+    assert batch.policy_weight == batch.value_weight == batch.move_weight == [1, 1, 0, 0, 0, 0]
+    assert batch.sequel[:2] == [SAME_MOVER, OTHER_MOVER]
 
 
 @given(

@@ -9,12 +9,13 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from zerojax.agents.base import Agent, Batch, Mean, Variables
+from zerojax.agents.base import Agent, Batch, Lesson, Mean, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import select
 from zerojax.envs.registry import observation_spec
 from zerojax.networks.policy_value import make_network
+from zerojax.networks.support import squash
 from zerojax.search.masks import mask
 
 
@@ -73,9 +74,8 @@ class AlphaZero(Agent):
         evaluate, discount = partial(self.root, variables), self.config.train.discount
         return step_in_rules(self.env, evaluate, keys, actions, embedding, discount)
 
-    def loss(
-        self, variables: Variables, batch: Batch
-    ) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
+    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
+        batch = batch.first
         (logits, value), updated = self.network.apply(
             variables, batch.observation, True, mutable=["batch_stats"]
         )
@@ -85,8 +85,11 @@ class AlphaZero(Agent):
             "entropy": Mean.of(-(jnp.exp(log_policy) * log_policy).sum(-1), batch.policy_weight),
         }
         total = self.config.train.policy_weight * metrics["policy_loss"].total
+        error = jnp.zeros_like(batch.value)
         if value is not None:
-            metrics["value_loss"] = Mean.of(jnp.square(value - batch.value), batch.value_weight)
+            one_player = self.env.num_players == 1  # whose returns can run to hundreds
+            error = squash(value) - squash(batch.value) if one_player else value - batch.value
+            metrics["value_loss"] = Mean.of(jnp.square(error), batch.value_weight)
             total += self.config.train.value_weight * metrics["value_loss"].total
-        metrics["loss"] = Mean(total, jnp.maximum(batch.policy_weight, batch.value_weight).sum())
-        return total / len(logits), (metrics, dict(updated))
+        metrics["loss"] = Mean(total, batch.weight.sum())
+        return total / len(logits), Lesson(metrics, dict(updated), error)

@@ -4,6 +4,7 @@ import abc
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 import mctx
 from jax import Array
 
@@ -16,14 +17,30 @@ Variables = dict[str, Any]
 
 
 class Batch(NamedTuple):
-    """Positions to learn from. A weight of 0 says that a row lacks that target."""
+    """Sampled positions, each with the `K = Agent.unroll` that followed it.
 
-    observation: Array  # [B, ...]
-    legal: Array  # [B, A]
-    policy: Array  # [B, A]
-    value: Array  # [B] for the player to move
-    policy_weight: Array  # [B]
-    value_weight: Array  # [B]
+    Every field starts with the axes `[K + 1, B]`. A weight of 0 says that a target is lacking.
+    """
+
+    observation: Array
+    legal: Array  # [..., A]
+    policy: Array  # [..., A]
+    value: Array  # for the player to move
+    action: Array  # the move made from the position
+    reward: Array  # for that move and its mover
+    sequel: Array  # of that move: SAME_MOVER, OTHER_MOVER or GAME_OVER
+    policy_weight: Array
+    value_weight: Array
+    move_weight: Array  # of the reward and the sequel
+
+    @property
+    def first(self) -> "Batch":
+        """The sampled positions alone, `[B, ...]`."""
+        return Batch(*(x[0] for x in self))
+
+    @property
+    def weight(self) -> Array:
+        return jnp.maximum(self.policy_weight, self.value_weight)
 
 
 class Mean(NamedTuple):
@@ -37,8 +54,24 @@ class Mean(NamedTuple):
         return cls((values * weights).sum(dtype="float32"), weights.sum(dtype="float32"))
 
 
+class Lesson(NamedTuple):
+    """What a loss finds besides its total."""
+
+    metrics: dict[str, Mean]
+    statistics: Variables  # the collections that the forward pass updated
+    error: Array  # [B] of each sampled position's value; it sets the priority
+
+
 class Agent(abc.ABC):
-    """An algorithm. It holds no arrays: weights are passed in, and every method is pure."""
+    """An algorithm. It holds no arrays: weights are passed in, and every method is pure.
+
+    Attributes:
+        knows_rules: its search steps the real game. If not, it has `root_from_observation`.
+        unroll: how many later positions its loss needs with each sampled one.
+    """
+
+    knows_rules: bool = True
+    unroll: int = 0
 
     def __init__(self, config: Config, env: Env) -> None:
         self.config, self.env = config, env
@@ -51,6 +84,12 @@ class Agent(abc.ABC):
     def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
         """Evaluates a batch of real positions. The logits of illegal actions are masked."""
 
+    def root_from_observation(
+        self, variables: Variables, observation: Array, legal: Array
+    ) -> mctx.RootFnOutput:
+        """`root`, for an agent that needs no more of a position than it sees."""
+        raise NotImplementedError
+
     @abc.abstractmethod
     def recurrent(
         self, variables: Variables, keys: Array, actions: Array, embedding: Any
@@ -58,10 +97,8 @@ class Agent(abc.ABC):
         """Takes one step inside the search. A discount of 0 says that the game is over."""
 
     @abc.abstractmethod
-    def loss(
-        self, variables: Variables, batch: Batch
-    ) -> tuple[Array, tuple[dict[str, Mean], Variables]]:
-        """The loss, with metrics and the collections that the forward pass updated."""
+    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
+        """The mean loss of the batch's rows."""
 
     def search(
         self,
@@ -72,11 +109,17 @@ class Agent(abc.ABC):
         exploration: SelfPlayConfig | None = None,
     ) -> Decision:
         """Chooses a move in each position, with one key for each."""
-        return plan(
-            config,
-            keys,
-            self.root(variables, states),
-            partial(self.recurrent, variables),
-            solvable=self.env.solvable and self.config.train.discount == 1,
-            exploration=exploration,
-        )
+        return self.search_from(variables, self.root(variables, states), keys, config, exploration)
+
+    def search_from(
+        self,
+        variables: Variables,
+        root: mctx.RootFnOutput,
+        keys: Array,
+        config: SearchConfig,
+        exploration: SelfPlayConfig | None = None,
+    ) -> Decision:
+        """`search`, from roots that are evaluated already, and need not be real."""
+        solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
+        recurrent = partial(self.recurrent, variables)
+        return plan(config, keys, root, recurrent, solvable=solvable, exploration=exploration)

@@ -5,7 +5,10 @@ from zerojax.config.plugins import resolve
 from zerojax.config.schema import Config
 from zerojax.envs.registry import env_from_config
 
-AGENTS = {"alphazero": "zerojax.agents.alphazero:AlphaZero"}
+AGENTS = {
+    "alphazero": "zerojax.agents.alphazero:AlphaZero",
+    "muzero": "zerojax.agents.muzero:MuZero",
+}
 
 
 def make_agent(config: Config) -> Agent:

@@ -6,12 +6,12 @@ import sys
 
 import typer
 
-from zerojax.cli import configs, judging, runs
+from zerojax.cli import configs, diagnose, judging, runs
 from zerojax.cli.common import console
 from zerojax.errors import InputError, RunError
 
 app = typer.Typer(
-    help="AlphaZero and its relatives, as one on-device loop in JAX.",
+    help="AlphaZero, MuZero and their relatives, as one on-device loop in JAX.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -26,6 +26,7 @@ app.command("eval")(judging.evaluate)
 app.command()(judging.match)
 app.command()(judging.rate)
 app.command()(judging.play)
+app.command()(diagnose.diagnose)
 
 
 class _ConsoleHandler(logging.Handler):

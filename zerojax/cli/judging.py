@@ -26,12 +26,30 @@ def evaluate(
         str | None,
         typer.Option(metavar="CSV", help="Solved positions. Connect Four has a bundled set."),
     ] = None,
+    episodes: Annotated[
+        int | None, typer.Option(help="Of a game for one player. By default 100.")
+    ] = None,
     simulations: Simulations = None,
+    seed: int = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Count an agent's errors against perfect play."""
+    """Measure an agent's returns, or count its errors against perfect play."""
     loaded = zerojax.load_agent(agent, *overrides or ())
-    result = zerojax.evaluate(loaded, positions, simulations=simulations)
+    result = zerojax.evaluate(
+        loaded, positions, episodes=episodes, simulations=simulations, seed=seed
+    )
+    report(result, as_json, _returns(result) if "returns" in result else _errors(result))
+
+
+def _returns(result: dict[str, Any]) -> list[str]:
+    return [
+        "Mean return {mean_return:.1f} over {episodes:,} episodes, ".format(**result)
+        + f"from {min(result['returns']):g} to {max(result['returns']):g}, "
+        f"at {result['simulations']} simulations"
+    ]
+
+
+def _errors(result: dict[str, Any]) -> list[str]:
     lines = [
         f"{result['error_rate']:.2%} errors in {result['positions']:,} positions, "
         f"at {result['simulations']} simulations"
@@ -40,9 +58,7 @@ def evaluate(
         lines += [
             "{decisive_error_rate:.2%} in {decisive_positions:,} decisive ones".format(**result)
         ]
-    report(
-        result, as_json, lines + [f"  {name:16}{x:7.2%}" for name, x in result["by_set"].items()]
-    )
+    return lines + [f"  {name:16}{x:7.2%}" for name, x in result["by_set"].items()]
 
 
 def match(

@@ -15,13 +15,15 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]]:
-    """Yields a callback for `train`. The line of each match stays on the screen."""
+    """Yields a callback for `train`. The line of each evaluation stays on the screen."""
     strength, printed = "", -math.inf
 
     def show(row: dict[str, Any]) -> None:
         nonlocal strength, printed
         if "eval_score" in row:
             strength = f"  {row['eval_score']:.0%} against {opponent}"
+        if "eval_return" in row:
+            strength = f"  return {row['eval_return']:.1f}"
         loss = "-" if row.get("loss") is None else f"{row['loss']:.3f}"
         minutes, seconds = divmod(int(row["seconds"]), 60)
         line = (
@@ -29,7 +31,7 @@ def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]
             f"{row['frames_per_second']:,.0f} frames/s  loss {loss}{strength}"
         )
         overdue = not console.is_terminal and row["seconds"] > printed + _SECONDS_BETWEEN_LINES
-        stays = overdue or "eval_score" in row or row["progress"] >= 1
+        stays = overdue or "eval_score" in row or "eval_return" in row or row["progress"] >= 1
         live.update(Text("" if stays else line), refresh=True)
         if stays:
             printed = row["seconds"]

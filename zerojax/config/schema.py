@@ -27,12 +27,12 @@ class EnvConfig:
 class AgentConfig:
     """The algorithm."""
 
-    name: str = key("alphazero", "`alphazero`, or `my_module:MyAgent`.")
+    name: str = key("alphazero", "`alphazero`, `muzero`, or `my_module:MyAgent`.")
 
 
 @dataclass
 class NetworkConfig:
-    """The policy and value network."""
+    """AlphaZero's network, or MuZero's representation and the kind and width of its others."""
 
     name: str = key("resnet", "`mlp`, `conv`, `resnet`, `columns`, or `my_module:MyNetwork`.")
     blocks: int = key(2, "Blocks in the tower, of two layers each.", least=0, most=256)
@@ -50,6 +50,27 @@ class NetworkConfig:
         "For n-in-a-row games, n: adds planes that count open lines. 0 adds none.",
         least=0,
         most=25,
+    )
+
+
+@dataclass
+class ModelConfig:
+    """MuZero's learned model. AlphaZero has none."""
+
+    blocks: int = key(1, "Blocks in the dynamics network.", least=0, most=256)
+    unroll: int = key(5, "Moves that training follows in the model.", least=1, most=100)
+    bins: int = key(11, "Points in the supports of value and reward.", least=2, most=10_001)
+    value_limit: float = key(1.0, "The largest size of a value.", above=0, most=1e9)
+    reward_limit: float = key(1.0, "The largest size of a reward.", above=0, most=1e9)
+    reward_weight: float = key(
+        1.0, "The weight of the reward's loss, and of learning who moves next.", least=0
+    )
+    consistency_weight: float = key(0.0, "The weight of EfficientZero's consistency loss.", least=0)
+    end_threshold: float = key(
+        0.9,
+        "Search stops where the model gives the game's end a higher chance. 1 never stops.",
+        least=0,
+        most=1,
     )
 
 
@@ -110,6 +131,12 @@ class ReplayConfig:
 
     capacity: int = key(131072, "Frames kept, over all games.", least=1)
     window: float = key(0.5, "Sample only this latest share of all frames so far.", above=0, most=1)
+    priority_exponent: float = key(
+        0.0, "Draw a frame by this power of its value's error. 0 draws evenly.", least=0, most=2
+    )
+    importance_exponent: float = key(
+        1.0, "How far importance weights undo the priorities' bias.", least=0, most=1
+    )
 
 
 @dataclass
@@ -133,7 +160,7 @@ class TrainConfig:
     weight_decay: float = key(1e-2, "On kernels only: decoupled for AdamW, L2 for SGD.", least=0)
     clip_norm: float | None = key(1.0, "The largest norm of the gradient.", above=0)
     policy_weight: float = key(1.0, "The weight of the policy's cross-entropy.", least=0)
-    value_weight: float = key(1.0, "The weight of the value's squared error.", least=0)
+    value_weight: float = key(1.0, "The weight of the value's loss.", least=0)
     value_target: str = key("mix", "What the value learns.", among=("outcome", "search", "mix"))
     value_lambda: float = key(
         0.9, "The mix: 0 is the search's value, 1 the outcome.", least=0, most=1
@@ -141,6 +168,18 @@ class TrainConfig:
     discount: float = key(1.0, "For each move.", above=0, most=1)
     horizon: int | None = key(
         None, "Bootstrap after this many moves. By default, look to the game's end.", least=1
+    )
+    target_period: int | None = key(
+        None,
+        "Bootstrap from a target network, renewed after this many updates, not from old searches.",
+        least=1,
+        most=2**30,
+    )
+    target_tau: float = key(
+        1.0, "How far a renewal moves the target network to the newest weights.", above=0, most=1
+    )
+    reanalyse: float = key(
+        0.0, "The share of each batch whose targets come from new searches.", least=0, most=1
     )
     augment: bool = key(True, "Turn each sample by a random symmetry of the game.")
     backprop: bool = key(True, "If false, compute every metric and change no weight.")
@@ -154,13 +193,13 @@ class TrainConfig:
 
 @dataclass
 class EvalConfig:
-    """The match that shows strength during training."""
+    """The match, or the episodes of one player, that show strength during training."""
 
     every: int = key(
         50, "Iterations between matches, with one more at the end. 0 plays none.", least=0
     )
     opponent: str = key("rollout:32", "`random`, `rollout:N`, or an agent.")
-    games: int = key(64, "Games in a match.", least=2, most=10**6)
+    games: int = key(64, "Games in a match, or episodes.", least=2, most=10**6)
     simulations: int = key(
         0, "The learner's, a move. 0 is the network alone.", least=0, most=MAX_SIMULATIONS
     )
@@ -196,6 +235,7 @@ class Config:
     env: EnvConfig = field(default_factory=EnvConfig)
     agent: AgentConfig = field(default_factory=AgentConfig)
     network: NetworkConfig = field(default_factory=NetworkConfig)
+    model: ModelConfig = field(default_factory=ModelConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
     play: SearchConfig = field(
         default_factory=partial(SearchConfig, policy="puct", simulations=200)

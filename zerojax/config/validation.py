@@ -41,6 +41,8 @@ def validate(config: Config) -> None:
         )
     if config.train.cooldown_batches and config.network.norm != "batch":
         raise InputError("train.cooldown_batches recomputes batch norm: set network.norm=batch.")
+    if config.train.target_tau < 1 and not config.train.target_period:
+        raise InputError("train.target_tau blends a target network: set train.target_period.")
 
 
 def _check_limits(name: str, value: Any, limits: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """What is checked before a run compiles anything or makes a folder."""
 
+import math
 from typing import Any
 
 import jax
@@ -12,27 +13,31 @@ from zerojax.evaluation.players import search_bytes
 from zerojax.runs.loading import load_agent
 from zerojax.runs.machine import require_memory, size_in_bytes
 from zerojax.runs.storage import by_name, in_shape_of
+from zerojax.training.act import keeps_states
 from zerojax.training.iteration import TrainState, state_shapes
-from zerojax.training.sampling import horizon
+from zerojax.training.sampling import lookahead
 
 
 def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     """Refuses a replay that is too short, or a run too large. Returns the state's shapes."""
     config, games = agent.config, agent.config.selfplay.games
-    least = max(horizon(agent) + 1, config.selfplay.steps)
+    least = max(lookahead(agent) + 1, config.selfplay.steps)
     if config.replay_length < least:
         raise InputError(
             f"replay.capacity={config.replay.capacity} keeps {config.replay_length} steps of each "
-            f"of {games} games, but a whole game, and an iteration, need {least}. Raise it to "
-            f"{least * games}, or lower selfplay.games."
+            f"of {games} games, but a target, and an iteration, need {least}. Raise it to "
+            f"{least * games}, or lower selfplay.games or train.horizon."
         )
     frame = size_in_bytes(observation_spec(agent.env)) + 5 * agent.env.num_actions
+    if keeps_states(agent):
+        frame += size_in_bytes(jax.eval_shape(agent.env.init, jax.random.key(0)))
     copies = 2 if devices[0].platform == "cpu" else 1  # a checkpoint copies it to the host
+    tree = search_bytes(agent, config.search.simulations)
+    reanalysed = math.ceil(config.train.reanalyse * config.train.batch_size) * (agent.unroll + 1)
     needs = {
         "the replay: lower replay.capacity": config.replay.capacity * frame * copies,
-        "the search trees: lower search.simulations or selfplay.games": (
-            games * search_bytes(agent.env, config.search.simulations)
-        ),
+        "the search trees: lower search.simulations or selfplay.games": games * tree,
+        "Reanalyse's trees: lower train.reanalyse or search.simulations": reanalysed * tree,
     }
     require_memory(needs, devices)  # first, since JAX cannot even describe an absurd array
 
@@ -40,8 +45,8 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     needs["the network: lower network.channels or network.blocks"] = size_in_bytes(
         shapes.learner
     ) * len(devices)
-    needs["the update: lower train.batch_size"] = config.train.batch_size * _activation_bytes(
-        agent, shapes
+    needs["the update: lower train.batch_size"] = (
+        config.train.batch_size * (agent.unroll + 1) * _activation_bytes(agent, shapes)
     )
     require_memory(needs, devices)
     return shapes

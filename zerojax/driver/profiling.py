@@ -22,9 +22,10 @@ from zerojax.agents import Agent
 from zerojax.runs.storage import write_whole
 from zerojax.training import parallel
 from zerojax.training.act import act
+from zerojax.training.batches import sample
 from zerojax.training.iteration import TrainState, pmapped_iteration
 from zerojax.training.learn import cool_down, gradients, learn
-from zerojax.training.sampling import sample
+from zerojax.training.sampling import offer
 
 log = logging.getLogger("zerojax")
 
@@ -59,19 +60,27 @@ def profile(agent: Agent, devices: list[Any], state: TrainState, run: Path) -> N
 
 def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
     config, key = agent.config, jax.random.key(0)
-    evaluations = config.selfplay.steps * (config.search.simulations + 1)
+    moves, simulations = config.selfplay.steps, config.selfplay.steps * config.search.simulations
+    real_steps = moves + simulations * agent.knows_rules
 
     def network(state: TrainState) -> Any:
-        return repeat(evaluations, agent.root, state.learner.variables, state.games.state)
+        variables, states = state.learner.variables, state.games.state
+        root = repeat(real_steps, agent.root, variables, states)
+        if agent.knows_rules:
+            return root
+        inputs = jnp.argmax(states.legal, -1), root.embedding
+        keys = jax.random.split(key, len(states.player))
+        return repeat(simulations, lambda v, x: agent.recurrent(v, keys, *x), variables, inputs)
 
     def environment(state: TrainState) -> Any:
         states = state.games.state
         step = jax.vmap(lambda key, move: agent.env.step(move[0], move[1], key), (None, 0))
-        return repeat(evaluations, step, key, (states, jnp.argmax(states.legal, -1)))
+        return repeat(real_steps, step, key, (states, jnp.argmax(states.legal, -1)))
 
     def on_a_batch(function: Callable, state: TrainState) -> Any:
-        batch, _ = sample(agent, state.replay, key)
-        return repeat(config.updates_per_iteration, function, state.learner.variables, batch)
+        variables = state.learner.variables
+        batch, *_ = sample(agent, variables, state.replay, offer(agent, state.replay), key)
+        return repeat(config.updates_per_iteration, function, variables, batch)
 
     phases: dict[str, Callable[[TrainState], Any]] = {
         "act": lambda state: act(agent, state.learner.variables, state.games, key),
@@ -79,7 +88,7 @@ def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
         "environment": environment,
         "forward": partial(on_a_batch, agent.loss),
         "gradients": partial(on_a_batch, partial(gradients, agent)),
-        "learn": lambda state: learn(agent, state.learner, state.replay, key, jnp.float32(0)),
+        "learn": lambda state: learn(agent, state.learner, state.replay, key, jnp.float32(0))[0],
     }
     if config.train.cooldown_batches:
         phases["cooldown"] = lambda state: cool_down(

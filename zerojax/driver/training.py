@@ -8,8 +8,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
-import jax
 import numpy as np
+import optax
 
 from zerojax.agents.base import Agent, Variables
 from zerojax.agents.registry import make_agent
@@ -56,7 +56,7 @@ def train(
     devices = machine.choose_devices(config)
     agent = make_agent(config)
     shapes = check_sizes(agent, devices)
-    yardstick = Yardstick(agent) if config.eval.every and agent.env.num_players == 2 else None
+    yardstick = Yardstick(agent) if config.eval.every else None
     weights = None
     if config.run.init_from and not checkpoints.exist(folder.checkpoints):
         weights = warm_start(config.run.init_from, shapes.learner.variables)
@@ -70,7 +70,7 @@ def train(
             while not run.finished and not signals:
                 row = run.iterate()
                 if yardstick and run.due(config.eval.every):
-                    row["eval_score"] = yardstick.score(run.trained())
+                    row |= yardstick.measure(run.trained())
                 recorder.log(row)
                 if run.due(config.run.checkpoint_every):
                     recorder.save(run.checkpoint)
@@ -94,7 +94,7 @@ class _Run:
     def __init__(self, agent: Agent, devices: list[Any], start: Checkpoint, began: float) -> None:
         self.agent, self.devices, self.spent = agent, devices, start.spent
         self.state = to_devices(start.state, devices)
-        self.unsaved = False
+        self.unsaved = self._warned = False
         self._zero_of_clock = began - start.spent.seconds
         self._iteration: Any = None
 
@@ -131,6 +131,12 @@ class _Run:
                 "The last good checkpoint is kept. Try a lower train.learning_rate in a new "
                 "folder; run.init_from can start it from these weights."
             )
+        if (means.get("clipped") or 0) > 0.05 and not self._warned:
+            self._warned = True
+            log.warning(
+                f"{means['clipped']:.0%} of the targets lie outside the supports, and are clipped. "
+                "Raise model.value_limit or model.reward_limit, in a new folder."
+            )
         return {
             **self.spent._asdict(),
             "progress": progress(config, self.spent),
@@ -153,7 +159,8 @@ class _Run:
 def _fresh(agent: Agent, weights: Variables | None, devices: int) -> Checkpoint:
     state = fresh_state(agent, agent.config.seed)
     if weights is not None:
-        state = state._replace(learner=state.learner._replace(variables=weights))
+        target = state.learner.target and weights
+        state = state._replace(learner=state.learner._replace(variables=weights, target=target))
     return Checkpoint(state, Spent(), devices)
 
 
@@ -161,7 +168,7 @@ def _announce(config: Config, start: Checkpoint, devices: list[Any]) -> None:
     if progress(config, start.spent) >= 1:
         log.info("This run has spent its budget. Raise the budget to continue it.")
         return
-    parameters = sum(x.size for x in jax.tree.leaves(start.state.learner.variables["params"]))
+    parameters = optax.tree.size(start.state.learner.variables["params"])
     log.info(
         f"{config.env.name} on {len(devices)} x {devices[0].device_kind}: "
         f"{parameters:,} parameters, "

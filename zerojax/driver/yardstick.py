@@ -1,31 +1,34 @@
-"""The fixed opponent against which a run measures its strength."""
+"""The fixed test by which a run measures its strength: a match, or episodes of one player."""
 
 import jax
 
 from zerojax.agents import Agent
 from zerojax.evaluation.arena import play_games, varied_opening
-from zerojax.evaluation.players import agent_player, make_players, search_bytes
+from zerojax.evaluation.episodes import play_episodes
+from zerojax.evaluation.players import Player, agent_player, make_players, search_bytes
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.machine import require_memory
 
 
 class Yardstick:
-    """Every match has the same seed, so that two differ only by the learner."""
+    """Every test has the same seed, so that two differ only by the learner."""
 
     def __init__(self, agent: Agent) -> None:
-        self._config = agent.config.eval
-        self._env, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)
-        trees = search_bytes(agent.env, self._config.simulations), self._opponent.bytes_a_game
-        require_memory(
-            {"a match's search: lower eval.simulations": max(trees)}, jax.local_devices()[:1]
-        )
+        self._config, self._env = agent.config.eval, agent.env
+        self._opponent: Player | None = None
+        tree = search_bytes(agent, self._config.simulations)
+        if agent.env.num_players == 2:
+            _, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)
+            tree = max(tree, self._opponent.bytes_a_game)
+        require_memory({"a match's search: lower eval.simulations": tree}, jax.local_devices()[:1])
 
-    def score(self, trained: TrainedAgent) -> float:
-        """The learner's share of the points."""
+    def measure(self, trained: TrainedAgent) -> dict[str, float]:
+        """The learner's mean return, or its share of the points."""
         env, games = self._env, self._config.games
-        opening = varied_opening(env, games) if self._opponent.deterministic else 0
         learner = agent_player(trained, self._config.simulations)
-        return (
-            play_games(env, learner, self._opponent, games=games, opening=opening, seed=0).points
-            / games
-        )
+        if self._opponent is None:
+            returns = play_episodes(env, learner, episodes=games, seed=0).score
+            return {"eval_return": float(returns.mean())}
+        opening = varied_opening(env, games) if self._opponent.deterministic else 0
+        score = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
+        return {"eval_score": score.points / games}

@@ -90,7 +90,7 @@ def _record(env: Env, key: Array, script: Array) -> tuple[State, Array, Array]:
         return after, (state, env.observe(state, state.player), action)
 
     keys = jax.random.split(key, (len(script), 2))
-    return jax.lax.scan(move, Game(env.init(key), jnp.int32(0)), (keys, script))[1]
+    return jax.lax.scan(move, Game.start(env, key), (keys, script))[1]
 
 
 def _require(env: Env, holds: bool | np.bool_, rule: str) -> None:

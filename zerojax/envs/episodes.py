@@ -5,20 +5,31 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from zerojax.envs.contract import Env, State
 
 
 class Game(NamedTuple):
-    """A position, and the number of moves that led to it."""
+    """A position, and the moves that led to it."""
 
     state: State
-    moves: Array
+    moves: Array  # how many
+    score: Array  # the sum of player 0's rewards
+
+    @classmethod
+    def start(cls, env: Env, key: Array) -> "Game":
+        return cls(env.init(key), jnp.int32(0), jnp.float32(0))
 
 
 def is_over(state: State) -> Array:
     return state.terminated | state.truncated
+
+
+def legal_moves(env: Env, state: State) -> dict[str, int]:
+    """The actions that a person may type, by their names in lower case."""
+    return {env.action_name(state, a).lower(): a for a in np.flatnonzero(state.legal).tolist()}
 
 
 def select(condition: Array, chosen: Any, otherwise: Any) -> Any:
@@ -34,7 +45,7 @@ def advance(env: Env, game: Game, action: Array, key: Array) -> Game:
     """Makes a move, and cuts the game off at `env.max_steps`."""
     state, moves = env.step(game.state, action, key), game.moves + 1
     truncated = (state.truncated | (moves >= env.max_steps)) & ~state.terminated
-    return Game(state._replace(truncated=truncated), moves)
+    return Game(state._replace(truncated=truncated), moves, game.score + state.rewards[0])
 
 
 def random_action(weights: Array, draw: Array) -> Array:
@@ -49,7 +60,7 @@ def open_at_random(env: Env, key: Array, least: int, most: int) -> tuple[Game, A
     Also returns the fingerprint of those moves.
     """
     keys = jax.random.split(key, most + 2)
-    start = Game(env.init(keys[-1]), jnp.int32(0)), jnp.ones(2, jnp.uint32)
+    start = Game.start(env, keys[-1]), jnp.ones(2, jnp.uint32)
     if most == 0:
         return start
     draws = jax.random.uniform(keys[-2], (most + 1,))

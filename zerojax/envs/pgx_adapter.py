@@ -10,7 +10,7 @@ from zerojax.envs.contract import Env, State
 
 
 class PgxEnv(Env):
-    """A two-player pgx game. `State.data` is pgx's state, less what `State` holds itself.
+    """A pgx game. `State.data` is pgx's state, less what `State` holds itself.
 
     pgx draws the id of the starting player at random; here that player is always 0.
     """

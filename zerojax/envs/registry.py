@@ -17,6 +17,12 @@ GAMES = {
     "gomoku": "zerojax.envs.gomoku:Gomoku",
     "gardner_chess": "zerojax.envs.chess_games:GardnerChess",
     "chess": "zerojax.envs.chess_games:Chess",
+    "cartpole": "zerojax.envs.cartpole:CartPole",
+    "minatar_asterix": "zerojax.envs.minatar:Asterix",
+    "minatar_breakout": "zerojax.envs.minatar:Breakout",
+    "minatar_freeway": "zerojax.envs.minatar:Freeway",
+    "minatar_seaquest": "zerojax.envs.minatar:Seaquest",
+    "minatar_space_invaders": "zerojax.envs.minatar:SpaceInvaders",
 }
 
 

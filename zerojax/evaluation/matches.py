@@ -12,7 +12,7 @@ from zerojax.config.schema import EnvConfig
 from zerojax.errors import InputError
 from zerojax.evaluation import elo
 from zerojax.evaluation.arena import Score, play_games, varied_opening
-from zerojax.evaluation.players import check_range, make_players
+from zerojax.evaluation.players import check_range, check_seed, make_players
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.folder import RunFolder
 from zerojax.runs.loading import AgentSource, is_run
@@ -88,7 +88,7 @@ def _tournament(
 ) -> tuple[list[Score], list[dict[str, Any]]]:
     """The score of each player against each earlier one, and the ratings."""
     check_range("The number of games", games, 1, MAX_GAMES)
-    check_range("The seed", seed, 0, 2**31 - 1)
+    check_seed(seed)
     use_compile_cache()
     env, players = make_players(sources, None if game is None else _find_game(game), simulations)
     if opening is None:

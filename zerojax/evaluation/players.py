@@ -40,7 +40,7 @@ def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Playe
     simulations = agent.config.play.simulations if simulations is None else simulations
     check_range("The number of simulations", simulations, 0, MAX_SIMULATIONS)
     move = partial(_agent_move, agent, simulations, jax.device_put(trained.variables))
-    return Player(move, deterministic=True, bytes_a_game=search_bytes(agent.env, simulations))
+    return Player(move, deterministic=True, bytes_a_game=search_bytes(agent, simulations))
 
 
 def make_players(
@@ -57,7 +57,10 @@ def make_players(
             raise InputError(f"The players' games differ: {games[0]} and {other}.")
     env = agents[0].env if agents else env_from_config(games[0])
     if env.num_players != 2:
-        raise InputError(f"A match needs a game of two players, and {games[0].name} has one.")
+        raise InputError(
+            f"A match needs a game of two players, and {games[0].name} has one. "
+            "Judge it with `zerojax eval AGENT --episodes N`."
+        )
 
     def player(source: AgentSource) -> Player:
         if not isinstance(source, TrainedAgent):
@@ -69,10 +72,15 @@ def make_players(
     return env, [player(source) for source in loaded]
 
 
-def search_bytes(env: Env, simulations: int) -> int:
+def search_bytes(agent: Agent, simulations: int) -> int:
     """The size of one game's tree."""
-    state = jax.eval_shape(lambda: env.init(jax.random.key(0)))
-    return tree_bytes(simulations, env.num_actions, machine.size_in_bytes(state))
+
+    def embedding(key: Array) -> object:
+        states = jax.vmap(agent.env.init)(key[None])
+        return states if agent.knows_rules else agent.root(agent.init(key), states).embedding
+
+    size = machine.size_in_bytes(jax.eval_shape(lambda: embedding(jax.random.key(0))))
+    return tree_bytes(simulations, agent.env.num_actions, size)
 
 
 def batch_size(players: Sequence[Player], games: int) -> int:
@@ -90,6 +98,10 @@ def check_range(what: str, value: int, least: int, most: int) -> None:
         raise InputError(f"{what} must be from {least} to {most:,}, not {value}.")
 
 
+def check_seed(seed: int) -> None:
+    check_range("The seed", seed, 0, 2**31 - 1)
+
+
 def _is_baseline(source: AgentSource) -> bool:
     return isinstance(source, str) and source.partition(":")[0] in ("random", "rollout")
 
@@ -101,7 +113,9 @@ def _baseline(name: str, env: Env) -> Player:
     if not count.isdecimal():
         raise InputError(f"'{name}' is no player. Write random, or rollout:N as in rollout:100.")
     check_range("The N of rollout:N", int(count), 1, MAX_SIMULATIONS)
-    return Player(partial(_rollout_move, env, int(count)), False, search_bytes(env, int(count)))
+    state_bytes = machine.size_in_bytes(jax.eval_shape(env.init, jax.random.key(0)))
+    size = tree_bytes(int(count), env.num_actions, state_bytes)
+    return Player(partial(_rollout_move, env, int(count)), False, size)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -1,6 +1,5 @@
 """Judges an agent against perfect play, on solved positions."""
 
-import os
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,38 +12,8 @@ from jax import Array
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import is_over, select
 from zerojax.errors import InputError
-from zerojax.evaluation.players import Player, agent_player, batch_size
+from zerojax.evaluation.players import Player, batch_size
 from zerojax.evaluation.solved_csv import Position, read_positions
-from zerojax.runs.loading import BUNDLED, AgentSource, load_agent
-from zerojax.runs.machine import use_compile_cache
-
-
-def evaluate(
-    agent: AgentSource,
-    positions: str | os.PathLike[str] | None = None,
-    *,
-    simulations: int | None = None,
-) -> dict[str, Any]:
-    """The share of positions in which another move has a better outcome than the agent's.
-
-    `positions` is a CSV file; Connect Four has a bundled one. `simulations` is by default
-    the agent's `play.simulations`, and 0 is the network alone.
-    """
-    use_compile_cache()
-    trained = load_agent(agent)
-    config = trained.agent.config
-    simulations = config.play.simulations if simulations is None else simulations
-    player = agent_player(trained, simulations)
-    if positions is None:
-        positions = BUNDLED / f"{config.env.name}_solved.csv"
-        if not positions.exists():
-            raise InputError(
-                f"No solved positions are bundled for {config.env.name}. Give --positions CSV."
-            )
-    return {
-        "simulations": simulations,
-        **SolvedSet(trained.agent.env, Path(positions)).judge(player),
-    }
 
 
 class SolvedSet:
@@ -62,6 +31,7 @@ class SolvedSet:
             )
 
     def judge(self, player: Player) -> dict[str, Any]:
+        """The share of positions in which another move has a better outcome than the player's."""
         count = len(self.sets)
         size = batch_size([player], count)
         keys = jnp.tile(jax.random.key(0), size)  # so that a row's place does not matter

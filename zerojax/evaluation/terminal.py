@@ -4,10 +4,9 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from zerojax.envs import Env, State
-from zerojax.envs.episodes import Game, advance, is_over
+from zerojax.envs.episodes import Game, advance, is_over, legal_moves
 from zerojax.errors import InputError
 from zerojax.evaluation.players import agent_player, batch_size
 from zerojax.runs.loading import AgentSource, load_agent
@@ -27,7 +26,7 @@ def play(
         )
     batch_size([player], 1)  # refuses a tree that cannot fit
     step, key = jax.jit(partial(advance, env)), jax.random.key(0)
-    game, reward = Game(env.init(key), jnp.int32(0)), 0.0
+    game, reward = Game.start(env, key), 0.0
 
     print(f"You move {'second' if second else 'first'}. Type a move, or quit.")
     while not is_over(game.state):
@@ -50,7 +49,7 @@ def play(
 
 
 def _ask(env: Env, state: State) -> int | None:
-    moves = {env.action_name(state, a).lower(): a for a in np.flatnonzero(state.legal).tolist()}
+    moves = legal_moves(env, state)
     print(f"\n{env.render(state)}")
     while True:
         try:

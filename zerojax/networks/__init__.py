@@ -1,7 +1,8 @@
-"""Policy and value networks, and the parts to build your own from."""
+"""AlphaZero's and MuZero's networks, and the parts to build your own from."""
 
 from zerojax.networks.convolution import convolve
+from zerojax.networks.model import Model, Transition
 from zerojax.networks.policy_value import Network
 from zerojax.networks.towers import DEVICE_AXIS
 
-__all__ = ["DEVICE_AXIS", "Network", "convolve"]
+__all__ = ["DEVICE_AXIS", "Model", "Network", "Transition", "convolve"]

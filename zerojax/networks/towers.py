@@ -32,10 +32,9 @@ class Layer(nn.Module):
 
 
 class Tower(nn.Module):
-    """One layer, then `config.blocks` pairs of layers, with or without a skip around each pair."""
+    """One layer, then `config.blocks` pairs of layers. All but `conv` skip around each pair."""
 
     config: NetworkConfig
-    residual: bool
 
     @nn.compact
     def __call__(self, x: Array, training: bool) -> Array:
@@ -45,7 +44,9 @@ class Tower(nn.Module):
         x = nn.relu(x)
         for _ in range(self.config.blocks):
             y = nn.relu(Layer(self.config)(x, training))
-            if self.residual:  # starts near the identity, so that it trains without a norm
+            if (
+                self.config.name != "conv"
+            ):  # starts near the identity, so that it trains without a norm
                 x = nn.relu(x + Layer(self.config, scale=0.1)(y, training))
             else:
                 x = nn.relu(Layer(self.config)(y, training))

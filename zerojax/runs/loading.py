@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import jax
+import optax
 
 from zerojax.config import Config
 from zerojax.errors import InputError, unknown
@@ -62,7 +62,7 @@ def info(source: AgentSource) -> dict[str, Any]:
         "format": FORMAT,
         **trained.spent._asdict(),
         "progress": progress(trained.agent.config, trained.spent),
-        "parameters": sum(x.size for x in jax.tree.leaves(trained.variables["params"])),
+        "parameters": optax.tree.size(trained.variables["params"]),
         "params_sha256": trained.params_sha256,
     }
     if not isinstance(source, TrainedAgent) and is_run(source):

@@ -12,13 +12,19 @@ from zerojax.agents.base import Variables
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
 from zerojax.search.planner import Decision
 from zerojax.search.tree import ROOT
-from zerojax.training import parallel, targets
+from zerojax.training import parallel
 from zerojax.training.replay import Step
 
 
 def new_game(agent: Agent, key: Array) -> Game:
     """One game, after its random opening."""
     return open_at_random(agent.env, key, 0, agent.config.selfplay.random_opening)[0]
+
+
+def keeps_states(agent: Agent) -> bool:
+    """Whether the replay must hold whole states, to evaluate old positions again."""
+    train = agent.config.train
+    return agent.knows_rules and bool(train.reanalyse or train.target_period)
 
 
 def act(
@@ -31,23 +37,24 @@ def act(
         lane_keys = parallel.global_keys(key, len(games.moves))
         search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
         decision = agent.search(variables, games.state, search_keys, config.search, config.selfplay)
-        games, step, length = jax.vmap(partial(_play, agent))(games, decision, move_keys)
-        return games, (step, length)
+        games, step, totals = jax.vmap(partial(_play, agent))(games, decision, move_keys)
+        return games, (step, totals)
 
-    games, (steps, lengths) = jax.lax.scan(
+    games, (steps, (lengths, scores)) = jax.lax.scan(
         move, games, jax.random.split(key, config.selfplay.steps)
     )
     ended = steps.terminated | steps.truncated
-    metrics = {
-        "first_player_wins": Mean.of(targets.first_player_wins(steps), ended),
-        "draws": Mean.of(steps.reward == 0, ended),
-        "game_length": Mean.of(lengths, ended),
-    }
+    metrics = {"game_length": Mean.of(lengths, ended)}
+    if agent.env.num_players == 1:
+        metrics["return"] = Mean.of(scores, ended)
+    else:
+        metrics["first_player_wins"] = Mean.of(scores > 0, ended)
+        metrics["draws"] = Mean.of(scores == 0, ended)
     return games, jax.tree.map(lambda x: x.swapaxes(0, 1), steps), metrics
 
 
-def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Game, Step, Array]:
-    """One move of one lane: the next game, the step to store, and the game's length so far."""
+def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Game, Step, Any]:
+    """One move of one lane: the next game, the step to store, and the game's length and score."""
     env, state = agent.env, game.state
     explore_key, step_key, reset_key = jax.random.split(key, 3)
     action = _explore(agent, game, decision, explore_key)
@@ -68,8 +75,10 @@ def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Gam
         has_outcome=jnp.bool(True),
         policy=decision.policy,
         value=jnp.where(cut, decision.tree.raw_values[ROOT], decision.value),
+        state=state if keeps_states(agent) else None,
     )
-    return select(terminated | cut, new_game(agent, reset_key), after), step, after.moves - cut
+    totals = select(cut, (game.moves, game.score), (after.moves, after.score))
+    return select(terminated | cut, new_game(agent, reset_key), after), step, totals
 
 
 def _explore(agent: Agent, game: Game, decision: Decision, key: Array) -> Array:

@@ -14,7 +14,7 @@ from zerojax.agents import Agent, Mean
 from zerojax.envs.episodes import Game
 from zerojax.envs.registry import observation_spec
 from zerojax.training import parallel, replay
-from zerojax.training.act import act, new_game
+from zerojax.training.act import act, keeps_states, new_game
 from zerojax.training.learn import Learner, Metrics, cool_down, learn, new_learner
 
 
@@ -32,7 +32,7 @@ def iteration(agent: Agent, state: TrainState, progress: Array) -> tuple[TrainSt
     key, act_key, learn_key, cooldown_key = jax.random.split(jax.random.wrap_key_data(state.key), 4)
     games, steps, of_play = act(agent, state.learner.variables, state.games, act_key)
     memory = replay.insert(state.replay, steps)
-    learner, of_learning = learn(agent, state.learner, memory, learn_key, progress)
+    learner, memory, of_learning = learn(agent, state.learner, memory, learn_key, progress)
     learner = learner._replace(variables=cool_down(agent, learner.variables, memory, cooldown_key))
 
     of_weights = {"weight_norm": Mean(optax.tree.norm(learner.variables["params"]), jnp.float32(1))}
@@ -66,9 +66,16 @@ def _all_but_replay(agent: Agent, seed: int) -> tuple[Learner, Array, Game]:
 
 
 def _replay_shapes(agent: Agent) -> replay.Replay:
-    lanes, time, env = agent.config.selfplay.games, agent.config.replay_length, agent.env
+    config, env = agent.config, agent.env
     return jax.eval_shape(
-        partial(replay.empty, lanes, time, observation_spec(env), env.num_actions)
+        lambda: replay.empty(
+            config.selfplay.games,
+            config.replay_length,
+            observation_spec(env),
+            env.num_actions,
+            state=env.init(jax.random.key(0)) if keeps_states(agent) else None,
+            prioritised=config.replay.priority_exponent > 0,
+        )
     )
 
 

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Mean
+from zerojax.agents import Agent, Batch, Lesson, Mean
 from zerojax.agents.base import Variables
 from zerojax.training import parallel
+from zerojax.training.batches import sample
 from zerojax.training.optimizer import learning_rate, make_optimizer
 from zerojax.training.replay import Replay
-from zerojax.training.sampling import can_sample, sample
+from zerojax.training.sampling import can_sample, offer, reprioritise
 
 Metrics = dict[str, Mean]
 
@@ -24,57 +25,69 @@ class Learner(NamedTuple):
     variables: Variables
     optimizer: Any
     updates: Array
+    target: Variables | None  # weights that lag behind, under `train.target_period`
 
 
 def new_learner(agent: Agent, variables: Variables) -> Learner:
-    optimizer = make_optimizer(agent.config.train, 0.0).init(variables["params"])
-    return Learner(variables, optimizer, jnp.int32(0))
+    config = agent.config.train
+    optimizer = make_optimizer(config, 0.0).init(variables["params"])
+    return Learner(variables, optimizer, jnp.int32(0), variables if config.target_period else None)
 
 
-def gradients(
-    agent: Agent, variables: Variables, batch: Batch
-) -> tuple[Any, tuple[Metrics, Variables]]:
-    """The gradient on this device's rows, and what else `Agent.loss` returns."""
+def gradients(agent: Agent, variables: Variables, batch: Batch) -> tuple[Any, Lesson]:
+    """The gradient on this device's rows."""
     loss = lambda params: agent.loss(variables | {"params": params}, batch)  # noqa: E731
     return jax.grad(loss, has_aux=True)(variables["params"])
 
 
-def update(
-    agent: Agent, learner: Learner, batch: Batch, progress: Array
-) -> tuple[Learner, Metrics]:
+def update(agent: Agent, learner: Learner, batch: Batch, progress: Array) -> tuple[Learner, Lesson]:
     config, params = agent.config.train, learner.variables["params"]
-    grads, (metrics, statistics) = gradients(agent, learner.variables, batch)
+    grads, lesson = gradients(agent, learner.variables, batch)
     grads = parallel.mean(grads)
     rate, one = learning_rate(config, progress, learner.updates), jnp.float32(1)
-    metrics |= {
-        "gradient_norm": Mean(optax.tree.norm(grads), one),
-        "learning_rate": Mean(rate, one),
-    }
+    of_step = {"gradient_norm": Mean(optax.tree.norm(grads), one), "learning_rate": Mean(rate, one)}
+    lesson = lesson._replace(metrics=lesson.metrics | of_step)
     if not config.backprop:
-        return learner, metrics
+        return learner, lesson
+
     steps, optimizer = make_optimizer(config, rate).update(grads, learner.optimizer, params)
-    variables = learner.variables | statistics | {"params": optax.apply_updates(params, steps)}
-    return Learner(variables, optimizer, learner.updates + 1), metrics
+    params = optax.apply_updates(params, steps)
+    variables = learner.variables | lesson.statistics | {"params": params}
+    updates, target = learner.updates + 1, learner.target
+    if config.target_period:
+        tau = config.target_tau * (updates % config.target_period == 0)
+        target = optax.incremental_update(variables, target, tau)
+    return Learner(variables, optimizer, updates, target), lesson
 
 
 def learn(
     agent: Agent, learner: Learner, replay: Replay, key: Array, progress: Array
-) -> tuple[Learner, Metrics]:
-    """One iteration's updates; none until the replay has something to teach."""
+) -> tuple[Learner, Replay, Metrics]:
+    """One iteration's updates; none until the replay has something to teach.
+
+    The replay comes back with new priorities, which count from the next iteration.
+    """
+    pool = offer(agent, replay)
 
     @jax.jit  # traced once, for its shapes and for the loop
-    def step(learner: Learner, index: Array) -> tuple[Learner, Metrics]:
-        batch, of_data = sample(agent, replay, jax.random.fold_in(key, index))
-        learner, of_update = update(agent, learner, batch, progress)
-        return learner, of_data | of_update
+    def step(learner: Learner, priority: Any, index: Array) -> tuple[Learner, Any, Metrics]:
+        teacher, batch_key = learner.target or learner.variables, jax.random.fold_in(key, index)
+        batch, rows, of_data = sample(agent, teacher, replay, pool, batch_key)
+        learner, lesson = update(agent, learner, batch, progress)
+        if priority is not None:
+            priority = reprioritise(agent, priority, rows, lesson.error)
+        return learner, priority, of_data | lesson.metrics
 
-    def accumulate(index: Array, carry: tuple[Learner, Metrics]) -> tuple[Learner, Metrics]:
-        learner, metrics = step(carry[0], index)
-        return learner, jax.tree.map(jnp.add, carry[1], metrics)
+    def accumulate(index: Array, carry: tuple[Learner, Any, Metrics]) -> Any:
+        learner, priority, metrics = step(*carry[:2], index)
+        return learner, priority, jax.tree.map(jnp.add, carry[2], metrics)
 
     count = agent.config.updates_per_iteration * can_sample(agent, replay).astype(jnp.int32)
-    zeros = optax.tree.zeros_like(jax.eval_shape(step, learner, count)[1])
-    return jax.lax.fori_loop(jnp.int32(0), count, accumulate, (learner, zeros))
+    zeros = optax.tree.zeros_like(jax.eval_shape(step, learner, replay.priority, count)[2])
+    learner, priority, metrics = jax.lax.fori_loop(
+        jnp.int32(0), count, accumulate, (learner, replay.priority, zeros)
+    )
+    return learner, replay._replace(priority=priority), metrics
 
 
 def cool_down(agent: Agent, variables: Variables, replay: Replay, key: Array) -> Variables:
@@ -82,15 +95,16 @@ def cool_down(agent: Agent, variables: Variables, replay: Replay, key: Array) ->
     batches = agent.config.train.cooldown_batches
     if not batches or "batch_stats" not in variables:
         return variables
+    pool = offer(agent, replay)
 
     def running_average_from(start: float, batch: Batch) -> Any:
         old = jax.tree.map(partial(jnp.full_like, fill_value=start), variables["batch_stats"])
-        return agent.loss(variables | {"batch_stats": old}, batch)[1][1]["batch_stats"]
+        return agent.loss(variables | {"batch_stats": old}, batch)[1].statistics["batch_stats"]
 
     def add_batch(index: Array, mean: Any) -> Any:
         # A layer returns m * old + (1 - m) * new. Two values of `old` give its momentum m,
         # and so `new`; the compiler merges the two forward passes.
-        batch, _ = sample(agent, replay, jax.random.fold_in(key, index))
+        batch, *_ = sample(agent, variables, replay, pool, jax.random.fold_in(key, index))
         from_0, from_1 = running_average_from(0, batch), running_average_from(1, batch)
         new = jax.tree.map(lambda a, b: a / (1 - (b - a)), from_0, from_1)
         return optax.incremental_update(new, mean, 1 / (index + 1))

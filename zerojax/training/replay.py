@@ -1,7 +1,7 @@
 """The replay: a ring `[lanes, time]` of raw steps. A lane is one stream of games."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -22,6 +22,7 @@ class Step(NamedTuple):
     has_outcome: Array  # false for data that can teach only the policy
     policy: Array  # the search's
     value: Array  # the search's
+    state: Any = None  # the game's own, kept only if fresh targets need the rules
 
 
 class Replay(NamedTuple):
@@ -30,9 +31,18 @@ class Replay(NamedTuple):
     steps: Step  # [lanes, time, ...]
     written: Array  # [lanes] steps so far
     finished: Array  # [lanes] steps up to the end of the latest finished game
+    priority: Array | None = None  # [lanes, time], under prioritised replay
 
 
-def empty(lanes: int, time: int, observation: jax.ShapeDtypeStruct, actions: int) -> Replay:
+def empty(
+    lanes: int,
+    time: int,
+    observation: jax.ShapeDtypeStruct,
+    actions: int,
+    *,
+    state: Any = None,
+    prioritised: bool = False,
+) -> Replay:
     def zeros(dtype: jax.typing.DTypeLike, *shape: int) -> Array:
         return jnp.zeros((lanes, time, *shape), dtype)
 
@@ -48,8 +58,10 @@ def empty(lanes: int, time: int, observation: jax.ShapeDtypeStruct, actions: int
         has_outcome=zeros(bool),
         policy=zeros(jnp.float32, actions),
         value=zeros(jnp.float32),
+        state=jax.tree.map(lambda x: zeros(x.dtype, *x.shape), state),
     )
-    return Replay(steps, jnp.zeros(lanes, jnp.int32), jnp.zeros(lanes, jnp.int32))
+    none_yet = jnp.zeros(lanes, jnp.int32)
+    return Replay(steps, none_yet, none_yet, zeros(jnp.float32) if prioritised else None)
 
 
 def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
@@ -59,10 +71,15 @@ def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
     count = replay.written[:, None] + jnp.cumsum(valid, 1)
     slots = jnp.arange(lanes)[:, None], jnp.where(valid, (count - 1) % time, time)
     ends = jnp.where(valid & (steps.terminated | steps.truncated), count, 0)
+    priority = replay.priority
+    if priority is not None:  # a new step gets its lane's highest, so that it is soon seen
+        highest = priority.max(1, keepdims=True)
+        priority = priority.at[slots].set(jnp.where(highest > 0, highest, 1), mode="drop")
     return Replay(
         steps=jax.tree.map(lambda ring, x: ring.at[slots].set(x, mode="drop"), replay.steps, steps),
         written=count[:, -1],
         finished=jnp.maximum(replay.finished, ends.max(1)),
+        priority=priority,
     )
 
 

@@ -1,75 +1,104 @@
-"""Draws a training batch from the replay."""
+"""Chooses the steps of a training batch: evenly, or by priority."""
 
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Mean
-from zerojax.envs.registry import observation_spec
-from zerojax.training import parallel, targets
-from zerojax.training.replay import Replay, read, ready
+from zerojax.agents import Agent
+from zerojax.training import parallel
+from zerojax.training.replay import Replay, ready
+
+_LEAST_ERROR = 0.01  # so that every step can be drawn, and no importance weight is huge
+
+
+class Pool(NamedTuple):
+    """The steps on offer during one iteration's updates."""
+
+    start: Array  # [lanes] the first step
+    size: Array  # [lanes]
+    cumulative: Array | None  # [lanes, time] the running sum of priorities from `start` on
+
+
+class Rows(NamedTuple):
+    """The steps that were drawn, `[B]`."""
+
+    lane: Array
+    number: Array
+    weight: Array  # the importance weight; 0 for a row that only fills the batch
 
 
 def horizon(agent: Agent) -> int:
-    """How many steps a target looks ahead."""
+    """How many steps a value target looks ahead."""
     return min(agent.config.train.horizon or agent.env.max_steps, agent.env.max_steps)
+
+
+def lookahead(agent: Agent) -> int:
+    """How many later steps a sample may need, for all the targets of its unroll."""
+    return min(horizon(agent) + agent.unroll, agent.env.max_steps)
 
 
 def can_sample(agent: Agent, replay: Replay) -> Array:
     """Whether every device has something to learn from, and there is a frame for each lane."""
-    _, counts = ready(replay, horizon=horizon(agent), window=1.0)
+    _, counts = ready(replay, horizon=lookahead(agent), window=1.0)
     frames, starved = parallel.total((counts.sum(dtype=jnp.float32), jnp.float32(~counts.any())))
     return (frames >= agent.config.selfplay.games) & (starved == 0)
 
 
-def sample(agent: Agent, replay: Replay, key: Array) -> tuple[Batch, dict[str, Mean]]:
-    """This device's rows of a batch, with their targets, and metrics of the data."""
-    config, symmetries = agent.config, agent.env.symmetries
-    rows = parallel.local_size(config.train.batch_size)
-    draws = jax.vmap(lambda k: jax.random.bits(k, (3,)), out_axes=1)(
-        parallel.global_keys(key, rows)
-    )
-    lane_draw, step_draw, turn_draw = (draws >> 1).astype(jnp.int32)
+def offer(agent: Agent, replay: Replay) -> Pool:
+    """Priorities are summed here, once, so that an update's cost does not grow with the replay."""
+    start, count = ready(replay, horizon=lookahead(agent), window=agent.config.replay.window)
+    if replay.priority is None:
+        return Pool(start, count, None)
+    offsets = jnp.arange(replay.priority.shape[1])
+    in_order = jnp.take_along_axis(replay.priority, (start[:, None] + offsets) % len(offsets), 1)
+    return Pool(start, count, jnp.cumsum(jnp.where(offsets < count[:, None], in_order, 0), 1))
+
+
+def draw(agent: Agent, replay: Replay, pool: Pool, keys: Array) -> Rows:
+    """This device's rows, with a key for each. Lanes are drawn evenly, and then a step of each."""
+    rows, lanes = len(keys), len(pool.start)
+    bits = jax.vmap(lambda key: jax.random.bits(key, (2,)), out_axes=1)(keys)
+    lane_draw, step_draw = (bits >> 1).astype(jnp.int32)
 
     # Each row draws from a fixed group of lanes. Any valid number of devices divides the
     # number of groups, so the batch is the same however the lanes are shared out.
-    groups = math.gcd(rows, len(replay.written))
-    group_size = len(replay.written) // groups
+    groups = math.gcd(rows, lanes)
+    group_size = lanes // groups
     lane = jnp.arange(rows) // (rows // groups) * group_size + lane_draw % group_size
 
     # A lane in its first game has nothing ready. Its rows show real data, at no weight.
-    start, count = ready(replay, horizon=horizon(agent), window=config.replay.window)
-    usable = count[lane] > 0
-    lane = jnp.where(usable, lane, jnp.argmax(count))
-    number = start[lane] + step_draw % jnp.maximum(count[lane], 1)
+    usable = pool.size[lane] > 0
+    lane = jnp.where(usable, lane, jnp.argmax(pool.size))
+    count = jnp.maximum(pool.size[lane], 1)
+    if pool.cumulative is None or replay.priority is None:
+        return Rows(lane, pool.start[lane] + step_draw % count, usable.astype(jnp.float32))
 
-    step = read(replay, lane, number)
-    window = read(replay, lane, number + jnp.arange(horizon(agent) + 1)[:, None])
-    weight = (usable & ~step.truncated).astype(jnp.float32)
-    batch = Batch(
-        observation=step.observation.reshape(rows, *observation_spec(agent.env).shape),
-        legal=step.legal,
-        policy=step.policy,
-        value=targets.value_target(config.train, window),
-        policy_weight=weight,
-        value_weight=weight * step.has_outcome,
-    )
-    if symmetries is not None and config.train.augment:
-        turn = turn_draw % len(symmetries.cells)
-        batch = batch._replace(
-            observation=jax.vmap(symmetries.turn_board)(batch.observation, turn),
-            legal=jax.vmap(symmetries.turn_actions)(batch.legal, turn),
-            policy=jax.vmap(symmetries.turn_actions)(batch.policy, turn),
-        )
+    total = pool.cumulative[lane, count - 1]
+    number = pool.start[lane] + _bisect(pool.cumulative, lane, count, step_draw / 2.0**31 * total)
+    priority = replay.priority[lane, number % replay.priority.shape[1]]
+    weight = (total / (count * priority)) ** agent.config.replay.importance_exponent
+    return Rows(lane, number, jnp.where(usable, weight, 0.0))
 
-    ends = (window.terminated | window.truncated)[:-1]
-    last = read(replay, lane, number + jnp.argmax(ends, 0))
-    age = (replay.written[lane] - 1 - number) / config.selfplay.steps
-    return batch, {
-        "batch_first_player_wins": Mean.of(
-            targets.first_player_wins(last), batch.value_weight * ends.any(0)
-        ),
-        "replay_age": Mean.of(age, weight),
-    }
+
+def reprioritise(agent: Agent, priority: Array, rows: Rows, error: Array) -> Array:
+    """Sets the priorities of the steps that were drawn, from the errors of their values."""
+    new = (jnp.abs(error) + _LEAST_ERROR) ** agent.config.replay.priority_exponent
+    slots = jnp.where(rows.weight > 0, rows.lane, len(priority)), rows.number % priority.shape[1]
+    # A step may be drawn twice. Its largest wins, whichever an accelerator writes last.
+    return priority.at[slots].set(0, mode="drop").at[slots].max(new, mode="drop")
+
+
+def _bisect(cumulative: Array, lane: Array, count: Array, point: Array) -> Array:
+    """The first offset at which a lane's running sum passes `point`. It copies no lane."""
+
+    def halve(_: Array, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
+        low, high = bounds
+        middle = (low + high) // 2
+        passed = (cumulative[lane, middle] > point) | (low == high)
+        return jnp.where(passed, low, middle + 1), jnp.where(passed, middle, high)
+
+    halvings = cumulative.shape[1].bit_length()
+    return jax.lax.fori_loop(0, halvings, halve, (jnp.zeros_like(count), count - 1))[0]

@@ -1,0 +1,4 @@
+# MinAtar's Asterix with MuZero, on Breakout's settings.
+base: minatar_breakout
+env:
+  name: minatar_asterix

@@ -1,0 +1,36 @@
+# MinAtar's Breakout with MuZero: half an hour on two CPU cores.
+env:
+  name: minatar_breakout
+agent:
+  name: muzero
+network:
+  name: mlp
+  blocks: 1
+  channels: 128
+model:
+  bins: 31
+  value_limit: 30
+  unroll: 3
+search:
+  simulations: 6
+  value_scale: 0.3
+play:
+  policy: gumbel
+  max_depth: 3
+  simulations: 50
+  value_scale: 0.3
+selfplay:
+  games: 256
+replay:
+  capacity: 524288
+train:
+  replay_ratio: 2
+  learning_rate: 2e-3
+  discount: 0.99
+  horizon: 20
+eval:
+  every: 500
+  games: 32
+run:
+  minutes: 30
+  checkpoint_every: 500

@@ -1,0 +1,164 @@
+import shutil
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import zerojax
+from tests.helpers import EXTRAS, MUZERO, after, batch_of, rows, stack, tiny
+from zerojax.agents.registry import make_agent
+from zerojax.networks import Model, Transition
+from zerojax.networks.layouts import with_action
+from zerojax.networks.support import Support, squash, unsquash
+from zerojax.search.masks import is_legal
+from zerojax.training.iteration import state_shapes
+
+
+@given(st.floats(-1e6, 1e6, width=32, allow_subnormal=False))
+def test_the_transform_is_the_papers_and_inverts(x):
+    assert squash(x) == pytest.approx(np.sign(x) * (np.sqrt(abs(x) + 1) - 1) + x / 1000, 1e-5, 1e-9)
+    assert unsquash(squash(x)) == pytest.approx(x, rel=1e-5)
+
+
+@given(st.floats(-400, 400), st.sampled_from([2, 3, 10, 601]))
+def test_a_support_keeps_a_number_on_two_points_and_clips_it(x, bins):
+    support = Support(300.0, bins)
+    weights = support.encode(jnp.float32(x))
+    assert weights.sum() == pytest.approx(1, abs=1e-4)
+    assert np.count_nonzero(weights) <= 2
+    assert support.decode(jnp.log(weights)) == pytest.approx(np.clip(x, -300, 300), 1e-4, 1e-4)
+
+
+@pytest.mark.parametrize(
+    ("game", "network", "shape"),
+    [
+        ("othello", "resnet", (8, 8)),
+        ("connect_four", "resnet", (6, 7)),
+        ("connect_four", "columns", (1, 7)),
+        ("cartpole", "mlp", ()),
+    ],
+)
+def test_the_dynamics_can_tell_every_action_from_every_other(game, network, shape):
+    agent = make_agent(tiny(*MUZERO, f"env.name={game}", f"network.name={network}"))
+    count = agent.env.num_actions
+    x = with_action(
+        agent.config.network, agent.env, jnp.zeros((count, *shape, 1)), jnp.arange(count)
+    )
+    assert len(np.unique(x.reshape(count, -1), axis=0)) == count
+    assert game != "othello" or x[8 * 2 + 5, 2, 5, 1] == x[21].sum() == 1
+
+
+@pytest.mark.parametrize("name", zerojax.presets())
+def test_it_fits_every_game(name):
+    agent = make_agent(zerojax.load_config(name, "agent.name=muzero"))
+    state = state_shapes(agent)
+
+    def search(variables, states):
+        keys = jax.random.split(jax.random.key(0), len(states.player))
+        root = agent.root(variables, states)
+        return agent.recurrent(variables, keys, states.player, root.embedding)[0].prior_logits
+
+    logits = jax.eval_shape(search, state.learner.variables, state.games.state)
+    assert logits.shape == state.games.state.legal.shape
+
+
+@pytest.mark.parametrize("policy", ["gumbel", "puct"])
+def test_below_the_root_search_never_touches_the_game(policy, monkeypatch):
+    agent = make_agent(tiny(*MUZERO, f"search.policy={policy}", "search.simulations=40"))
+    states, variables = (
+        stack(after(agent.env, [0, 1, 2, 4, 3, 5, 7])),
+        agent.init(jax.random.key(0)),
+    )
+    root = agent.root(variables, states)
+    for method in ("init", "step", "observe"):
+        monkeypatch.setattr(agent.env, method, lambda *_: pytest.fail("it touched the game"))
+    keys = jax.random.split(jax.random.key(0), 1)
+    decision = jax.jit(lambda: agent.search_from(variables, root, keys, agent.config.search))()
+
+    tree = jax.tree.map(lambda x: np.asarray(x[0]), decision.tree)
+    assert np.flatnonzero(tree.children_visits[0]).tolist() == [6, 8]
+    assert np.flatnonzero(decision.policy[0]).tolist() == [6, 8]
+    assert is_legal(tree.children_prior_logits[1:]).all()
+    assert tree.children_visits[1:, :6].any()
+    np.testing.assert_allclose([tree.embeddings.min(1), tree.embeddings.max(1) - 1], 0, atol=1e-6)
+
+
+class Chain(Model):
+    """The hidden state is one weight, handed on unchanged. It is the first logit of the policy."""
+
+    def setup(self):
+        self.start = self.param("start", lambda _: jnp.float32(0))
+
+    def represent(self, observation, training):
+        return jnp.full((len(observation), 1), self.start)
+
+    def dynamics(self, hidden, action, training):
+        return Transition(hidden, jnp.zeros((len(hidden), 11)), jnp.zeros((len(hidden), 3)))
+
+    def predict(self, hidden, training):
+        return hidden * jax.nn.one_hot(0, 9), jnp.zeros((len(hidden), 11))
+
+
+def test_each_unrolled_step_has_a_kth_of_the_weight_and_half_the_gradient_of_the_last(monkeypatch):
+    monkeypatch.setattr("zerojax.agents.muzero.make_model", Chain)
+    agent, batch = make_agent(tiny(*MUZERO, "model.unroll=3")), batch_of(steps=4)
+    grads = jax.grad(lambda v: agent.loss(v, batch)[0])(agent.init(jax.random.key(0)))
+    of_each_step = (1 / 9 - batch.policy[..., 0]).mean(1)
+    assert grads["params"]["start"] == pytest.approx(
+        of_each_step @ [1, 1 / 6, 1 / 12, 1 / 24], 1e-4
+    )
+
+
+def test_the_consistency_loss_compares_each_imagined_step_with_its_own_observation(monkeypatch):
+    class Copier(Chain):
+        def represent(self, observation, training):
+            return observation.reshape(len(observation), -1)[:, :9] * (1 + self.start)
+
+        def dynamics(self, hidden, action, training):
+            return super().dynamics(jax.nn.one_hot(action, 9), action, training)
+
+    monkeypatch.setattr("zerojax.agents.muzero.make_model", Copier)
+    agent, batch = make_agent(tiny(*MUZERO, "model.consistency_weight=1")), batch_of(steps=3)
+    variables, seen = agent.init(jax.random.key(0)), np.eye(18, dtype=bool)[batch.action]
+
+    def distance(observation):
+        lesson = agent.loss(variables, batch._replace(observation=observation))[1]
+        return np.divide(*lesson.metrics["consistency_loss"])
+
+    assert distance(np.roll(seen, 1, 0)) == pytest.approx(0, abs=1e-6)
+    assert distance(seen) == pytest.approx((batch.action[1:] != batch.action[:-1]).mean())
+
+
+def test_it_learns_whose_turn_it_is(tmp_path):
+    game = "env.name=tests.toys:TwoInARow", "train.learning_rate=0.01", "run.iterations=30"
+    zerojax.train(tiny(*MUZERO, *game, "model.unroll=3", "run.checkpoint_every=99"), tmp_path)
+    line = zerojax.imagine(tmp_path, np.eye(8)[0], horizon=3, simulations=8).imagined
+    assert line.actions[0] == 1
+    assert line.players.tolist() == [0, 0, 1]
+    assert line.ends.tolist() == [False, False, True]
+    np.testing.assert_allclose(line.rewards, [0, 0, -1], atol=0.2)
+    np.testing.assert_allclose(line.search_value, [1, 1, -1], atol=0.2)
+
+
+def test_a_run_resumes_exactly_and_exports_and_plays(tmp_path):
+    config, run = tiny(*MUZERO, *EXTRAS), tmp_path / "run"
+    expected = zerojax.train(config, run)["params_sha256"]
+    assert rows(run)[-1]["consistency_loss"] > 0
+    shutil.rmtree(run / "checkpoints" / "6")
+    again = []
+    assert zerojax.train(config, run, on_metrics=again.append)["params_sha256"] == expected
+    assert [row["iteration"] for row in again] == [5, 6]
+
+    zerojax.export(run, tmp_path / "m.agent")
+    assert zerojax.info(tmp_path / "m.agent")["params_sha256"] == expected
+    result = zerojax.match(tmp_path / "m.agent", "random", games=8, simulations=4)
+    assert result["wins"] + result["draws"] + result["losses"] == 8
+
+
+@pytest.mark.parametrize("setting", ["network.value_head=false", "network.towers=separate"])
+def test_a_setting_that_it_cannot_honour_is_refused(setting):
+    with pytest.raises(zerojax.InputError, match="one hidden state"):
+        make_agent(tiny(*MUZERO, setting))

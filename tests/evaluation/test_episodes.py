@@ -1,0 +1,50 @@
+import pytest
+
+import zerojax
+from tests.corridor import hand_built
+from tests.helpers import EXTRAS, rows
+
+
+def test_a_return_is_the_undiscounted_sum_of_one_episode():
+    result = zerojax.evaluate(hand_built("Exact"), episodes=3)
+    assert (result["returns"], result["lengths"], result["mean_return"]) == ([21] * 3, [6] * 3, 21)
+
+
+def test_the_bundled_cartpole_agent_balances():
+    result = zerojax.evaluate("cartpole", episodes=10, seed=5)
+    assert result["simulations"] == 50
+    assert 475 <= result["mean_return"] <= max(result["returns"]) == 500
+
+
+def test_alphazero_learns_cartpole_with_fresh_targets(tmp_path):
+    short = "selfplay.games=32", "replay.capacity=32768", "run.iterations=40", "run.devices=1"
+    config = zerojax.load_config("cartpole", "agent.name=alphazero", *EXTRAS, *short)
+    zerojax.train(config, tmp_path)
+    first, last = rows(tmp_path)[1], rows(tmp_path)[-1]
+    assert first["return"] == first["game_length"]
+    assert "draws" not in last
+    assert last["eval_return"] > 100
+
+    untrained = zerojax.load_agent(f"{tmp_path}@0")
+    returns = [
+        zerojax.evaluate(untrained, episodes=count, seed=seed, simulations=0)["returns"]
+        for count, seed in [(32, 0), (5, 0), (32, 1)]
+    ]
+    assert sum(returns[0]) / 32 < 50
+    assert returns[0][:5] == returns[1]
+    assert returns[0] != returns[2]
+
+
+@pytest.mark.parametrize(
+    ("agent", "options", "cause"),
+    [
+        ("cartpole", {"episodes": 0}, "number of episodes"),
+        ("cartpole", {"episodes": 10**9}, "number of episodes"),
+        ("cartpole", {"seed": -1}, "seed"),
+        ("cartpole", {"episodes": 5, "positions": "a.csv"}, "not both"),
+        ("connect_four", {"episodes": 5}, "zerojax match"),
+    ],
+)
+def test_nonsense_is_refused(agent, options, cause):
+    with pytest.raises(zerojax.InputError, match=cause):
+        zerojax.evaluate(agent, **options)

@@ -1,0 +1,143 @@
+"""What a batch holds: its unrolls, its priorities, and its fresh targets."""
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from tests.corridor import hand_built
+from tests.helpers import MUZERO, batch_of, tiny
+from zerojax.agents.registry import make_agent
+from zerojax.envs.episodes import Game
+from zerojax.networks import DEVICE_AXIS
+from zerojax.training import replay
+from zerojax.training.act import act
+from zerojax.training.batches import sample
+from zerojax.training.iteration import state_shapes
+from zerojax.training.learn import new_learner, update
+from zerojax.training.reanalyse import chosen_rows
+from zerojax.training.sampling import Rows, draw, offer, reprioritise
+
+KEY = jax.random.key(0)
+
+
+def on_devices(function, count=1):
+    return jax.device_get(jax.jit(jax.vmap(function, axis_name=DEVICE_AXIS, axis_size=count))())
+
+
+def on_one_device(function):
+    return jax.tree.map(lambda x: x[0], on_devices(function))
+
+
+def played(agent, variables):
+    """A replay that holds one iteration's games."""
+    games = jax.vmap(lambda key: Game.start(agent.env, key))(jax.random.split(KEY, 8))
+    ring = jax.tree.map(jnp.zeros_like, state_shapes(agent).replay)
+    return replay.insert(ring, act(agent, variables, games, KEY)[1])
+
+
+def test_a_turned_unroll_is_a_real_line_of_play():
+    agent = make_agent(tiny(*MUZERO, "selfplay.steps=20", "train.batch_size=256"))
+
+    def batch():
+        ring = played(agent, agent.init(KEY))
+        return sample(agent, {}, ring, offer(agent, ring), KEY)[0]
+
+    batch = on_one_device(batch)
+    stones = batch.observation.any(-1).reshape(3, 256, 9)
+    live = batch.policy_weight[1:] > 0
+    assert 0.5 < live.mean() < 0.9
+    np.testing.assert_array_equal(
+        (stones[1:] ^ stones[:-1])[live], np.eye(9)[batch.action[:-1]][live]
+    )
+    np.testing.assert_array_equal(batch.legal[1:][live], ~stones[1:][live])
+    assert len(np.unique(batch.action[1:][~live])) == 9
+
+
+def test_the_replay_does_not_grow_with_the_unroll():
+    short, long = (state_shapes(make_agent(tiny(*MUZERO, f"model.unroll={k}"))) for k in (1, 9))
+    assert short.replay == long.replay
+    assert long.replay.steps.observation.size == 256 * 18
+
+
+def test_steps_are_drawn_by_priority_and_the_weights_undo_it():
+    agent = make_agent(tiny("replay.priority_exponent=1", "replay.window=1", "train.horizon=2"))
+    ring = replay.empty(1, 7, jax.ShapeDtypeStruct((1,), bool), 1, prioritised=True)
+    # Steps 3 to 9 are in the ring, and the last two are not ready.
+    ring = ring._replace(written=jnp.array([10]), priority=jnp.array([[8.0, 99, 99, 1, 2, 1, 4]]))
+    rows = jax.jit(lambda: draw(agent, ring, offer(agent, ring), jax.random.split(KEY, 40_000)))()
+    shares = np.bincount(rows.number, minlength=10) / 40_000
+    np.testing.assert_allclose(shares, np.array([0, 0, 0, 1, 2, 1, 4, 8, 0, 0]) / 16, atol=0.01)
+    np.testing.assert_allclose(np.bincount(rows.number, rows.weight)[3:] / 40_000, 0.2, atol=0.01)
+
+
+def test_a_priority_follows_the_error_and_a_new_step_gets_the_highest():
+    agent = make_agent(tiny("replay.priority_exponent=0.5"))
+    ring = replay.empty(1, 4, jax.ShapeDtypeStruct((1,), bool), 1, prioritised=True)
+    one = jax.tree.map(lambda x: x[:, :1], ring.steps)
+    ring = replay.insert(replay.insert(replay.insert(ring, one), one), one)
+    rows = Rows(jnp.zeros(4, int), jnp.array([0, 0, 1, 2]), jnp.array([1.0, 1, 1, 0]))
+    priority = reprioritise(agent, ring.priority, rows, jnp.array([-3.99, 0.5, 0, 99]))
+    ring = replay.insert(ring._replace(priority=priority), one)
+    np.testing.assert_allclose(ring.priority[0], [2, 0.1, 1, 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.25, 0.8, 1.0])
+def test_the_same_share_is_reanalysed_on_any_number_of_devices(share):
+    def chosen(devices):
+        rows = 200 // devices
+        local = on_devices(lambda: chosen_rows(share, rows, KEY), devices)
+        return (local + rows * np.arange(devices)[:, None])[local < rows].tolist()
+
+    assert chosen(1) == chosen(8)
+    assert len(chosen(1)) == pytest.approx(200 * share, abs=1)
+
+
+def stale_batch(*overrides):
+    """From an exact model's games, whose stored policies and values have been spoiled."""
+    settings = "selfplay.steps=16", "train.horizon=1", "train.value_target=outcome"
+    trained = hand_built("Exact", *settings, "model.unroll=2", "train.batch_size=64", *overrides)
+    agent = trained.agent
+
+    def batch():
+        ring = played(agent, trained.variables)
+        steps = ring.steps._replace(policy=0 * ring.steps.policy, value=0 * ring.steps.value - 50)
+        ring = ring._replace(steps=steps)
+        return sample(agent, trained.variables, ring, offer(agent, ring), KEY)[0]
+
+    batch = on_one_device(batch)
+    live = (batch.policy_weight > 0) & (batch.observation[..., 0] + batch.action < 11)
+    left = (11 - batch.observation[..., 0] - batch.action) / 2  # the model's next value
+    return batch, live, np.isclose(batch.value, batch.reward + 0.9 * left, atol=1e-3)
+
+
+def test_reanalyse_renews_the_policies_and_values_of_its_share():
+    batch, live, fresh_value = stale_batch("train.reanalyse=0.25")
+    searched = np.isclose(batch.policy.sum(-1), 1)
+    assert searched[0].sum() == 16
+    assert (searched == searched[0])[live].all()
+    assert (fresh_value == searched)[live].all()
+    assert not batch.policy[~batch.legal].any()
+
+
+def test_a_target_network_renews_every_value_and_no_policy():
+    batch, live, fresh_value = stale_batch("train.target_period=10")
+    assert fresh_value[live].all()
+    assert not batch.policy.any()
+
+
+def test_the_target_network_moves_by_tau_once_a_period():
+    agent = make_agent(tiny("train.target_period=2", "train.target_tau=0.25"))
+
+    def learners():
+        step = lambda x, _: (update(agent, x, batch_of(), jnp.float32(0))[0], x)  # noqa: E731
+        return jax.lax.scan(step, new_learner(agent, agent.init(KEY)), length=4)[1]
+
+    history = on_one_device(learners)
+    weights, target = (
+        x["params"]["Dense_0"]["kernel"] for x in (history.variables, history.target)
+    )
+    assert not np.allclose(weights[0], weights[2], atol=1e-6)
+    blend = 0.75 * weights[0] + 0.25 * weights[2]
+    chex.assert_trees_all_close(target, np.stack([weights[0], weights[0], blend, blend]), atol=1e-8)

@@ -1,0 +1,46 @@
+"""`diagnose`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+import zerojax
+from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, report
+
+
+def diagnose(
+    agent: Agent,
+    overrides: Overrides = None,
+    out: Annotated[str, typer.Option(metavar="DIR", help="For the page.")] = "diagnosis",
+    horizon: Annotated[int, typer.Option(help="Moves to imagine.")] = 10,
+    moves: Annotated[
+        str, typer.Option(help="Start after these, named as in play: 4,4,3 or 'b2 a1' or left.")
+    ] = "",
+    simulations: Simulations = None,
+    noise: Annotated[bool, typer.Option("--noise", help="Add self-play's root noise.")] = False,
+    keep_playing: Annotated[
+        bool, typer.Option("--keep-playing", help="Replace an illegal move by the search's choice.")
+    ] = False,
+    starts: Annotated[int, typer.Option(help="Positions over which errors are averaged.")] = 256,
+    tree_nodes: Annotated[int, typer.Option(help="The most nodes in the tree's picture.")] = 30,
+    tree_format: Annotated[str, typer.Option(help="svg or pdf.")] = "svg",
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Show where an agent's model is wrong: what it imagines, beside the real game."""
+    result = zerojax.diagnose(
+        zerojax.load_agent(agent, *overrides or ()),
+        horizon=horizon,
+        moves=moves,
+        simulations=simulations,
+        noise=noise,
+        keep_playing=keep_playing,
+        starts=starts,
+        tree_nodes=tree_nodes,
+        tree_format=tree_format,
+        seed=seed,
+        out=out,
+    )
+    page = f"Open {os.path.join(out, 'index.html')}."
+    report(result.to_dict(), as_json, [result.table(), "", result.verdict(), page])

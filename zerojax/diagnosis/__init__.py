@@ -1,0 +1,1 @@
+"""Shows where a learned model is wrong: what it imagines, beside what really happens."""

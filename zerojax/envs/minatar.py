@@ -1,0 +1,60 @@
+"""MinAtar's five games (Young and Tian, 2019), on pgx's rules."""
+
+import importlib
+from typing import ClassVar
+
+import numpy as np
+
+from zerojax.envs.contract import State
+from zerojax.envs.pgx_adapter import PgxEnv
+
+_ACTIONS = ("noop", "left", "up", "right", "down", "fire")
+
+
+class _MinAtar(PgxEnv):
+    """One player, a 10 x 10 screen, and the game's minimal set of actions.
+
+    With probability `sticky_action_prob`, the last action is repeated in place of the new one.
+    """
+
+    name: ClassVar[str]
+    num_players, solvable = 1, False
+
+    def __init__(self, sticky_action_prob: float = 0.1, max_steps: int = 10_000) -> None:
+        if not 0 <= sticky_action_prob <= 1:
+            raise ValueError("sticky_action_prob must be from 0 to 1")
+        rules = importlib.import_module(f"pgx.minatar.{self.name}")
+        game = getattr(rules, f"MinAtar{type(self).__name__}")(
+            sticky_action_prob=sticky_action_prob
+        )
+        self._names = [_ACTIONS[action] for action in game.minimal_action_set]
+        super().__init__(game, num_actions=len(self._names), max_steps=max_steps)
+
+    def action_name(self, state: State, action: int) -> str:
+        return self._names[action]
+
+    def render(self, state: State) -> str:
+        """Each cell shows the first plane that is set there."""
+        screen = np.asarray(self.observe(state, state.player))
+        cells = np.where(screen.any(-1), screen.argmax(-1).astype(str), ".")
+        return "\n".join(" ".join(row) for row in cells)
+
+
+class Asterix(_MinAtar):
+    name = "asterix"
+
+
+class Breakout(_MinAtar):
+    name = "breakout"
+
+
+class Freeway(_MinAtar):
+    name = "freeway"
+
+
+class Seaquest(_MinAtar):
+    name = "seaquest"
+
+
+class SpaceInvaders(_MinAtar):
+    name = "space_invaders"

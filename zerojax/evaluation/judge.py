@@ -1,0 +1,60 @@
+"""`evaluate`: an agent's returns, or its errors against perfect play."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from zerojax.errors import InputError
+from zerojax.evaluation.episodes import MAX_EPISODES, play_episodes
+from zerojax.evaluation.players import agent_player, check_range, check_seed
+from zerojax.evaluation.positions import SolvedSet
+from zerojax.runs.loading import BUNDLED, AgentSource, load_agent
+from zerojax.runs.machine import use_compile_cache
+
+
+def evaluate(
+    agent: AgentSource,
+    positions: str | os.PathLike[str] | None = None,
+    *,
+    episodes: int | None = None,
+    simulations: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Plays `episodes` of a game for one player, 100 by default, or else judges solved positions.
+
+    `positions` is a CSV file; Connect Four has a bundled one. `simulations` is by default
+    the agent's `play.simulations`, and 0 is the network alone.
+    """
+    if positions is not None and episodes is not None:
+        raise InputError("Give --positions or --episodes, not both.")
+    check_seed(seed)
+    use_compile_cache()
+    trained = load_agent(agent)
+    config, env = trained.agent.config, trained.agent.env
+    simulations = config.play.simulations if simulations is None else simulations
+    player = agent_player(trained, simulations)
+
+    if env.num_players == 1 and positions is None:
+        episodes = 100 if episodes is None else episodes
+        check_range("The number of episodes", episodes, 1, MAX_EPISODES)
+        games = play_episodes(env, player, episodes=episodes, seed=seed)
+        return {
+            "simulations": simulations,
+            "episodes": episodes,
+            "mean_return": float(games.score.mean(dtype=float)),
+            "returns": games.score.tolist(),
+            "lengths": games.moves.tolist(),
+        }
+
+    if episodes is not None:
+        raise InputError(
+            f"{config.env.name} has two players, so a return depends on the opponent. "
+            "Use `zerojax match AGENT OPPONENT`."
+        )
+    if positions is None:
+        positions = BUNDLED / f"{config.env.name}_solved.csv"
+        if not positions.exists():
+            raise InputError(
+                f"No solved positions are bundled for {config.env.name}. Give --positions CSV."
+            )
+    return {"simulations": simulations, **SolvedSet(env, Path(positions)).judge(player)}

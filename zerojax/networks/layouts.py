@@ -1,0 +1,65 @@
+"""How each built-in kind of network lays out an observation, and where it finds each action."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from zerojax.config.schema import NetworkConfig
+from zerojax.envs import Env
+from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError
+from zerojax.networks.lines import add_line_planes
+
+KINDS = ("mlp", "conv", "resnet", "columns")
+
+
+def arrange(config: NetworkConfig, observation: Array) -> Array:
+    """A tower's input: vectors `[B, F]`, or boards `[B, H, W, planes]`."""
+    x = observation.astype(config.dtype)
+    if config.line_length:
+        x = add_line_planes(x, config.line_length)
+    if config.name == "mlp":
+        return x.reshape(len(x), -1)
+    if config.name == "columns":
+        # Where stones fall, a pattern means the same in any column but not at any height.
+        return x.swapaxes(1, 2).reshape(len(x), 1, x.shape[2], -1)
+    return x
+
+
+def action_cells(config: NetworkConfig, env: Env) -> np.ndarray | None:
+    """`Env.action_cells`, for the arranged board."""
+    if config.name == "columns":
+        width = observation_spec(env).shape[1]
+        return np.arange(width) if env.num_actions == width else None
+    return None if config.name == "mlp" else env.action_cells
+
+
+def with_action(config: NetworkConfig, env: Env, x: Array, action: Array) -> Array:
+    """Appends the action to features: as a mark on its cell, or else as a plane of its own."""
+    cells, places = action_cells(config, env), x.shape[1:-1]
+    cells = np.full(env.num_actions, -1) if cells is None else cells
+    parts = [x]
+    if (cells >= 0).any():
+        size = (cells.max() // np.prod(places) + 1) * np.prod(places)
+        parts += [jax.nn.one_hot(jnp.asarray(cells)[action], size).reshape(*x.shape[:-1], -1)]
+    if (cells < 0).any():
+        chosen = jnp.expand_dims(action, range(1, x.ndim)) == np.flatnonzero(cells < 0)
+        parts += [jnp.broadcast_to(chosen, (*x.shape[:-1], chosen.shape[-1]))]
+    return jnp.concatenate(parts, -1, dtype=x.dtype)
+
+
+def check_fit(config: NetworkConfig, env: Env) -> None:
+    shape = observation_spec(env).shape
+    if config.name in KINDS and config.name != "mlp" and len(shape) != 3:
+        raise InputError(
+            f"network.name={config.name} needs a board [H, W, planes], but this game's "
+            f"observations are {list(shape)}. Use network.name=mlp."
+        )
+    if config.line_length and not (
+        len(shape) == 3 and shape[2] >= 2 and 2 <= config.line_length <= max(shape[:2])
+    ):
+        raise InputError(
+            f"network.line_length={config.line_length} does not fit observations of "
+            f"{list(shape)}. Use 0, or the length of a winning line."
+        )

@@ -1,0 +1,53 @@
+"""Fresh targets for old steps: a target network's values, and Reanalyse's new searches."""
+
+import math
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.agents import Agent
+from zerojax.agents.base import Variables
+from zerojax.envs.registry import observation_spec
+from zerojax.training import parallel
+from zerojax.training.replay import Step
+
+_PARTS = 1024  # a share is rounded to so many parts
+
+
+def network_values(agent: Agent, variables: Variables, steps: Step) -> Array:
+    """The network's own values of `[time, B]` steps."""
+    return _roots(agent, variables, steps).value.reshape(steps.value.shape)
+
+
+def chosen_rows(share: float, rows: int, key: Array) -> Array:
+    """Which of this device's rows to reanalyse, padded with `rows`.
+
+    They are spread evenly over the global batch, so every device has as many, give or take one.
+    """
+    parts = math.ceil(share * _PARTS)
+    phase = parallel.global_indices(rows) * parts + jax.random.randint(key, (), 0, _PARTS)
+    most = math.ceil(rows * parts / _PARTS)
+    return jnp.nonzero(phase % _PARTS < parts, size=most, fill_value=rows)[0]
+
+
+def search_again(
+    agent: Agent, variables: Variables, steps: Step, keys: Array
+) -> tuple[Array, Array]:
+    """The policies and values of new searches at `[K + 1, B]` steps, with a key for each row."""
+    config, shape = agent.config, steps.value.shape
+    keys = jax.vmap(partial(jax.random.split, num=shape[0]), out_axes=1)(keys).ravel()
+    roots = _roots(agent, variables, steps)
+    decision = agent.search_from(variables, roots, keys, config.search, config.selfplay)
+    return decision.policy.reshape(*shape, -1), decision.value.reshape(shape)
+
+
+def _roots(agent: Agent, variables: Variables, steps: Step) -> mctx.RootFnOutput:
+    flat: Any = jax.tree.map(lambda x: x.reshape(steps.value.size, *x.shape[2:]), steps)
+    if agent.knows_rules:
+        return agent.root(variables, flat.state)
+    observation = flat.observation.reshape(-1, *observation_spec(agent.env).shape)
+    return agent.root_from_observation(variables, observation, flat.legal)
