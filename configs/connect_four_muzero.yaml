@@ -3,9 +3,14 @@ base: connect_four
 agent:
   name: muzero
 model:
+  unroll: 3
   bins: 3
-  unroll: 2
-train:
-  replay_ratio: 3
 search:
-  simulations: 8
+  simulations: 16
+replay:
+  window: 0.5
+train:
+  replay_ratio: 5
+  value_lambda: 0.8
+run:
+  checkpoint_every: 50
