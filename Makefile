@@ -16,7 +16,7 @@ demo: $(VENV)/installed
 	@echo "Play it: $(BIN)/zerojax play $(DEMO)"
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -141,6 +141,9 @@ def test_it_learns_whose_turn_it_is(tmp_path):
     assert line.ends.tolist() == [False, False, True]
     np.testing.assert_allclose(line.rewards, [0, 0, -1], atol=0.2)
     np.testing.assert_allclose(line.search_value, [1, 1, -1], atol=0.2)
+    errors = zerojax.diagnose(tmp_path, horizon=3, simulations=8).errors
+    assert not errors.sequel.any()
+    assert errors.reward.max() < 0.2
 
 
 def test_a_run_resumes_exactly_and_exports_and_plays(tmp_path):

@@ -82,6 +82,13 @@ def test_plays_a_game_in_the_terminal(side):
     assert done.stdout.endswith("The agent wins.\n")
 
 
+def test_diagnoses_the_bundled_cartpole_agent(tmp_path):
+    found = as_json("diagnose", "cartpole", "--horizon", 3, "--moves", "left,Right", cwd=tmp_path)
+    assert (found["end_reason"], found["divergence_index"]) == ("horizon", None)
+    assert found["real"]["rewards"] == pytest.approx(found["imagined"]["rewards"], abs=0.05)
+    assert (tmp_path / "diagnosis" / "index.html").exists()
+
+
 def test_lists_and_prints_configs():
     assert "connect_four" in zerojax_command("presets").stdout
     assert as_json("config", "hex", "search.simulations=7")["search"]["simulations"] == 7
@@ -94,6 +101,7 @@ def test_lists_and_prints_configs():
         ("train hex [bold]x=1 --out r", "[bold]x"),
         ("train hex --out gs://bucket/r", "URL"),
         ("eval connect_four --positions none.csv", "none.csv"),
+        ("diagnose cartpole --horizon 0 --out d", "horizon"),
         ("info nothing", "Unknown agent"),
     ],
 )

@@ -2,14 +2,17 @@ import json
 import re
 from xml.etree import ElementTree
 
+import jax
 import numpy as np
 import pytest
 
 import zerojax
 from tests.corridor import Corridor, hand_built
-from tests.helpers import require_program
+from tests.helpers import MUZERO, require_program, tiny
 from zerojax import InputError
+from zerojax.agents.registry import make_agent
 from zerojax.diagnosis import page
+from zerojax.runs.agent_files import Spent, TrainedAgent
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +33,7 @@ def test_an_exact_model_has_no_error_and_no_divergence(exact):
     assert len(found.imagined.actions) == 8
     for imagined, real in zip(found.imagined, found.real, strict=True):
         np.testing.assert_allclose(imagined[:6], real, atol=1e-4)
+    assert "rounded,dashed" not in found.tree.source
     assert np.isnan(found.real.action_values[2, 2])
     assert found.errors.starts[0] == 256 > found.errors.starts[5] > 0
     for error in found.errors[2:]:
@@ -85,8 +89,12 @@ def test_the_tree_is_pruned_by_visits_and_marks_illegal_moves(blind):
     assert len(visits[0]) > len(visits[1]) == 9
     assert visits[1][-3:] == visits[0][-3:]
     assert pruned.count("->") == 8
-    assert "dashed" in whole
-    assert "penwidth" in whole
+    # It plans three jumps, and the third is illegal.
+    best = re.findall(r'label="action (\w+).*?" (.*penwidth.*)', pruned)
+    assert [(name, "dashed" in style) for name, style in best[:3]] == [
+        ("jump", False), ("jump", False), ("jump", True),
+    ]  # fmt: skip
+    assert len(best) == len(re.findall("->.*penwidth", pruned)) < 8
 
 
 def test_the_page_holds_it_all_and_names_stay_text(exact, tmp_path, monkeypatch):
@@ -107,6 +115,13 @@ def test_the_page_holds_it_all_and_names_stay_text(exact, tmp_path, monkeypatch)
     assert (tmp_path / "tree.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_somebody_elses_page_is_not_replaced(exact, tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(InputError, match="not from a diagnosis"):
+        zerojax.diagnose(exact, out=tmp_path)
+    assert (tmp_path / "index.html").read_text() == "mine"
+
+
 def test_without_graphviz_it_says_how_to_draw_the_tree(exact, tmp_path, monkeypatch, caplog):
     tree = zerojax.diagnose(exact, horizon=8).tree
     monkeypatch.setenv("PATH", str(tmp_path))
@@ -115,10 +130,20 @@ def test_without_graphviz_it_says_how_to_draw_the_tree(exact, tmp_path, monkeypa
     assert [path.name for path in tmp_path.iterdir()] == ["tree.dot"]
 
 
+@pytest.mark.parametrize("game", ["minatar_freeway", "gardner_chess"])
+def test_an_untrained_model_of_a_larger_game(game):
+    agent = make_agent(tiny(*MUZERO, f"env.name={game}"))
+    trained = TrainedAgent(agent, agent.init(jax.random.key(0)), Spent())
+    found = zerojax.diagnose(trained, horizon=3, simulations=0, starts=2, keep_playing=True)
+    assert len(found.column_names) == min(12, agent.env.num_actions)
+    assert found.real.players.tolist() == [0, agent.env.num_players - 1, 0]
+    assert (found.divergence_index == 0) == (game == "gardner_chess")
+
+
 def test_alphazero_imagines_in_the_rules():
     found = zerojax.diagnose("connect_four", horizon=3, moves="121212", simulations=8, starts=4)
     assert (found.end_reason, found.move_names["imagined"]) == ("done", ["1 (end)"])
-    assert "reward 1.00" in found.tree.source
+    assert re.search(rf"prior {found.real.prior_policy[0, 0]:.2f}.*reward 1.00", found.tree.source)
     assert np.nanmax(found.errors[2:]) < 1e-4
     with pytest.raises(InputError, match="no learned model"):
         zerojax.imagine("connect_four", np.zeros((6, 7, 2)))
@@ -137,7 +162,6 @@ def test_alphazero_imagines_in_the_rules():
         ({"moves": "step" + " jump" * 5}, "Move 6, 'jump', ends the game"),
         ({"moves": "rest " * 10**6}, "a game lasts 40"),
         ({"out": __file__}, "is a file"),
-        ({"out": __file__.rpartition("/")[0]}, "other files"),
     ],
 )
 def test_nonsense_is_refused(exact, options, cause):

@@ -15,7 +15,7 @@ from zerojax.training import replay
 from zerojax.training.act import act
 from zerojax.training.batches import sample
 from zerojax.training.iteration import state_shapes
-from zerojax.training.learn import new_learner, update
+from zerojax.training.learn import learn, new_learner, update
 from zerojax.training.reanalyse import chosen_rows
 from zerojax.training.sampling import Rows, draw, offer, reprioritise
 
@@ -125,6 +125,23 @@ def test_a_target_network_renews_every_value_and_no_policy():
     batch, live, fresh_value = stale_batch("train.target_period=10")
     assert fresh_value[live].all()
     assert not batch.policy.any()
+
+
+def test_the_updates_bootstrap_from_the_target_network():
+    agent = make_agent(tiny("train.target_period=99", "train.horizon=1", "train.backprop=false"))
+
+    def value_losses():
+        learner = new_learner(agent, agent.init(KEY))
+        ring, shifted = (
+            played(agent, learner.variables),
+            jax.tree.map(jnp.ones_like, learner.target),
+        )
+        both = jax.tree.map(lambda *x: jnp.stack(x), learner.target, shifted)
+        run = lambda target: learn(agent, learner._replace(target=target), ring, KEY, 0.0)  # noqa: E731
+        return jax.lax.map(lambda target: run(target)[2]["value_loss"].total, both)
+
+    same, shifted = on_one_device(value_losses)
+    assert shifted > 1.5 * same
 
 
 def test_the_target_network_moves_by_tau_once_a_period():

@@ -117,7 +117,8 @@ class MuZero(Agent):
 
     def _inconsistency(self, variables: Variables, imagined: Array, observation: Array) -> Array:
         """EfficientZero's loss: the cosine distance to the hidden state of what really came."""
-        real, _ = self._train(jax.lax.stop_gradient(variables), {}, "represent", _fold(observation))
+        # Not in training mode: the blanks past a game's end would spoil a batch norm.
+        real = self._apply(jax.lax.stop_gradient(variables), "represent", _fold(observation), False)
         guess, target = self._apply(variables, "project", _fold(imagined), real)
         distance = optax.cosine_distance(guess, jax.lax.stop_gradient(target), epsilon=1e-6)
         return distance.reshape(imagined.shape[:2])

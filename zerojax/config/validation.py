@@ -41,7 +41,13 @@ def validate(config: Config) -> None:
         )
     if config.train.cooldown_batches and config.network.norm != "batch":
         raise InputError("train.cooldown_batches recomputes batch norm: set network.norm=batch.")
-    if config.train.target_tau < 1 and not config.train.target_period:
+    train = config.train
+    if train.target_period and train.value_target == "search" and not train.reanalyse:
+        raise InputError(
+            "A target network would do nothing: train.value_target=search never bootstraps. "
+            "Choose another, or set train.reanalyse."
+        )
+    if train.target_tau < 1 and not train.target_period:
         raise InputError("train.target_tau blends a target network: set train.target_period.")
 
 

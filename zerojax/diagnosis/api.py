@@ -1,5 +1,6 @@
 """`diagnose` and `imagine`."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from jax.typing import ArrayLike
 
 from zerojax.diagnosis import page, trajectories
 from zerojax.diagnosis.drift import measure_drift
-from zerojax.diagnosis.moves import Moves, action_labels, move_names, play_moves
+from zerojax.diagnosis.moves import Moves, column_names, move_names, play_moves
 from zerojax.diagnosis.report import Diagnosis, Imagination
 from zerojax.diagnosis.trajectories import Thinker, open_root, real_root
 from zerojax.diagnosis.tree_picture import draw_tree
@@ -23,6 +24,7 @@ from zerojax.runs.machine import use_compile_cache
 MAX_HORIZON = 1000
 MAX_STARTS = 16_384
 MAX_TREE_NODES = 1000
+log = logging.getLogger("zerojax")
 
 
 def diagnose(
@@ -54,16 +56,19 @@ def diagnose(
         page.check_folder(folder)
     thinker = _thinker(agent, horizon, simulations, noise, seed)
     trained, (moves_key, drift_key) = thinker.trained, thinker.keys(MAX_HORIZON)
-    player, env = trained.agent, trained.agent.env
+    algorithm, env = trained.agent, trained.agent.env
 
     game = play_moves(env, moves, moves_key)
     state = game.state
-    if player.knows_rules:
-        root = real_root(player, trained.variables, state)
+    if algorithm.knows_rules:
+        root = real_root(algorithm, trained.variables, state)
     else:
-        root = open_root(player, trained.variables, env.observe(state, state.player))
+        root = open_root(algorithm, trained.variables, env.observe(state, state.player))
     imagined = trajectories.imagined(thinker, root, int(state.player), horizon)
     real = trajectories.follow(thinker, game, imagined.actions, keep_playing)
+
+    log.info(f"Measuring the model's error from {starts:,} starts; --starts sets how many.")
+    errors = measure_drift(trained, horizon, starts, drift_key)
 
     columns = main_actions([imagined, real.trajectory])
     diagnosis = Diagnosis(
@@ -76,14 +81,14 @@ def diagnose(
             "real": move_names(env, real.states, real.trajectory),
         },
         columns=columns,
-        column_names=action_labels(env, real.states, columns),
-        errors=measure_drift(trained, horizon, starts, drift_key),
+        column_names=column_names(env, state, columns),
+        errors=errors,
         tree=draw_tree(env, game, real.first_tree, real.first_choice, tree_nodes),
         start=env.render(state),
         settings={
-            "agent": player.config.agent.name,
-            "game": player.config.env.name,
-            "unroll": player.unroll,
+            "agent": algorithm.config.agent.name,
+            "game": algorithm.config.env.name,
+            "unroll": algorithm.unroll,
             "horizon": horizon,
             "moves_before": int(game.moves),
             "simulations": thinker.simulations,
@@ -121,9 +126,9 @@ def imagine(
         )
     root = open_root(trained.agent, trained.variables, seen.astype(spec.dtype))
     imagined = trajectories.imagined(thinker, root, player, horizon)
-    columns = main_actions([imagined])
-    names = {"imagined": move_names(env, [], imagined)}
-    return Imagination(imagined, names, columns, action_labels(env, [], columns))
+    columns, for_names = main_actions([imagined]), env.init(thinker.key)
+    names = {"imagined": move_names(env, [for_names], imagined)}
+    return Imagination(imagined, names, columns, column_names(env, for_names, columns))
 
 
 def _thinker(

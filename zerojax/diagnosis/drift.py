@@ -86,7 +86,8 @@ def _starts(agent: Agent, variables: Variables, count: int, key: Array) -> Game:
     length = min(agent.env.max_steps, _LONGEST_LEAD_IN)
     keys = jax.random.split(key, count + length)
     games = jax.vmap(partial(new_game, agent))(keys[:count])
-    return jax.lax.scan(move, (games, games), (jnp.arange(1, length + 1), keys[count:]))[0][1]
+    (_, kept), _ = jax.lax.scan(move, (games, games), (jnp.arange(1, length + 1), keys[count:]))
+    return kept
 
 
 def _play(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[Game, Array, Array]:

@@ -14,7 +14,7 @@ from zerojax.diagnosis.drift import Drift
 from zerojax.diagnosis.trajectories import Trajectory
 from zerojax.diagnosis.views import BY_ACTION, number
 
-_MOST_ANNOTATED = 40  # steps; past this the numbers could not be read
+MOST_STEPS = 60  # of a longer trajectory, the table and the JSON have the rest
 _MISSING, _ALARM = "#bdbdbd", "#d7301f"
 
 
@@ -26,6 +26,8 @@ def trajectory_figures(
     divergence: int | None,
 ) -> dict[str, Figure]:
     """For each quantity, one heatmap a trajectory, side by side on one scale."""
+    sides = {side: Trajectory(*(x[:MOST_STEPS] for x in t)) for side, t in sides.items()}
+    divergence = divergence if divergence in range(MOST_STEPS) else None
     figures = {}
     for field, title in BY_ACTION.items():
         grids = {side: getattr(t, field)[:, columns] for side, t in sides.items()}
@@ -41,7 +43,7 @@ def trajectory_figures(
     rewards = {side: t.rewards[:, None] for side, t in sides.items()}
     figures["rewards"], axes = _heatmaps("actions and rewards", rewards, ["reward"], divergence)
     for ax, names in zip(axes, moves.values(), strict=True):
-        for step, name in enumerate(names if _annotated(rewards) else []):
+        for step, name in enumerate(names[:MOST_STEPS]):
             ax.text(1, step, name, ha="center", va="center", fontsize=8, parse_math=False)
         ax.set_xlim(-0.5, 1.5)
         ax.set_xticks([0, 1], ["reward", "action"])
@@ -79,16 +81,16 @@ def _heatmaps(
     divergence: int | None,
     shares: bool = False,
 ) -> tuple[Figure, list[Axes]]:
-    steps, annotated = max(map(len, grids.values())), _annotated(grids)
+    steps = max(map(len, grids.values()))
     width = len(grids) * max(2.2, 0.5 * len(labels)) + 1.4
-    figure = Figure(figsize=(width, 1.4 + 0.28 * min(steps, _MOST_ANNOTATED)), layout="constrained")
+    figure = Figure(figsize=(width, 1.4 + 0.28 * steps), layout="constrained")
     axes = list(figure.subplots(1, len(grids), sharey=True, squeeze=False)[0])
     name, scale = _scale(np.concatenate(list(grids.values())), shares)
     colours = colormaps[name].with_extremes(bad=_MISSING)
 
     for ax, (side, grid) in zip(axes, grids.items(), strict=True):
         image = ax.imshow(grid, cmap=colours, norm=scale, aspect="auto", interpolation="nearest")
-        for (step, column), x in np.ndenumerate(grid if annotated else grid[:0]):
+        for (step, column), x in np.ndenumerate(grid):
             dark = np.mean(colours(scale(x))[:3]) < 0.5
             text = str(x) if grid.dtype.kind == "i" else number(x)
             ax.text(
@@ -103,10 +105,6 @@ def _heatmaps(
     figure.colorbar(image, ax=axes, aspect=30)
     figure.suptitle(title)
     return figure, axes
-
-
-def _annotated(grids: Mapping[str, np.ndarray]) -> bool:
-    return max(map(len, grids.values())) <= _MOST_ANNOTATED
 
 
 def _scale(numbers: np.ndarray, shares: bool) -> tuple[str, Normalize]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -17,7 +18,7 @@ Moves = str | Sequence[str | int]
 
 def play_moves(env: Env, moves: Moves, key: Array) -> Game:
     """The game after these moves: names as `zerojax play` reads them, or action indices."""
-    game = jax.device_get(Game.start(env, jax.random.fold_in(key, 0)))
+    game = Game.start(env, jax.random.fold_in(key, 0))
     listed = _split(moves, game.state, env) if isinstance(moves, str) else list(moves)
     if len(listed) >= env.max_steps:
         raise InputError(
@@ -36,22 +37,26 @@ def play_moves(env: Env, moves: Moves, key: Array) -> Game:
     return game
 
 
-def action_labels(env: Env, states: Sequence[State], actions: np.ndarray) -> list[str]:
-    """An action's name if it is the same in all these positions, and otherwise its index."""
-    names = [{env.action_name(state, action) for state in states} for action in actions.tolist()]
+def name_of(env: Env, state: State, player: int, action: int) -> str:
+    """An imagined move may have no real position. Its name depends mostly on whose it is."""
+    return env.action_name(state._replace(player=jnp.int32(player)), int(action))
+
+
+def column_names(env: Env, state: State, actions: np.ndarray) -> list[str]:
+    """An action's name if it is the same for both players, and otherwise its index."""
+    names = [{name_of(env, state, p, action) for p in range(env.num_players)} for action in actions]
     return [x.pop() if len(x) == 1 else f"#{a}" for x, a in zip(names, actions, strict=True)]
 
 
 def move_names(env: Env, states: Sequence[State], trajectory: Trajectory) -> list[str]:
-    """Each move as it is called in the real position of its step, where there is one."""
-    names = []
-    for step, (action, ends) in enumerate(zip(trajectory.actions, trajectory.ends, strict=True)):
-        if action == NO_ACTION:
-            names.append("-")
-            continue
-        (name,) = action_labels(env, states[step : step + 1] or states[:2], action[None])
-        names.append(f"{name} (end)" if ends else name)
-    return names
+    """Each move as it is called in the real position of its step, or else in the last one."""
+    moves = zip(trajectory.players, trajectory.actions, trajectory.ends, strict=True)
+    return [
+        "-"
+        if action == NO_ACTION
+        else name_of(env, states[min(step, len(states) - 1)], player, action) + " (end)" * int(ends)
+        for step, (player, action, ends) in enumerate(moves)
+    ]
 
 
 def _split(text: str, start: State, env: Env) -> list[str | int]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import graphviz
 
+from zerojax.diagnosis.figures import MOST_STEPS
 from zerojax.diagnosis.report import Diagnosis
 from zerojax.errors import InputError, RunError
 
@@ -37,6 +38,7 @@ the game, and its values and policies against what the networks say of the real 
 <h2>Imagined and real trajectories</h2>
 <p>Values and rewards are for the player to move. A frame marks the action played, grey is missing
 (not visited, or not allowed), and a red line is where the real game could not follow.
+The pictures show at most {most_steps} steps.
 <p>{heatmaps}
 <h2>The search at the start</h2>
 <p>{tree}
@@ -50,8 +52,9 @@ def check_folder(folder: Path) -> None:
     """A diagnosis may replace another, and nobody else's files."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    if not (folder / _NUMBERS).exists() and any(folder.glob("*")):
-        raise InputError(f"{folder} holds other files. Give --out a new or empty folder.")
+    at_risk = [path for name in ("index.html", "tree.*", "*.png") for path in folder.glob(name)]
+    if at_risk and not (folder / _NUMBERS).exists():
+        raise InputError(f"{at_risk[0]} is not from a diagnosis. Give --out another folder.")
 
 
 def write_page(diagnosis: Diagnosis, folder: Path, tree_format: str) -> None:
@@ -67,6 +70,7 @@ def write_page(diagnosis: Diagnosis, folder: Path, tree_format: str) -> None:
             verdict=escape(diagnosis.verdict()),
             settings=escape(", ".join(f"{key}: {value}" for key, value in settings.items())),
             numbers=_NUMBERS,
+            most_steps=MOST_STEPS,
             start=escape(diagnosis.start),
             errors=images.pop("errors"),
             heatmaps="\n".join(images.values()),

@@ -93,8 +93,13 @@ class Diagnosis(Imagination):
             "done": f"The real game ended at step {steps - 1}.",
             "illegal_move": "The real game stopped there.",
         }[self.end_reason]
+        followed = steps if index is None else index
+        if (
+            wrong := np.flatnonzero(self.imagined.ends[:followed] > self.real.ends[:followed])
+        ).size:
+            ending += f" The model wrongly expected the game to end at step {wrong[0]}."
         if index is None:
-            return f"{ending} Every imagined move up to there was legal."
+            return f"{ending} No imagined move was illegal."
         move = self.move_names["imagined"][index]
         return f"The imagined move at step {index}, {move}, is illegal. {ending}"
 

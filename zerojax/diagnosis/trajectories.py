@@ -45,7 +45,7 @@ class RealPlay(NamedTuple):
 
     trajectory: Trajectory
     states: list[State]  # in which each step was made
-    first_tree: mctx.Tree  # with no batch axis
+    first_tree: mctx.Tree  # with no batch axis, and the network's own priors
     first_choice: int  # of that search
     end_reason: str
     divergence_index: int | None
@@ -98,11 +98,13 @@ def follow(thinker: Thinker, game: Game, actions: np.ndarray, keep_playing: bool
     rows, states, end_reason, divergence = [], [], "horizon", None
     for step, action in enumerate(actions):
         state = game.state
-        row, tree = thinker.think(real_root(agent, variables, state), step)
+        root = real_root(agent, variables, state)
+        row, tree = thinker.think(root, step)
         rows.append(row | {"players": int(state.player)})
         states.append(state)
         if step == 0:
-            first_search = tree, int(row["actions"])
+            logits = _network_logits(agent, variables, root, tree)
+            first_search = tree.replace(children_prior_logits=logits), int(row["actions"])
         if not state.legal[action]:
             divergence = step if divergence is None else divergence
             if not keep_playing:
@@ -132,7 +134,7 @@ def open_root(agent: Agent, variables: Variables, observation: Array) -> mctx.Ro
 
 
 def real_move(env: Env, game: Game, action: Any, key: Array) -> Game:
-    return jax.device_get(_advance(env, game, np.int32(action), key))
+    return _advance(env, game, np.int32(action), key)
 
 
 _advance = jax.jit(advance, static_argnums=0)
@@ -144,6 +146,19 @@ def _imagine(
 ) -> tuple[mctx.RootFnOutput, mctx.RecurrentFnOutput]:
     move, embedding = agent.recurrent(variables, key[None], action[None], root.embedding)
     return root.replace(prior_logits=move.prior_logits, value=move.value, embedding=embedding), move
+
+
+@partial(jax.jit, static_argnums=0)
+def _network_logits(
+    agent: Agent, variables: Variables, root: mctx.RootFnOutput, tree: mctx.Tree
+) -> Array:
+    """Each node's prior, before search tempered it, added noise, and struck out refuted moves."""
+    if agent.knows_rules:
+        return agent.root(variables, tree.embeddings).prior_logits
+    keys = jax.random.split(jax.random.key(0), len(tree.parents))
+    above = jax.tree.map(lambda x: x[tree.parents], tree.embeddings)
+    moves, _ = agent.recurrent(variables, keys, tree.action_from_parent, above)
+    return moves.prior_logits.at[ROOT].set(root.prior_logits[0])
 
 
 @partial(jax.jit, static_argnums=(0, 1, 2))
@@ -160,7 +175,7 @@ def _think(
     decision = agent.search_from(
         variables, root, key[None], search, config.selfplay if noise else None
     )
-    tree = jax.tree.map(lambda x: x[0], decision.tree.replace(embeddings=None))
+    tree = jax.tree.map(lambda x: x[0], decision.tree)
     copies = jax.tree.map(lambda x: jnp.repeat(x, len(actions), 0), root.embedding)
     each, _ = agent.recurrent(variables, jax.random.split(key, len(actions)), actions, copies)
     row = {

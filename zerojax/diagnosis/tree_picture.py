@@ -1,12 +1,14 @@
 """A search tree as a Graphviz graph."""
 
 import heapq
+from typing import NamedTuple
 
 import graphviz
 import jax
 import mctx
 import numpy as np
 
+from zerojax.diagnosis.moves import name_of
 from zerojax.diagnosis.trajectories import real_move
 from zerojax.envs import Env
 from zerojax.envs.episodes import Game, is_over
@@ -17,6 +19,14 @@ _LEGEND = (
     "Values and rewards are for the player who made the move. Green: the best line.\\n"
     "Red and dashed: a move that the real game does not allow."
 )
+
+
+class _Place(NamedTuple):
+    """Where a node lies in the real game."""
+
+    game: Game  # at the node, or at the last real one above it
+    player: int
+    real: bool
 
 
 def draw_tree(env: Env, game: Game, tree: mctx.Tree, choice: int, most: int) -> graphviz.Digraph:
@@ -30,35 +40,38 @@ def draw_tree(env: Env, game: Game, tree: mctx.Tree, choice: int, most: int) -> 
     )
     line = _best_line(tree, choice)[:most]
     shown = _most_visited(tree, line, most)
-    priors = np.asarray(jax.nn.softmax(tree.children_prior_logits[np.array(shown)]))
-    games, unreal = {ROOT: game}, set()
+    priors = np.asarray(jax.nn.softmax(tree.children_prior_logits))
+    places = {ROOT: _Place(game, int(game.state.player), real=True)}
     for node in shown:
         style = {"color": _BEST, "penwidth": "2.5"} if node in line else {}
         if node == ROOT:
             lines = ["root", f"visits {tree.children_visits[ROOT].sum()}"]
-            lines += [f"value {tree.node_values[ROOT]:.2f}, for the mover"]
+            lines += [f"mean value {tree.node_values[ROOT]:.2f}, for the mover"]
         else:
-            edge = parent, action = int(tree.parents[node]), int(tree.action_from_parent[node])
-            games[node] = before = games[parent]
-            if parent in unreal or is_over(before.state) or not before.state.legal[action]:
-                unreal.add(node)
-                style |= {"style": "rounded,dashed", "fontcolor": _UNREAL}
-                style.setdefault("color", _UNREAL)
-            else:
-                games[node] = real_move(env, before, action, jax.random.key(node))
-            reward = tree.children_rewards[edge]
-            value = reward + tree.children_discounts[edge] * tree.children_values[edge]
+            parent, action = int(tree.parents[node]), int(tree.action_from_parent[node])
+            edge, above = (parent, action), places[parent]
+            reward, discount = tree.children_rewards[edge], tree.children_discounts[edge]
+            places[node] = _after(env, above, action, same_mover=discount > 0)
+            if not places[node].real:
+                style = {"color": _UNREAL, "fontcolor": _UNREAL, "style": "rounded,dashed"} | style
             lines = [
-                f"action {env.action_name(before.state, action)}",
-                f"prior {priors[shown.index(parent), action]:.2f}, "
-                f"visits {tree.children_visits[edge]}",
-                f"value {value:.2f}, reward {reward:.2f}",
+                f"action {name_of(env, above.game.state, above.player, action)}",
+                f"prior {priors[edge]:.2f}, visits {tree.children_visits[edge]}",
+                f"value {reward + discount * tree.children_values[edge]:.2f}, reward {reward:.2f}",
             ]
             graph.edge(str(parent), str(node), **style)
         if hidden := len(set(_children(tree, node)) - set(shown)):
             lines += [f"+ {hidden} not shown"]
         graph.node(str(node), graphviz.nohtml("\\n".join(map(graphviz.escape, lines))), **style)
     return graph
+
+
+def _after(env: Env, place: _Place, action: int, same_mover: bool) -> _Place:
+    state = place.game.state
+    if place.real and not is_over(state) and state.legal[action]:
+        game = real_move(env, place.game, action, jax.random.key(place.game.moves))
+        return _Place(game, int(game.state.player), real=True)
+    return _Place(place.game, (place.player + (not same_mover)) % env.num_players, real=False)
 
 
 def _children(tree: mctx.Tree, node: int) -> list[int]:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import jax
+from jax import Array
 
 from zerojax.agents.base import Agent, Variables
 from zerojax.envs import State
@@ -45,22 +46,33 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     needs["the network: lower network.channels or network.blocks"] = size_in_bytes(
         shapes.learner
     ) * len(devices)
-    needs["the update: lower train.batch_size"] = (
-        config.train.batch_size * (agent.unroll + 1) * _activation_bytes(agent, shapes)
+    train, (row, widest) = config.train, _activation_bytes(agent, shapes)
+    needs["the update: lower train.batch_size"] = train.batch_size * row
+    renewed = train.batch_size * (1 if train.target_period else train.reanalyse)
+    needs["fresh values: lower train.horizon"] = round(
+        renewed * (lookahead(agent) + 1) * 2 * widest
     )
     require_memory(needs, devices)
     return shapes
 
 
-def _activation_bytes(agent: Agent, shapes: TrainState) -> int:
-    """What the backward pass keeps of one row's forward pass."""
+def _activation_bytes(agent: Agent, shapes: TrainState) -> tuple[int, int]:
+    """What the backward pass keeps of one row's forward pass, and the widest layer of that."""
 
     def kept(variables: Variables, states: State) -> Any:
-        return jax.vjp(lambda v: agent.root(v, states).prior_logits, variables)[1]
+        def forward(variables: Variables) -> Array:
+            root = agent.root(variables, states)
+            if agent.knows_rules:
+                return root.prior_logits
+            keys = jax.random.split(jax.random.key(0), games)
+            return agent.recurrent(variables, keys, states.player, root.embedding)[0].prior_logits
+
+        return jax.vjp(forward, variables)[1]
 
     games, variables = agent.config.selfplay.games, shapes.learner.variables
-    total = size_in_bytes(jax.eval_shape(kept, variables, shapes.games.state))
-    return max(0, total - size_in_bytes(variables)) // games
+    arrays = jax.tree.leaves(jax.eval_shape(kept, variables, shapes.games.state))
+    sizes = [size_in_bytes(x) // games for x in arrays if x.shape[:1] == (games,)]
+    return sum(sizes) * max(1, agent.unroll), max(sizes, default=0)
 
 
 def warm_start(source: str, shapes: Variables) -> Variables:

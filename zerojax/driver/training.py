@@ -159,7 +159,7 @@ class _Run:
 def _fresh(agent: Agent, weights: Variables | None, devices: int) -> Checkpoint:
     state = fresh_state(agent, agent.config.seed)
     if weights is not None:
-        target = state.learner.target and weights
+        target = None if state.learner.target is None else weights
         state = state._replace(learner=state.learner._replace(variables=weights, target=target))
     return Checkpoint(state, Spent(), devices)
 

@@ -32,6 +32,8 @@ class _ChessLike(PgxEnv):
     def action_name(self, state: State, action: int) -> str:
         """Such as `e2e4`. A pawn becomes a queen unless `r`, `b` or `n` follows."""
         move = self.moves._from_label(jnp.int32(action))
+        if move.to < 0:  # off the board, which only a learned model can think of
+            return f"#{action}"
         name = ""
         for square in (move.from_, move.to):
             file, rank = divmod(int(square), self.size)

@@ -1,5 +1,6 @@
 """Builds a training batch from the replay: draw, refresh, make the targets, augment."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -25,39 +26,33 @@ def sample(
     """
     config, env, count = agent.config, agent.env, agent.unroll + 1
     size = parallel.local_size(config.train.batch_size)
-    keys = parallel.global_keys(key, size)
-    rows = draw(agent, replay, pool, keys)
-    dice = jax.vmap(lambda k: jax.random.bits(jax.random.fold_in(k, 1), (count + 1,)), out_axes=1)
-    chance = (dice(keys) >> 1).astype(jnp.int32)
+    rows_key, share_key = jax.random.split(key)
+    draw_keys, chance_keys, search_keys = jax.vmap(partial(jax.random.split, num=3), out_axes=1)(
+        parallel.global_keys(rows_key, size)
+    )
+    rows = draw(agent, replay, pool, draw_keys)
 
     # Two reads, so that nothing large is gathered from the far end of the window.
-    steps = _window(replay, rows, count)
-    window = _window(replay, rows, count + horizon(agent))
+    steps, window = _window(replay, rows, count), _window(replay, rows, count + horizon(agent))
     bootstrap = window.value
     if config.train.target_period:
         bootstrap = reanalyse.network_values(agent, teacher, window)
-
     if config.train.reanalyse:
-        share_key = jax.random.fold_in(key, config.train.batch_size)  # no row has this number
         chosen = reanalyse.chosen_rows(config.train.reanalyse, size, share_key)
-        some, some_keys = jax.tree.map(lambda x: x.at[chosen].get(mode="clip"), (rows, keys))
-        search_keys = jax.vmap(jax.random.fold_in, (0, None))(some_keys, 2)
-        policy, value = reanalyse.search_again(
-            agent, teacher, _window(replay, some, count), search_keys
-        )
+        policy, value, later = _reanalysed(agent, teacher, replay, rows, search_keys, chosen)
         steps = steps._replace(policy=steps.policy.at[:, chosen].set(policy, mode="drop"))
         window = window._replace(value=window.value.at[:count, chosen].set(value, mode="drop"))
-        if not config.train.target_period:
-            fresh = reanalyse.network_values(agent, teacher, _window(replay, some, len(bootstrap)))
-            bootstrap = bootstrap.at[:, chosen].set(fresh, mode="drop")
+        if not config.train.target_period:  # or every row's are new already
+            bootstrap = bootstrap.at[:, chosen].set(later, mode="drop")
 
+    # One draw for the row's symmetry, and one for each action past the game's end.
+    chance = jax.vmap(partial(jax.random.bits, shape=(1 + count,)), out_axes=1)(chance_keys)
+    observation = steps.observation.reshape(count, size, *observation_spec(env).shape)
     batch = targets.unroll(
-        steps._replace(
-            observation=steps.observation.reshape(count, size, *observation_spec(env).shape)
-        ),
+        steps._replace(observation=observation),
         targets.value_targets(config.train, window, bootstrap, count),
         next_mover=window.mover[1 : count + 1],
-        any_action=chance[1:] % env.num_actions,
+        any_action=(chance[1:] % env.num_actions).astype(jnp.int32),
         weight=rows.weight,
     )
     if env.symmetries is not None and config.train.augment:
@@ -67,6 +62,17 @@ def sample(
 
 def _window(replay: Replay, rows: Rows, length: int) -> Step:
     return read(replay, rows.lane, rows.number + jnp.arange(length)[:, None])
+
+
+def _reanalysed(
+    agent: Agent, teacher: Variables, replay: Replay, rows: Rows, keys: Array, chosen: Array
+) -> tuple[Array, Array, Array]:
+    """For some rows: new policies and values along the unroll, and values to bootstrap from."""
+    rows, keys = jax.tree.map(lambda x: x.at[chosen].get(mode="clip"), (rows, keys))
+    count = agent.unroll + 1
+    policy, value = reanalyse.search_again(agent, teacher, _window(replay, rows, count), keys)
+    later = reanalyse.network_values(agent, teacher, _window(replay, rows, count + horizon(agent)))
+    return policy, value, later
 
 
 def _turned(symmetries: Symmetries, batch: Batch, turn: Array) -> Batch:

@@ -71,8 +71,8 @@ def learn(
 
     @jax.jit  # traced once, for its shapes and for the loop
     def step(learner: Learner, priority: Any, index: Array) -> tuple[Learner, Any, Metrics]:
-        teacher, batch_key = learner.target or learner.variables, jax.random.fold_in(key, index)
-        batch, rows, of_data = sample(agent, teacher, replay, pool, batch_key)
+        teacher = learner.variables if learner.target is None else learner.target
+        batch, rows, of_data = sample(agent, teacher, replay, pool, jax.random.fold_in(key, index))
         learner, lesson = update(agent, learner, batch, progress)
         if priority is not None:
             priority = reprioritise(agent, priority, rows, lesson.error)
