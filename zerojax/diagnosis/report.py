@@ -42,7 +42,7 @@ class Imagination:
         """For JSON: a missing number is None."""
         return {
             side: _plain(t)
-            | {"actions": np.where(t.actions == NO_ACTION, None, t.actions).tolist()}  # type: ignore[call-overload]
+            | {"actions": np.ma.masked_equal(t.actions, NO_ACTION).tolist()}
             | {"move_names": self.move_names[side]}
             for side, t in self._sides().items()
         }
@@ -94,10 +94,9 @@ class Diagnosis(Imagination):
             "illegal_move": "The real game stopped there.",
         }[self.end_reason]
         followed = steps if index is None else index
-        if (
-            wrong := np.flatnonzero(self.imagined.ends[:followed] > self.real.ends[:followed])
-        ).size:
-            ending += f" The model wrongly expected the game to end at step {wrong[0]}."
+        false_ends = self.imagined.ends[:followed] & ~self.real.ends[:followed]
+        if false_ends.any():
+            ending += f" The model wrongly expected the game to end at step {false_ends.argmax()}."
         if index is None:
             return f"{ending} No imagined move was illegal."
         move = self.move_names["imagined"][index]

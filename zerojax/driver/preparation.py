@@ -43,15 +43,14 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     require_memory(needs, devices)  # first, since JAX cannot even describe an absurd array
 
     shapes = state_shapes(agent)
-    needs["the network: lower network.channels or network.blocks"] = size_in_bytes(
-        shapes.learner
-    ) * len(devices)
-    train, (row, widest) = config.train, _activation_bytes(agent, shapes)
-    needs["the update: lower train.batch_size"] = train.batch_size * row
-    renewed = train.batch_size * (1 if train.target_period else train.reanalyse)
-    needs["fresh values: lower train.horizon"] = round(
-        renewed * (lookahead(agent) + 1) * 2 * widest
-    )
+    train, weights = config.train, size_in_bytes(shapes.learner) * len(devices)
+    row, widest = _activation_bytes(agent, shapes)
+    renewed = math.ceil(train.batch_size * (1 if train.target_period else train.reanalyse))
+    needs |= {
+        "the network: lower network.channels or network.blocks": weights,
+        "the update: lower train.batch_size": train.batch_size * row,
+        "fresh values: lower train.horizon": renewed * (lookahead(agent) + 1) * 2 * widest,
+    }
     require_memory(needs, devices)
     return shapes
 

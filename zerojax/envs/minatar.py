@@ -23,12 +23,14 @@ class _MinAtar(PgxEnv):
     def __init__(self, sticky_action_prob: float = 0.1, max_steps: int = 10_000) -> None:
         if not 0 <= sticky_action_prob <= 1:
             raise ValueError("sticky_action_prob must be from 0 to 1")
+        if not 1 <= max_steps <= 1_000_000:
+            raise ValueError("max_steps must be from 1 to 1,000,000")
         rules = importlib.import_module(f"pgx.minatar.{self.name}")
         game = getattr(rules, f"MinAtar{type(self).__name__}")(
             sticky_action_prob=sticky_action_prob
         )
         self._names = [_ACTIONS[action] for action in game.minimal_action_set]
-        super().__init__(game, num_actions=len(self._names), max_steps=max_steps)
+        super().__init__(game, num_actions=len(self._names), max_steps=int(max_steps))
 
     def action_name(self, state: State, action: int) -> str:
         return self._names[action]
