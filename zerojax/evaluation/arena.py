@@ -11,7 +11,7 @@ from jax import Array
 
 from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, fingerprint, is_over, open_at_random, select
-from zerojax.evaluation.players import Player, batch_size
+from zerojax.evaluation.players import Player, batch_size, keys_after_move
 
 
 class Score(NamedTuple):
@@ -76,8 +76,7 @@ def _set_up(env: Env, opening: int, seed: int, numbers: Array) -> _Table:
 @partial(jax.jit, static_argnums=0)
 def _move(env: Env, tables: _Table, actions: Array, is_a: bool) -> _Table:
     def one(table: _Table, action: Array) -> _Table:
-        # The player drew from `table.key`, so the real step and the next move get other keys.
-        step_key, key = jax.random.split(jax.random.fold_in(table.key, 2**20))
+        step_key, key = keys_after_move(table.key)
         state, game = table.game.state, advance(env, table.game, action, step_key)
         result = table.result + game.state.rewards[table.seat]
         moved = _Table(game, table.seat, result, fingerprint(table.line, action), key)

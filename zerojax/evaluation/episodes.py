@@ -8,7 +8,7 @@ from jax import Array
 
 from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, is_over, select
-from zerojax.evaluation.players import Player, batch_size
+from zerojax.evaluation.players import Player, batch_size, keys_after_move
 
 MAX_EPISODES = 1_000_000
 
@@ -36,8 +36,7 @@ def _set_up(env: Env, seed: int, numbers: Array) -> tuple[Game, Array]:
 @partial(jax.jit, static_argnums=0)
 def _move(env: Env, games: Game, actions: Array, keys: Array) -> tuple[Game, Array]:
     def one(game: Game, action: Array, key: Array) -> tuple[Game, Array]:
-        # The player drew from `key`, so the real step and the next move get other keys.
-        step_key, key = jax.random.split(jax.random.fold_in(key, 2**20))
+        step_key, key = keys_after_move(key)
         return select(is_over(game.state), game, advance(env, game, action, step_key)), key
 
     return jax.vmap(one)(games, actions, keys)

@@ -43,6 +43,12 @@ def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Playe
     return Player(move, deterministic=True, bytes_a_game=search_bytes(agent, simulations))
 
 
+def keys_after_move(key: Array) -> tuple[Array, Array]:
+    """For the real step and the next move. The player drew from `key`, so both must be others."""
+    step_key, key = jax.random.split(jax.random.fold_in(key, 2**20))
+    return step_key, key
+
+
 def make_players(
     sources: Sequence[AgentSource], game: EnvConfig | None, simulations: int | None
 ) -> tuple[Env, list[Player]]:
