@@ -17,7 +17,10 @@ class EnvConfig:
     """The game."""
 
     name: str = key("connect_four", "A built-in game, or `my_module:MyGame`.")
-    size: int | None = key(None, "The board's side, for Hex and Gomoku.", least=3, most=25)
+    size: int | None = key(None, "The board's side, for Go, Hex and Gomoku.", least=3, most=25)
+    komi: float | None = key(
+        None, "Go: White's extra points; by default 7.5.", least=-361, most=361
+    )
     options: dict[str, Any] = field(
         default_factory=dict, metadata={"doc": "More arguments for the game's constructor."}
     )
@@ -41,6 +44,9 @@ class NetworkConfig:
     head_width: int = key(64, "Units of the layer that reads the flattened board.", least=1)
     towers: str = key(
         "shared", "Whether policy and value share a tower.", among=("shared", "separate")
+    )
+    global_pooling: bool = key(
+        False, "Every other block adds a bias from the mean and maximum over the board."
     )
     value_head: bool = key(True, "Without one, every value is 0 and only the policy trains.")
     norm: str = key("none", "Batch norm is taken across devices.", among=("none", "batch", "layer"))
@@ -98,9 +104,24 @@ class SearchConfig:
     )
     value_scale: float = key(0.3, "Gumbel: the weight of Q against the logits (c_scale).", least=0)
     c_puct: float = key(1.5, "PUCT: the exploration constant.", least=0)
-    c_base: float = key(19652.0, "PUCT: c grows by log((N + c_base + 1) / c_base).", above=0)
+    c_base: float | None = key(
+        19652.0, "PUCT: c grows by log((N + c_base + 1) / c_base). null keeps it constant.", above=0
+    )
     unvisited_value: float = key(-0.1, "PUCT on raw Q: the value of an unvisited move.")
     unvisited_from_parent: bool = key(True, "Add the parent's value to `unvisited_value`.")
+    ties: str = key(
+        "value",
+        "PUCT: which of the most visited moves is played. Only `first` draws no lots in the tree.",
+        among=("value", "random", "first"),
+    )
+    passing: str = key(
+        "free",
+        "Go: `settled` passes only if every move fills an own eye, `last_resort` if none is legal.",
+        among=("free", "settled", "last_resort"),
+    )
+    pass_playouts: bool = key(
+        False, "Go: value a leaf by a random playout if one of the last two moves was a pass."
+    )
 
 
 @dataclass
@@ -119,10 +140,35 @@ class SelfPlayConfig:
         0.0, "The chance of a random move in place of the search's.", least=0, most=1
     )
     dirichlet_alpha: float = key(0.3, "PUCT: the concentration of the root noise.", above=0)
+    dirichlet_total: float | None = key(
+        None, "PUCT: instead, a concentration that is spread over the legal moves.", above=0
+    )
     dirichlet_fraction: float = key(0.25, "PUCT: its share of the root prior.", least=0, most=1)
     sampled_moves: int = key(
-        30, "PUCT: a game's first moves are sampled by visits.", least=0, most=2**30
+        30, "PUCT: a game's first moves are sampled at `temperature`.", least=0, most=2**30
     )
+    temperature: float = key(1.0, "PUCT: 1 samples by visits; 0 plays the most visited.", least=0)
+    final_temperature: float = key(0.0, "PUCT: the temperature of the later moves.", least=0)
+    forced_playouts: float = key(
+        0.0, "PUCT: KataGo's k for forced playouts, which the target then omits.", least=0
+    )
+    fast_share: float = key(
+        0.0, "The share of moves that get a short search and no policy target.", least=0, most=0.99
+    )
+    fast_simulations: int = key(4, "Simulations of a short search.", least=1, most=MAX_SIMULATIONS)
+    resign_below: float | None = key(
+        None, "Resign when the root and its best move are worth less.", least=-1, most=0
+    )
+    played_out: float = key(
+        0.1, "The share of games with no resigning, which measure its errors.", least=0, most=1
+    )
+
+
+@dataclass
+class DataConfig:
+    """Recorded games, to learn from in place of self-play."""
+
+    path: str | None = key(None, "A file from `zerojax selfplay`, or an SGF file or folder.")
 
 
 @dataclass
@@ -161,6 +207,9 @@ class TrainConfig:
     clip_norm: float | None = key(1.0, "The largest norm of the gradient.", above=0)
     policy_weight: float = key(1.0, "The weight of the policy's cross-entropy.", least=0)
     value_weight: float = key(1.0, "The weight of the value's loss.", least=0)
+    ownership_weight: float = key(0.0, "Go: of learning who ends with each point.", least=0)
+    score_weight: float = key(0.0, "Go: of learning the final margin.", least=0)
+    opponent_policy_weight: float = key(0.0, "Of learning the policy of the reply.", least=0)
     value_target: str = key("mix", "What the value learns.", among=("outcome", "search", "mix"))
     value_lambda: float = key(
         0.9, "The mix: 0 is the search's value, 1 the outcome.", least=0, most=1
@@ -241,6 +290,7 @@ class Config:
         default_factory=partial(SearchConfig, policy="puct", simulations=200)
     )
     selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
+    data: DataConfig = field(default_factory=DataConfig)
     replay: ReplayConfig = field(default_factory=ReplayConfig)
     train: TrainConfig = field(default_factory=TrainConfig)
     eval: EvalConfig = field(default_factory=EvalConfig)
@@ -249,6 +299,12 @@ class Config:
     @property
     def frames_per_iteration(self) -> int:
         return self.selfplay.games * self.selfplay.steps
+
+    @property
+    def mean_simulations(self) -> float:
+        """Of a move in self-play."""
+        share, fast = self.selfplay.fast_share, self.selfplay.fast_simulations
+        return share * fast + (1 - share) * self.search.simulations
 
     @property
     def updates_per_iteration(self) -> int:

@@ -41,7 +41,12 @@ def validate(config: Config) -> None:
         )
     if config.train.cooldown_batches and config.network.norm != "batch":
         raise InputError("train.cooldown_batches recomputes batch norm: set network.norm=batch.")
-    train = config.train
+    train, selfplay = config.train, config.selfplay
+    if selfplay.fast_share and selfplay.fast_simulations > config.search.simulations:
+        raise InputError(
+            f"selfplay.fast_simulations={selfplay.fast_simulations} is more than "
+            f"search.simulations={config.search.simulations}. Lower it."
+        )
     if train.target_period and train.value_target == "search" and not train.reanalyse:
         raise InputError(
             "A target network would do nothing: train.value_target=search never bootstraps. "

@@ -21,6 +21,13 @@ class State(NamedTuple):
     truncated: Array  # bool: the game was cut off, and its value is bootstrapped
 
 
+class Tally(NamedTuple):
+    """How a finished game stands for player 0: the auxiliary targets."""
+
+    ownership: Array  # int8 [H * W]: 1 for a cell of that player's, -1 for the other's, or 0
+    margin: Array  # float32, in cells
+
+
 class Env(abc.ABC):
     """The rules of a game, as pure functions.
 
@@ -33,6 +40,9 @@ class Env(abc.ABC):
         symmetries: those under which the rules hold, for augmenting training data.
         action_cells: `[actions]`, for a board `[H, W, planes]`: where in a flattened
             `[H, W, K]` map a convolutional network finds each action's logit, or -1.
+        pass_action: the action that passes, in a game where passing is a choice.
+        private_options: the constructor's options that change neither the state nor the winner.
+            Agents that differ only in these can play each other.
     """
 
     num_actions: int
@@ -41,6 +51,8 @@ class Env(abc.ABC):
     solvable: bool = False
     symmetries: Symmetries | None = None
     action_cells: np.ndarray | None = None
+    pass_action: int | None = None
+    private_options: tuple[str, ...] = ()
 
     @abc.abstractmethod
     def init(self, key: Array) -> State:
@@ -53,6 +65,18 @@ class Env(abc.ABC):
     @abc.abstractmethod
     def observe(self, state: State, player: Array) -> Array:
         """What `player` sees. The replay keeps it in this dtype, so prefer bool."""
+
+    def sensible_moves(self, state: State) -> Array:
+        """The legal moves, one or more, that random openings and playouts choose from."""
+        return state.legal
+
+    def follows_pass(self, state: State) -> Array:
+        """For a game with a `pass_action`: whether that was the last move."""
+        raise NotImplementedError
+
+    def tally(self, state: State) -> Tally | None:
+        """For a game of territory: its count, if it ended here."""
+        return None
 
     def action_name(self, state: State, action: int) -> str:
         """What a person types for an action: by default a cell such as `c4`, or a number."""

@@ -17,6 +17,7 @@ class Game(NamedTuple):
     state: State
     moves: Array  # how many
     score: Array  # the sum of player 0's rewards
+    watch: Any = None  # self-play's notes on resigning
 
     @classmethod
     def start(cls, env: Env, key: Array) -> "Game":
@@ -45,7 +46,8 @@ def advance(env: Env, game: Game, action: Array, key: Array) -> Game:
     """Makes a move, and cuts the game off at `env.max_steps`."""
     state, moves = env.step(game.state, action, key), game.moves + 1
     truncated = (state.truncated | (moves >= env.max_steps)) & ~state.terminated
-    return Game(state._replace(truncated=truncated), moves, game.score + state.rewards[0])
+    score = game.score + state.rewards[0]
+    return game._replace(state=state._replace(truncated=truncated), moves=moves, score=score)
 
 
 def random_action(weights: Array, draw: Array) -> Array:
@@ -57,30 +59,21 @@ def random_action(weights: Array, draw: Array) -> Array:
 def open_at_random(env: Env, key: Array, least: int, most: int) -> tuple[Game, Array]:
     """A game after `least` to `most` random moves, less any that would end it.
 
-    Also returns the fingerprint of those moves.
+    Also returns those moves, `[most]`, with -1 for one that was not made.
     """
     keys = jax.random.split(key, most + 2)
-    start = Game.start(env, keys[-1]), jnp.ones(2, jnp.uint32)
+    start = Game.start(env, keys[-1])
     if most == 0:
-        return start
+        return start, jnp.zeros(0, jnp.int32)
     draws = jax.random.uniform(keys[-2], (most + 1,))
     length = least + jnp.floor(draws[-1] * (most + 1 - least))
 
-    def move(i: Array, carry: tuple[Game, Array]) -> tuple[Game, Array]:
-        game, line = carry
-        action = random_action(game.state.legal, draws[i])
+    def move(game: Game, i: Array) -> tuple[Game, Array]:
+        action = random_action(env.sensible_moves(game.state), draws[i])
         after = advance(env, game, action, keys[i])
-        return select(
-            is_over(after.state) | (i >= length), carry, (after, fingerprint(line, action))
-        )
+        return select(is_over(after.state) | (i >= length), (game, -1), (after, action))
 
-    return jax.lax.fori_loop(0, most, move, start)
-
-
-def fingerprint(line: Array, action: Array) -> Array:
-    """Extends a 64-bit hash, `uint32 [2]`, of the moves so far."""
-    mixed = (line + action.astype(jnp.uint32)) * jnp.uint32([0x9E3779B1, 0x85EBCA6B])
-    return mixed ^ (mixed >> 15)
+    return jax.lax.scan(move, start, jnp.arange(most))
 
 
 def playouts(env: Env, states: State, keys: Array) -> Array:
@@ -90,7 +83,8 @@ def playouts(env: Env, states: State, keys: Array) -> Array:
 
     def move(carry: tuple[Array, State, Array, Array]) -> tuple[Array, State, Array, Array]:
         i, now, over, total = carry
-        now = jax.vmap(env.step)(now, jax.vmap(random_action)(now.legal, draws[i]), keys[i])
+        actions = jax.vmap(random_action)(jax.vmap(env.sensible_moves)(now), draws[i])
+        now = jax.vmap(env.step)(now, actions, keys[i])
         reward = jax.vmap(jnp.take)(now.rewards, states.player)
         return i + 1, now, over | is_over(now), total + jnp.where(over, 0.0, reward)
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from zerojax.config.plugins import resolve
 from zerojax.config.schema import EnvConfig
 from zerojax.envs.conformance import check_shapes
-from zerojax.envs.contract import Env
+from zerojax.envs.contract import Env, Tally
 from zerojax.errors import InputError
 
 GAMES = {
@@ -15,6 +15,7 @@ GAMES = {
     "othello": "zerojax.envs.stone_games:Othello",
     "hex": "zerojax.envs.stone_games:Hex",
     "gomoku": "zerojax.envs.gomoku:Gomoku",
+    "go": "zerojax.envs.go:Go",
     "gardner_chess": "zerojax.envs.chess_games:GardnerChess",
     "chess": "zerojax.envs.chess_games:Chess",
     "cartpole": "zerojax.envs.cartpole:CartPole",
@@ -38,9 +39,24 @@ def make_env(name: str, **options: object) -> Env:
 
 
 def env_from_config(config: EnvConfig) -> Env:
-    size = {} if config.size is None else {"size": config.size}
-    return make_env(config.name, **config.options | size)
+    return make_env(config.name, **_options(config))
+
+
+def rules_of(config: EnvConfig) -> dict[str, object]:
+    """The settings that the players of one game must share."""
+    private = resolve("game", config.name, GAMES, Env).private_options
+    shared = {name: x for name, x in _options(config).items() if name not in private}
+    return {"name": config.name, **shared}
+
+
+def _options(config: EnvConfig) -> dict[str, object]:
+    named = {"size": config.size, "komi": config.komi}
+    return config.options | {name: x for name, x in named.items() if x is not None}
 
 
 def observation_spec(env: Env) -> jax.ShapeDtypeStruct:
     return jax.eval_shape(lambda: env.observe(env.init(jax.random.key(0)), jnp.int32(0)))
+
+
+def tally_spec(env: Env) -> Tally | None:
+    return jax.eval_shape(lambda: env.tally(env.init(jax.random.key(0))))
