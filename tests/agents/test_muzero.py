@@ -76,7 +76,7 @@ def test_below_the_root_search_never_touches_the_game(policy, monkeypatch):
     for method in ("init", "step", "observe"):
         monkeypatch.setattr(agent.env, method, lambda *_: pytest.fail("it touched the game"))
     keys = jax.random.split(jax.random.key(0), 1)
-    decision = jax.jit(lambda: agent.search_from(variables, root, keys, agent.config.search))()
+    decision = jax.jit(lambda: agent.planner(variables, agent.config.search).plan(keys, root))()
 
     tree = jax.tree.map(lambda x: np.asarray(x[0]), decision.tree)
     assert np.flatnonzero(tree.children_visits[0]).tolist() == [6, 8]

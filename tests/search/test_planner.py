@@ -18,7 +18,7 @@ from zerojax.envs import make_env
 from zerojax.evaluation.positions import SolvedSet
 from zerojax.runs.loading import BUNDLED
 from zerojax.search.masks import mask
-from zerojax.search.planner import plan
+from zerojax.search.planner import Planner
 
 both_policies = pytest.mark.parametrize("policy", ["gumbel", "puct"])
 
@@ -34,14 +34,10 @@ def search(env, states, *, noise=False, logits=0.0, **settings):
 
     def run(states):
         keys = jax.random.split(jax.random.key(0), len(states.player))
-        return plan(
-            SearchConfig(**settings),
-            keys,
-            evaluate(states),
-            partial(step_in_rules, env, evaluate),
-            solvable=env.solvable,
-            exploration=SelfPlayConfig() if noise else None,
-        )
+        recurrent = partial(step_in_rules, env, evaluate)
+        exploration = SelfPlayConfig() if noise else None
+        planner = Planner(SearchConfig(**settings), recurrent, env.solvable, exploration)
+        return planner.plan(keys, evaluate(states))
 
     return jax.device_get(jax.jit(run)(states))
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.agents import auxiliary
 from zerojax.agents.base import Agent, Batch, Lesson, Mean, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
@@ -49,7 +50,7 @@ class AlphaZero(Agent):
 
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
-        self.network = make_network(config.network, env)
+        self.network = make_network(config.network, env, auxiliary.heads(config, env))
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
@@ -58,7 +59,7 @@ class AlphaZero(Agent):
     def predict(self, variables: Variables, observation: Array) -> tuple[Array, Array]:
         """The bare network: unmasked logits and the value, in float32."""
         output: Any = self.network.apply(variables, observation, False)
-        logits, value = output
+        logits, value, *_ = output
         value = jnp.zeros(len(logits)) if value is None else value
         return logits.astype(jnp.float32), value.astype(jnp.float32)
 
@@ -76,7 +77,7 @@ class AlphaZero(Agent):
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
         batch = batch.first
-        (logits, value), updated = self.network.apply(
+        (logits, value, *more), updated = self.network.apply(
             variables, batch.observation, True, mutable=["batch_stats"]
         )
         log_policy = jax.nn.log_softmax(mask(logits.astype(jnp.float32), batch.legal))
@@ -84,7 +85,9 @@ class AlphaZero(Agent):
             "policy_loss": Mean.of(-(batch.policy * log_policy).sum(-1), batch.policy_weight),
             "entropy": Mean.of(-(jnp.exp(log_policy) * log_policy).sum(-1), batch.policy_weight),
         }
-        total = self.config.train.policy_weight * metrics["policy_loss"].total
+        total, of_heads = auxiliary.losses(self.config, self.env, dict(*more), batch)
+        metrics |= of_heads
+        total += self.config.train.policy_weight * metrics["policy_loss"].total
         error = jnp.zeros_like(batch.value)
         if value is not None:
             one_player = self.env.num_players == 1  # whose returns can run to hundreds

@@ -4,22 +4,32 @@ import abc
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.agents import passing
 from zerojax.config.schema import Config, SearchConfig, SelfPlayConfig
 from zerojax.envs import Env, State
-from zerojax.search.planner import Decision, plan
+from zerojax.errors import InputError
+from zerojax.search.planner import Decision, LaneRecurrent, Planner
 
 Variables = dict[str, Any]
 """Flax's collections: `params`, and `batch_stats` if the network has any."""
 
 
+class Target(NamedTuple):
+    """An auxiliary target of the sampled positions, `[B, ...]`, for the player to move."""
+
+    value: Array
+    weight: Array
+
+
 class Batch(NamedTuple):
     """Sampled positions, each with the `K = Agent.unroll` that followed it.
 
-    Every field starts with the axes `[K + 1, B]`. A weight of 0 says that a target is lacking.
+    Every array starts with the axes `[K + 1, B]`. A weight of 0 says that a target is lacking.
     """
 
     observation: Array
@@ -32,11 +42,12 @@ class Batch(NamedTuple):
     policy_weight: Array
     value_weight: Array
     move_weight: Array  # of the reward and the sequel
+    auxiliary: dict[str, Target] = {}  # noqa: RUF012
 
     @property
     def first(self) -> "Batch":
         """The sampled positions alone, `[B, ...]`."""
-        return Batch(*(x[0] for x in self))
+        return Batch._make([*(x[0] for x in self[:-1]), self.auxiliary])
 
     @property
     def weight(self) -> Array:
@@ -75,6 +86,14 @@ class Agent(abc.ABC):
 
     def __init__(self, config: Config, env: Env) -> None:
         self.config, self.env = config, env
+        if config.selfplay.resign_below is not None and env.num_players == 1:
+            raise InputError("A lone player cannot resign: set selfplay.resign_below=null.")
+        for name, search in (("search", config.search), ("play", config.play)):
+            if search.pass_playouts and (env.pass_action is None or not self.knows_rules):
+                raise InputError(
+                    f"{name}.pass_playouts needs a game with a pass, and an agent that knows its "
+                    "rules. Set it to false."
+                )
 
     @abc.abstractmethod
     def init(self, key: Array) -> Variables:
@@ -107,19 +126,26 @@ class Agent(abc.ABC):
         keys: Array,
         config: SearchConfig,
         exploration: SelfPlayConfig | None = None,
+        fast: Array | None = None,
     ) -> Decision:
-        """Chooses a move in each position, with one key for each."""
-        return self.search_from(variables, self.root(variables, states), keys, config, exploration)
+        """Chooses a move in each position, with one key for each. See `Planner` for the rest."""
+        planner = self.planner(variables, config, exploration, fast)
+        return planner.plan(keys, self.root(variables, states), self.choices(config, states))
 
-    def search_from(
+    def choices(self, config: SearchConfig, states: State) -> Array:
+        """The moves that the agent allows itself."""
+        return jax.vmap(partial(passing.choices, self.env, config))(states)
+
+    def planner(
         self,
         variables: Variables,
-        root: mctx.RootFnOutput,
-        keys: Array,
         config: SearchConfig,
         exploration: SelfPlayConfig | None = None,
-    ) -> Decision:
-        """`search`, from roots that are evaluated already, and need not be real."""
+        fast: Array | None = None,
+    ) -> Planner:
+        """The agent's search, for roots that are evaluated already and need not be real."""
         solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
-        recurrent = partial(self.recurrent, variables)
-        return plan(config, keys, root, recurrent, solvable=solvable, exploration=exploration)
+        recurrent: LaneRecurrent = partial(self.recurrent, variables)
+        if config.pass_playouts:
+            recurrent = passing.with_playouts(self.env, recurrent)
+        return Planner(config, recurrent, solvable, exploration, fast)

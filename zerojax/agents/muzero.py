@@ -8,6 +8,7 @@ import mctx
 import optax
 from jax import Array
 
+from zerojax.agents import auxiliary
 from zerojax.agents.base import Agent, Batch, Lesson, Mean, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
@@ -24,7 +25,7 @@ class MuZero(Agent):
 
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
-        self.model = make_model(config, env)
+        self.model = make_model(config, env, auxiliary.heads(config, env))
         self.unroll = config.model.unroll
         self.values = Support(config.model.value_limit, config.model.bins)
         self.rewards = Support(config.model.reward_limit, config.model.bins)
@@ -90,10 +91,14 @@ class MuZero(Agent):
         }
         if model.consistency_weight:
             distance = self._inconsistency(variables, moves.hidden, batch.observation[1:])
-            terms["consistency_loss"] = (model.consistency_weight, distance, of_policy[1:])
+            of_real = share * batch.weight * batch.legal.any(-1)  # not past the game's end
+            terms["consistency_loss"] = (model.consistency_weight, distance, of_real[1:])
 
         metrics = {name: Mean.of(loss, weight) for name, (_, loss, weight) in terms.items()}
         total = sum(factor * metrics[name].total for name, (factor, *_) in terms.items())
+        predicted = self._apply(variables, "predict_auxiliary", hidden[0])
+        more, of_heads = auxiliary.losses(self.config, self.env, predicted, batch)
+        total, metrics = total + more, metrics | of_heads
         entropy = -(jnp.exp(log_policy[0]) * log_policy[0]).sum(-1)
         metrics["entropy"] = Mean.of(entropy, batch.policy_weight[0])
         clipped = self.values.clips(batch.value) | self.rewards.clips(batch.reward)

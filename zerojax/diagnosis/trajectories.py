@@ -172,9 +172,8 @@ def _think(
 ) -> tuple[dict[str, Array], mctx.Tree]:
     config, actions = agent.config, jnp.arange(agent.env.num_actions)
     search = replace(config.play, simulations=simulations)
-    decision = agent.search_from(
-        variables, root, key[None], search, config.selfplay if noise else None
-    )
+    planner = agent.planner(variables, search, config.selfplay if noise else None)
+    decision = planner.plan(key[None], root)
     tree = jax.tree.map(lambda x: x[0], decision.tree)
     copies = jax.tree.map(lambda x: jnp.repeat(x, len(actions), 0), root.embedding)
     each, _ = agent.recurrent(variables, jax.random.split(key, len(actions)), actions, copies)

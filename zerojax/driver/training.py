@@ -143,7 +143,7 @@ class _Run:
             "updates": int(parallel.unreplicate(self.state.learner.updates)),
             **means,
             "frames_per_second": frames / (now - before),
-            "simulations_per_second": frames * config.search.simulations / (now - before),
+            "simulations_per_second": frames * config.mean_simulations / (now - before),
         }
 
     def trained(self) -> TrainedAgent:

@@ -3,7 +3,7 @@
 import jax
 
 from zerojax.agents import Agent
-from zerojax.evaluation.arena import play_games, varied_opening
+from zerojax.evaluation.arena import Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.players import Player, agent_player, make_players, search_bytes
 from zerojax.runs.agent_files import TrainedAgent
@@ -30,5 +30,5 @@ class Yardstick:
             returns = play_episodes(env, learner, episodes=games, seed=0).score
             return {"eval_return": float(returns.mean())}
         opening = varied_opening(env, games) if self._opponent.deterministic else 0
-        score = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
-        return {"eval_score": score.points / games}
+        played = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
+        return {"eval_score": Score.of(played).points / games}

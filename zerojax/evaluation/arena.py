@@ -1,6 +1,8 @@
-"""Plays a batch of games between two players, on the device."""
+"""Plays games between two players: in batches on the device, or singly with another program."""
 
+import hashlib
 import math
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -10,8 +12,19 @@ import numpy as np
 from jax import Array
 
 from zerojax.envs import Env
-from zerojax.envs.episodes import Game, advance, fingerprint, is_over, open_at_random, select
+from zerojax.envs.episodes import Game, advance, is_over, open_at_random, select
 from zerojax.evaluation.players import Player, batch_size, keys_after_move
+from zerojax.go.opponent import ForfeitError, Opponent, ResignedError
+
+
+class Played(NamedTuple):
+    """A finished game between A and B."""
+
+    seat: int  # the player number that A had
+    moves: list[int]
+    result: float  # A's return
+    resigned: bool = False  # the loser did
+    fault: str | None = None  # by which the loser forfeited
 
 
 class Score(NamedTuple):
@@ -21,6 +34,14 @@ class Score(NamedTuple):
     draws: int
     losses: int
     distinct_games: int
+
+    @classmethod
+    def of(cls, games: Iterable[Played]) -> "Score":
+        outcomes, lines = [], set()
+        for game in games:
+            outcomes.append(np.sign(game.result))
+            lines.add(hashlib.blake2b(np.array(game.moves, np.int32).data, digest_size=8).digest())
+        return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines))
 
     @property
     def games(self) -> int:
@@ -33,9 +54,9 @@ class Score(NamedTuple):
 
 class _Table(NamedTuple):
     game: Game
-    seat: Array  # the player number that A has
+    seat: Array
     result: Array  # A's return so far
-    line: Array  # the fingerprint of the moves
+    moves: Array  # [max_steps]
     key: Array
 
 
@@ -45,19 +66,54 @@ def varied_opening(env: Env, games: int) -> int:
     return min(math.ceil(math.log(4 * games, choices)), env.max_steps // 3)
 
 
-def play_games(env: Env, a: Player, b: Player, *, games: int, opening: int, seed: int) -> Score:
+def play_games(
+    env: Env, a: Player | Opponent, b: Player | Opponent, *, games: int, opening: int, seed: int
+) -> Iterator[Played]:
     """Each opening of that many random moves is played twice, with the colours swapped."""
-    size, finished = batch_size((a, b), games), []
+    ours = [player for player in (a, b) if isinstance(player, Player)]
+    size = batch_size(ours, games if len(ours) == 2 else 1)
     for first in range(0, games, size):
         tables = _set_up(env, opening, seed, first + np.arange(size))
+        if len(ours) < 2:
+            yield _play_singly(env, a, b, tables)
+            continue
         while not jax.device_get(is_over(tables.game.state)).all():
             # Each player moves wherever it is to move, so after one round the games keep step.
-            for player, is_a in ((a, True), (b, False)):
+            for player, is_a in zip(ours, (True, False), strict=True):
                 tables = _move(env, tables, player.move(tables.game.state, tables.key), is_a)
-        finished.append(jax.device_get((tables.result, tables.line)))
-    results, lines = (np.concatenate(part)[:games] for part in zip(*finished, strict=True))
-    counts = (int((np.sign(results) == outcome).sum()) for outcome in (1, 0, -1))
-    return Score(*counts, distinct_games=len(np.unique(lines, axis=0)))  # type: ignore[misc]
+        yield from _so_far(tables)[: games - first]
+
+
+def _play_singly(env: Env, a: Player | Opponent, b: Player | Opponent, table: _Table) -> Played:
+    try:
+        while True:
+            state = jax.tree.map(lambda x: x[0], jax.device_get(table.game.state))
+            (game,) = _so_far(table)
+            if is_over(state):
+                return game
+            is_a = bool(state.player == game.seat)
+            player = a if is_a else b
+            if isinstance(player, Player):
+                action = player.move(table.game.state, table.key)
+            else:
+                action = jnp.array([player.reply(game.moves, state)], jnp.int32)
+            table = _move(env, table, action, is_a)
+    except ResignedError:
+        return game._replace(result=-1 if is_a else 1, resigned=True)
+    except ForfeitError as error:
+        return game._replace(result=-1 if is_a else 1, fault=str(error))
+    finally:
+        for player in (a, b):
+            if isinstance(player, Opponent):
+                player.end_game()
+
+
+def _so_far(tables: _Table) -> list[Played]:
+    columns = jax.device_get((tables.seat, tables.moves, tables.game.moves, tables.result))
+    return [
+        Played(int(seat), moves[:count].tolist(), float(result))
+        for seat, moves, count, result in zip(*columns, strict=True)
+    ]
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -65,10 +121,11 @@ def _set_up(env: Env, opening: int, seed: int, numbers: Array) -> _Table:
     opening_key, play_key = jax.random.split(jax.random.key(seed))
 
     def one(number: Array) -> _Table:
-        game, line = open_at_random(
+        game, moves = open_at_random(
             env, jax.random.fold_in(opening_key, number // 2), opening, opening
         )
-        return _Table(game, number % 2, jnp.float32(0), line, jax.random.fold_in(play_key, number))
+        moves = jnp.pad(moves[jnp.argsort(moves < 0)], (0, env.max_steps - opening))
+        return _Table(game, number % 2, jnp.float32(0), moves, jax.random.fold_in(play_key, number))
 
     return jax.vmap(one)(numbers)
 
@@ -79,7 +136,7 @@ def _move(env: Env, tables: _Table, actions: Array, is_a: bool) -> _Table:
         step_key, key = keys_after_move(table.key)
         state, game = table.game.state, advance(env, table.game, action, step_key)
         result = table.result + game.state.rewards[table.seat]
-        moved = _Table(game, table.seat, result, fingerprint(table.line, action), key)
+        moved = _Table(game, table.seat, result, table.moves.at[table.game.moves].set(action), key)
         return select(~is_over(state) & ((state.player == table.seat) == is_a), moved, table)
 
     return jax.vmap(one)(tables, actions)

@@ -97,7 +97,9 @@ def _tournament(
 
     scores, pairings = [], []
     for b, a in itertools.combinations(range(len(players)), 2):
-        score = play_games(env, players[a], players[b], games=games, opening=opening, seed=seed)
+        score = Score.of(
+            play_games(env, players[a], players[b], games=games, opening=opening, seed=seed)
+        )
         repeatable = env.solvable and players[a].deterministic and players[b].deterministic
         scores.append(score)
         pairings.append(

@@ -16,13 +16,13 @@ from zerojax.agents.base import Agent, Variables
 from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_action
-from zerojax.envs.registry import env_from_config
+from zerojax.envs.registry import env_from_config, rules_of
 from zerojax.errors import InputError
 from zerojax.runs import machine
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.loading import AgentSource, load_agent
 from zerojax.search.masks import mask
-from zerojax.search.planner import plan, tree_bytes
+from zerojax.search.planner import Planner, tree_bytes
 
 Move = Callable[[State, Array], Array]
 """From positions `[B]` and a key for each, to actions."""
@@ -59,8 +59,8 @@ def make_players(
     if not games:
         raise InputError("None of these players is an agent, so name the game with --game.")
     for other in games:
-        if other != games[0]:
-            raise InputError(f"The players' games differ: {games[0]} and {other}.")
+        if rules_of(other) != (rules := rules_of(games[0])):
+            raise InputError(f"The players' games differ: {rules} and {rules_of(other)}.")
     env = agents[0].env if agents else env_from_config(games[0])
     if env.num_players != 2:
         raise InputError(
@@ -91,7 +91,7 @@ def search_bytes(agent: Agent, simulations: int) -> int:
 
 def batch_size(players: Sequence[Player], games: int) -> int:
     """How many of `games` to search at once: about a gigabyte's worth, in even batches."""
-    each = max(1, *(player.bytes_a_game for player in players))
+    each = max([1, *(player.bytes_a_game for player in players)])
     machine.require_memory(
         {"the search tree: use fewer simulations": each}, jax.local_devices()[:1]
     )
@@ -167,4 +167,4 @@ def _rollout_move(env: Env, simulations: int, states: State, keys: Array) -> Arr
         unvisited_from_parent=False,
     )
     root = node(states, jnp.zeros(len(keys)))
-    return plan(config, keys, root, recurrent, solvable=env.solvable).action
+    return Planner(config, recurrent, env.solvable).plan(keys, root).action

@@ -1,11 +1,14 @@
 """The layers that read a tower's output. Call them inside a compact Flax module."""
 
+import math
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
 from zerojax.config.schema import NetworkConfig
 from zerojax.envs import Env
+from zerojax.envs.registry import observation_spec
 from zerojax.networks.layouts import action_cells
 
 
@@ -26,6 +29,25 @@ def policy_logits(config: NetworkConfig, env: Env, features: Array, summary: Arr
     batch, height, width, _ = features.shape
     planes = output(int(cells.max()) // (height * width) + 1, features)
     return logits + jnp.where(cells >= 0, planes.reshape(batch, -1)[:, cells], 0)
+
+
+def auxiliary(
+    config: NetworkConfig, env: Env, names: tuple[str, ...], features: Array, summary: Array
+) -> dict[str, Array]:
+    """Some of `ownership [B, H * W]` before a tanh, `score [B]` and `opponent_policy [B, A]`."""
+
+    def ownership() -> Array:
+        board = observation_spec(env).shape[:-1]
+        if features.shape[1:-1] == board:
+            return output(1, features).reshape(len(features), -1)
+        return output(math.prod(board), summary)
+
+    build = {
+        "ownership": ownership,
+        "score": lambda: output(1, summary)[:, 0],
+        "opponent_policy": lambda: policy_logits(config, env, features, summary),
+    }
+    return {name: build[name]() for name in names}
 
 
 def output(size: int, x: Array) -> Array:

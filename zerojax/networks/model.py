@@ -33,6 +33,7 @@ class Model(nn.Module):
 
     config: Config
     env: Env
+    auxiliary: tuple[str, ...] = ()  # the extra heads that training asks for
 
     def represent(self, observation: Array, training: bool) -> Array:
         """The hidden states of a batch of observations."""
@@ -45,6 +46,10 @@ class Model(nn.Module):
         """Logits of the policy `[B, A]`, and of the mover's value `[B, bins]`."""
         raise NotImplementedError
 
+    def predict_auxiliary(self, hidden: Array) -> dict[str, Array]:
+        """The outputs of the extra heads, as `heads.auxiliary` describes them."""
+        return {}
+
     def project(self, imagined: Array, real: Array) -> tuple[Array, Array]:
         """The vectors that the consistency loss aligns, for two batches of hidden states."""
         return imagined.reshape(len(imagined), -1), real.reshape(len(real), -1)
@@ -53,6 +58,7 @@ class Model(nn.Module):
         """Runs every part, to make its weights."""
         hidden = self.represent(observation, False)
         self.predict(self.dynamics(hidden, action, False).hidden, False)
+        self.predict_auxiliary(hidden)
         if self.config.model.consistency_weight:
             self.project(hidden, hidden)
 
@@ -64,6 +70,7 @@ class TowerModel(Model):
         self.representation = Tower(self.config.network)
         self.transition = _Dynamics(self.config, self.env)
         self.prediction = _Prediction(self.config, self.env)
+        self.extras = _Auxiliary(self.config, self.env, self.auxiliary)
         self.projector = _Perceptron(self.config.network.head_width)
         self.predictor = _Perceptron(self.config.network.head_width)
 
@@ -76,6 +83,9 @@ class TowerModel(Model):
 
     def predict(self, hidden: Array, training: bool) -> tuple[Array, Array]:
         return self.prediction(hidden)
+
+    def predict_auxiliary(self, hidden: Array) -> dict[str, Array]:
+        return self.extras(hidden) if self.auxiliary else {}
 
     def project(self, imagined: Array, real: Array) -> tuple[Array, Array]:
         return self.predictor(self.projector(imagined)), self.projector(real)
@@ -109,6 +119,18 @@ class _Prediction(nn.Module):
         return logits, heads.output(self.config.model.bins, summary)
 
 
+class _Auxiliary(nn.Module):
+    config: Config
+    env: Env
+    names: tuple[str, ...]
+
+    @nn.compact
+    def __call__(self, hidden: Array) -> dict[str, Array]:
+        network = self.config.network
+        summary = heads.summarise(network, hidden)
+        return heads.auxiliary(network, self.env, self.names, hidden, summary)
+
+
 class _Perceptron(nn.Module):
     width: int
 
@@ -125,7 +147,7 @@ def normalise(hidden: Array) -> Array:
     return ((flat - least) / jnp.maximum(most - least, 1e-4)).reshape(hidden.shape)
 
 
-def make_model(config: Config, env: Env) -> Model:
+def make_model(config: Config, env: Env, auxiliary: tuple[str, ...] = ()) -> Model:
     model = resolve("network", config.network.name, MODELS, Model)
     layouts.check_fit(config.network, env)
     if not config.network.value_head or config.network.towers != "shared":
@@ -133,4 +155,4 @@ def make_model(config: Config, env: Env) -> Model:
             "MuZero reads its policy and its value from one hidden state. "
             "Set network.value_head=true and network.towers=shared."
         )
-    return model(config, env)
+    return model(config, env, auxiliary)

@@ -1,5 +1,7 @@
 """AlphaZero's networks, which give a policy and a value for an observation."""
 
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
@@ -19,9 +21,13 @@ class Network(nn.Module):
 
     config: NetworkConfig
     env: Env
+    auxiliary: tuple[str, ...] = ()  # the extra heads that training asks for
 
-    def __call__(self, observation: Array, training: bool) -> tuple[Array, Array | None]:
-        """From a batch of observations: logits `[B, A]`, and the mover's value `[B]` or None."""
+    def __call__(self, observation: Array, training: bool) -> tuple[Any, ...]:
+        """From a batch of observations: logits `[B, A]`, and the mover's value `[B]` or None.
+
+        A third item holds the outputs of any extra heads, as `heads.auxiliary` describes them.
+        """
         raise NotImplementedError
 
 
@@ -29,23 +35,27 @@ class TowerNetwork(Network):
     """A tower of the kind that the config names, and two heads."""
 
     @nn.compact
-    def __call__(self, observation: Array, training: bool) -> tuple[Array, Array | None]:
+    def __call__(self, observation: Array, training: bool) -> tuple[Any, ...]:
         config, env = self.config, self.env
         x = layouts.arrange(config, observation)
         features = Tower(config)(x, training)
         summary = heads.summarise(config, features)
         logits = heads.policy_logits(config, env, features, summary)
-        if not config.value_head:
-            return logits, None
-        if config.towers == "separate":
-            summary = heads.summarise(config, Tower(config)(x, training))
+        value = self._value(x, summary, training) if config.value_head else None
+        if not self.auxiliary:
+            return logits, value
+        return logits, value, heads.auxiliary(config, env, self.auxiliary, features, summary)
+
+    def _value(self, x: Array, summary: Array, training: bool) -> Array:
+        if self.config.towers == "separate":
+            summary = heads.summarise(self.config, Tower(self.config)(x, training))
         value = heads.output(1, summary)[:, 0]
-        if env.num_players == 1:  # returns can run to hundreds
-            return logits, unsquash(value)
-        return logits, jnp.tanh(value) if env.solvable else value
+        if self.env.num_players == 1:  # returns can run to hundreds
+            return unsquash(value)
+        return jnp.tanh(value) if self.env.solvable else value
 
 
-def make_network(config: NetworkConfig, env: Env) -> Network:
+def make_network(config: NetworkConfig, env: Env, auxiliary: tuple[str, ...] = ()) -> Network:
     network = resolve("network", config.name, NETWORKS, Network)
     layouts.check_fit(config, env)
-    return network(config, env)
+    return network(config, env, auxiliary)

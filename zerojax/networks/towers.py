@@ -1,6 +1,7 @@
 """The bodies of the networks."""
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jax import Array
 
 from zerojax.config.schema import NetworkConfig
@@ -42,12 +43,20 @@ class Tower(nn.Module):
         if x.ndim == 4:  # tells each cell where it is, which a few convolutions cannot find out
             x += self.param("cell_bias", nn.initializers.zeros, x.shape[1:]).astype(x.dtype)
         x = nn.relu(x)
-        for _ in range(self.config.blocks):
-            y = nn.relu(Layer(self.config)(x, training))
-            if (
-                self.config.name != "conv"
-            ):  # starts near the identity, so that it trains without a norm
-                x = nn.relu(x + Layer(self.config, scale=0.1)(y, training))
-            else:
-                x = nn.relu(Layer(self.config)(y, training))
+        for block in range(self.config.blocks):
+            y = Layer(self.config)(x, training)
+            if self.config.global_pooling and y.ndim == 4 and (self.config.blocks - block) % 2:
+                y += _pooled_bias(y)
+            if self.config.name == "conv":
+                x = nn.relu(Layer(self.config)(nn.relu(y), training))
+            else:  # starts near the identity, so that it trains without a norm
+                x = nn.relu(x + Layer(self.config, scale=0.1)(nn.relu(y), training))
         return x
+
+
+def _pooled_bias(x: Array) -> Array:
+    """KataGo's global pooling: a quarter of the channels tell every cell about the whole board."""
+    channels = x.shape[-1]
+    pooled = nn.relu(x[..., : -(-channels // 4)])
+    summary = jnp.concatenate([pooled.mean((1, 2)), pooled.max((1, 2))], -1)
+    return nn.Dense(channels, use_bias=False, dtype=x.dtype)(summary)[:, None, None]

@@ -42,17 +42,16 @@ def gumbel_decision(tree: mctx.Tree, qtransform: QTransform, allowed: Array) -> 
     return _best(jnp.where(finalist, jnp.maximum(score, -1e9), -jnp.inf)), prior + completed_q
 
 
-def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float, tie: float) -> Rules:
+def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float | None, tie: float) -> Rules:
     """`mctx.muzero_action_selection`, without its random draw at every node it passes.
 
     Scores closer than `tie` are told apart by `tree.extra_data`, uniform draws `[B, A]`.
     """
 
     def score(tree: mctx.Tree, node: Array) -> Array:
-        visits = tree.node_visits[node]
-        c = c_init + jnp.log((visits + c_base + 1.0) / c_base)
+        rate = exploration_rate(tree.node_visits[node], c_init, c_base)
         prior = jax.nn.softmax(tree.children_prior_logits[node])
-        bonus = jnp.sqrt(visits) * c * prior / (tree.children_visits[node] + 1)
+        bonus = rate * prior / (tree.children_visits[node] + 1)
         return qtransform(tree, node) + bonus + tie * _tie_break(tree, node)
 
     def root(tree: mctx.Tree, node: Array) -> Array:
@@ -63,6 +62,12 @@ def puct_rules(qtransform: QTransform, *, c_init: float, c_base: float, tie: flo
         return _best(logits - logits.max() + tie * _tie_break(tree, node))
 
     return Rules(root, lambda tree, node: _best(score(tree, node)), fresh)
+
+
+def exploration_rate(visits: Array, c_init: float, c_base: float | None) -> Array:
+    """What multiplies `prior / (1 + visits)`. With no `c_base`, c is AlphaGo Zero's constant."""
+    growth = 0.0 if c_base is None else jnp.log((visits + c_base + 1.0) / c_base)
+    return jnp.sqrt(visits) * (c_init + growth)
 
 
 def raw_q(tree: mctx.Tree, node: Array, *, unvisited: float, from_parent: bool) -> Array:

@@ -7,18 +7,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.agents import Agent, Mean
+from zerojax.agents import Agent, Mean, passing
 from zerojax.agents.base import Variables
+from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
+from zerojax.search.masks import mask, safe_log
 from zerojax.search.planner import Decision
 from zerojax.search.tree import ROOT
-from zerojax.training import parallel
-from zerojax.training.replay import Step
+from zerojax.training import parallel, resignation
+from zerojax.training.replay import Ending, Step
 
 
 def new_game(agent: Agent, key: Array) -> Game:
     """One game, after its random opening."""
-    return open_at_random(agent.env, key, 0, agent.config.selfplay.random_opening)[0]
+    config = agent.config.selfplay
+    game, _ = open_at_random(agent.env, key, 0, config.random_opening)
+    if config.resign_below is None:
+        return game
+    return game._replace(watch=resignation.new_watch(config, jax.random.fold_in(key, 2**20)))
 
 
 def keeps_states(agent: Agent) -> bool:
@@ -31,34 +37,37 @@ def act(
     agent: Agent, variables: Variables, games: Game, key: Array
 ) -> tuple[Game, Step, dict[str, Mean]]:
     """Plays `selfplay.steps` moves in each lane. The steps come back as `[lanes, time]`."""
-    config = agent.config
+    config, selfplay = agent.config, agent.config.selfplay
 
     def move(games: Game, key: Array) -> tuple[Game, Any]:
         lane_keys = parallel.global_keys(key, len(games.moves))
         search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
-        decision = agent.search(variables, games.state, search_keys, config.search, config.selfplay)
-        games, step, totals = jax.vmap(partial(_play, agent))(games, decision, move_keys)
-        return games, (step, totals)
+        # One draw for all lanes, since a batch of searches lasts as long as its longest.
+        fast = jax.random.uniform(key) < selfplay.fast_share if selfplay.fast_share else None
+        decision = agent.search(variables, games.state, search_keys, config.search, selfplay, fast)
+        games, step, metrics = jax.vmap(partial(_play, agent))(games, decision, move_keys)
+        if fast is not None:
+            step = step._replace(has_policy=step.has_policy & ~fast)
+        return games, (step, metrics)
 
-    games, (steps, (lengths, scores)) = jax.lax.scan(
-        move, games, jax.random.split(key, config.selfplay.steps)
-    )
-    ended = steps.terminated | steps.truncated
-    metrics = {"game_length": Mean.of(lengths, ended)}
-    if agent.env.num_players == 1:
-        metrics["return"] = Mean.of(scores, ended)
-    else:
-        metrics["first_player_wins"] = Mean.of(scores > 0, ended)
-        metrics["draws"] = Mean.of(scores == 0, ended)
-    return games, jax.tree.map(lambda x: x.swapaxes(0, 1), steps), metrics
+    games, (steps, metrics) = jax.lax.scan(move, games, jax.random.split(key, selfplay.steps))
+    steps = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
+    return games, steps, jax.tree.map(jnp.sum, metrics)
 
 
-def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Game, Step, Any]:
-    """One move of one lane: the next game, the step to store, and the game's length and score."""
-    env, state = agent.env, game.state
+def _play(
+    agent: Agent, game: Game, decision: Decision, key: Array
+) -> tuple[Game, Step, dict[str, Mean]]:
+    """One move of one lane: the next game, the step to store, and metrics if the game ended."""
+    env, state, threshold = agent.env, game.state, agent.config.selfplay.resign_below
     explore_key, step_key, reset_key = jax.random.split(key, 3)
     action = _explore(agent, game, decision, explore_key)
-    after = advance(env, game, action, step_key)
+    after, resigns = advance(env, game, action, step_key), jnp.bool(False)
+    counted = after.state.terminated
+    if threshold is not None:
+        watch, resigns = resignation.consider(threshold, game.watch, state.player, decision)
+        resigns &= ~counted
+        after = select(resigns, _resigned(game), after)._replace(watch=watch)
 
     # A game that was cut off spends one more step, to store its last position and value.
     cut = state.truncated
@@ -72,19 +81,53 @@ def _play(agent: Agent, game: Game, decision: Decision, key: Array) -> tuple[Gam
         terminated=terminated,
         truncated=cut,
         explored=action != decision.action,
+        has_policy=jnp.bool(True),
         has_outcome=jnp.bool(True),
         policy=decision.policy,
         value=jnp.where(cut, decision.tree.raw_values[ROOT], decision.value),
-        state=state if keeps_states(agent) else None,
+        state=state,
+        ending=_ending(agent, after.state, counted & ~cut),
+        visits=decision.tree.children_visits[ROOT],
     )
-    totals = select(cut, (game.moves, game.score), (after.moves, after.score))
-    return select(terminated | cut, new_game(agent, reset_key), after), step, totals
+    ended = terminated | cut
+    metrics = _metrics(agent, select(cut, game, after), ended, resigns & ~cut)
+    return select(ended, new_game(agent, reset_key), after), step, metrics
 
 
 def _explore(agent: Agent, game: Game, decision: Decision, key: Array) -> Array:
     config, action = agent.config.selfplay, decision.action
     by_visits, coin, at_random = jax.random.uniform(key, (3,))
+    choices = passing.choices(agent.env, agent.config.search, game.state)
     if agent.config.search.policy == "puct":  # Gumbel's choice is a sample already
-        sampled = random_action(decision.policy, by_visits)
-        action = jnp.where(game.moves < config.sampled_moves, sampled, action)
-    return jnp.where(coin < config.random_moves, random_action(game.state.legal, at_random), action)
+        early = game.moves < config.sampled_moves
+        temperature = jnp.where(early, config.temperature, config.final_temperature)
+        visited = choices & (decision.policy > 0)
+        cooled = mask(safe_log(decision.policy) / jnp.maximum(temperature, 1e-3), visited)
+        sampled = random_action(jax.nn.softmax(cooled), by_visits)
+        action = jnp.where((temperature > 0) & visited.any(), sampled, action)
+    return jnp.where(coin < config.random_moves, random_action(choices, at_random), action)
+
+
+def _resigned(game: Game) -> Game:
+    rewards = jnp.where(jnp.arange(2) == game.state.player, -1.0, 1.0)
+    state = game.state._replace(rewards=rewards, terminated=jnp.bool(True))
+    return game._replace(state=state, score=game.score + rewards[0])
+
+
+def _ending(agent: Agent, state: State, counted: Array) -> Ending | None:
+    tally = agent.env.tally(state)
+    return None if tally is None else Ending(*tally, counted)
+
+
+def _metrics(agent: Agent, game: Game, ended: Array, resigned: Array) -> dict[str, Mean]:
+    values = {"game_length": game.moves}
+    if agent.env.num_players == 1:
+        values["return"] = game.score
+    else:
+        values |= {"first_player_wins": game.score > 0, "draws": game.score == 0}
+    metrics = {name: Mean.of(x, ended) for name, x in values.items()}
+    if game.watch is not None:
+        wrong, tested = resignation.verdict(game.watch, game.score)
+        metrics["resigned"] = Mean.of(resigned, ended)
+        metrics["false_resignations"] = Mean.of(wrong, ended & tested)
+    return metrics

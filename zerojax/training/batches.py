@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Mean
+from zerojax.agents import Agent, Batch, Mean, auxiliary
 from zerojax.agents.base import Variables
 from zerojax.envs.registry import observation_spec
 from zerojax.envs.symmetries import Symmetries
@@ -40,7 +40,10 @@ def sample(
     if config.train.reanalyse:
         chosen = reanalyse.chosen_rows(config.train.reanalyse, size, share_key)
         policy, value, later = _reanalysed(agent, teacher, replay, rows, search_keys, chosen)
-        steps = steps._replace(policy=steps.policy.at[:, chosen].set(policy, mode="drop"))
+        steps = steps._replace(
+            policy=steps.policy.at[:, chosen].set(policy, mode="drop"),
+            has_policy=steps.has_policy.at[:, chosen].set(True, mode="drop"),
+        )
         window = window._replace(value=window.value.at[:count, chosen].set(value, mode="drop"))
         if not config.train.target_period:  # or every row's are new already
             bootstrap = bootstrap.at[:, chosen].set(later, mode="drop")
@@ -55,9 +58,21 @@ def sample(
         any_action=(chance[1:] % env.num_actions).astype(jnp.int32),
         weight=rows.weight,
     )
+    ends = (window.terminated | window.truncated)[: horizon(agent)]
+    first, reply, last = (
+        read(replay, rows.lane, rows.number + offset) for offset in (0, 1, jnp.argmax(ends, 0))
+    )
+    found = targets.auxiliary(first, reply, last, rows.weight)
+    batch = batch._replace(auxiliary={name: found[name] for name in auxiliary.weights(config)})
     if env.symmetries is not None and config.train.augment:
         batch = _turned(env.symmetries, batch, chance[0] % len(env.symmetries.cells))
-    return batch, rows, _metrics(agent, replay, rows, window, batch.first)
+
+    age = (replay.written[rows.lane] - 1 - rows.number) / config.selfplay.steps
+    metrics = {"replay_age": Mean.of(age, batch.first.weight)}
+    if env.num_players == 2:
+        wins, known = targets.first_player_wins(last), batch.value_weight[0] * ends.any(0)
+        metrics["batch_first_player_wins"] = Mean.of(wins, known)
+    return batch, rows, metrics
 
 
 def _window(replay: Replay, rows: Rows, length: int) -> Step:
@@ -81,23 +96,16 @@ def _turned(symmetries: Symmetries, batch: Batch, turn: Array) -> Batch:
     def each(function: Any, x: Array) -> Array:
         return jax.vmap(jax.vmap(function), (0, None))(x, turn)
 
+    ways = {"ownership": symmetries.turn_board, "opponent_policy": symmetries.turn_actions}
+    turned = {
+        name: target._replace(value=jax.vmap(ways[name])(target.value, turn))
+        for name, target in batch.auxiliary.items()
+        if name in ways
+    }
     return batch._replace(
+        auxiliary=batch.auxiliary | turned,
         observation=each(symmetries.turn_board, batch.observation),
         legal=each(symmetries.turn_actions, batch.legal),
         policy=each(symmetries.turn_actions, batch.policy),
         action=jnp.asarray(np.argsort(symmetries.actions))[turn, batch.action],
     )
-
-
-def _metrics(
-    agent: Agent, replay: Replay, rows: Rows, window: Step, first: Batch
-) -> dict[str, Mean]:
-    age = (replay.written[rows.lane] - 1 - rows.number) / agent.config.selfplay.steps
-    metrics = {"replay_age": Mean.of(age, first.policy_weight)}
-    if agent.env.num_players == 2:
-        ends = (window.terminated | window.truncated)[: horizon(agent)]
-        last = read(replay, rows.lane, rows.number + jnp.argmax(ends, 0))
-        metrics["batch_first_player_wins"] = Mean.of(
-            targets.first_player_wins(last), first.value_weight * ends.any(0)
-        )
-    return metrics

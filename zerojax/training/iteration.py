@@ -12,7 +12,7 @@ from jax import Array
 
 from zerojax.agents import Agent, Mean
 from zerojax.envs.episodes import Game
-from zerojax.envs.registry import observation_spec
+from zerojax.envs.registry import observation_spec, tally_spec
 from zerojax.training import parallel, replay
 from zerojax.training.act import act, keeps_states, new_game
 from zerojax.training.learn import Learner, Metrics, cool_down, learn, new_learner
@@ -30,8 +30,10 @@ class TrainState(NamedTuple):
 def iteration(agent: Agent, state: TrainState, progress: Array) -> tuple[TrainState, Metrics]:
     """Plays, stores and learns. `progress` is the share of the budget already spent."""
     key, act_key, learn_key, cooldown_key = jax.random.split(jax.random.wrap_key_data(state.key), 4)
-    games, steps, of_play = act(agent, state.learner.variables, state.games, act_key)
-    memory = replay.insert(state.replay, steps)
+    games, memory, of_play = state.games, state.replay, Metrics()
+    if agent.config.data.path is None:  # or the replay holds recorded games, and stays as it is
+        games, steps, of_play = act(agent, state.learner.variables, games, act_key)
+        memory = replay.insert(memory, steps)
     learner, memory, of_learning = learn(agent, state.learner, memory, learn_key, progress)
     learner = learner._replace(variables=cool_down(agent, learner.variables, memory, cooldown_key))
 
@@ -67,6 +69,7 @@ def _all_but_replay(agent: Agent, seed: int) -> tuple[Learner, Array, Game]:
 
 def _replay_shapes(agent: Agent) -> replay.Replay:
     config, env = agent.config, agent.env
+    counts = config.train.ownership_weight or config.train.score_weight
     return jax.eval_shape(
         lambda: replay.empty(
             config.selfplay.games,
@@ -74,6 +77,7 @@ def _replay_shapes(agent: Agent) -> replay.Replay:
             observation_spec(env),
             env.num_actions,
             state=env.init(jax.random.key(0)) if keeps_states(agent) else None,
+            tally=tally_spec(env) if counts else None,
             prioritised=config.replay.priority_exponent > 0,
         )
     )

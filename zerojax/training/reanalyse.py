@@ -41,7 +41,7 @@ def search_again(
     config, shape = agent.config, steps.value.shape
     keys = jax.vmap(partial(jax.random.split, num=shape[0]), out_axes=1)(keys).ravel()
     roots = _roots(agent, variables, steps)
-    decision = agent.search_from(variables, roots, keys, config.search, config.selfplay)
+    decision = agent.planner(variables, config.search, config.selfplay).plan(keys, roots)
     return decision.policy.reshape(*shape, -1), decision.value.reshape(shape)
 
 

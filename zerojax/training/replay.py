@@ -7,9 +7,22 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from zerojax.envs import Tally
+
+
+class Ending(NamedTuple):
+    """The `Tally` after a move."""
+
+    ownership: Array
+    margin: Array
+    counted: Array  # the move ended the game, and not by resigning
+
 
 class Step(NamedTuple):
-    """A position and the move made in it. Rewards and values are for the mover."""
+    """A position and the move made in it. Rewards and values are for the mover.
+
+    A replay keeps only those of the optional fields that it was made with.
+    """
 
     observation: Array  # flattened, so that an accelerator pads no small last axis
     legal: Array
@@ -19,10 +32,17 @@ class Step(NamedTuple):
     terminated: Array  # this move ended the game
     truncated: Array  # no move: the last position of a game cut off, kept to bootstrap from
     explored: Array  # the move was not the search's choice
+    has_policy: Array  # false after a short search
     has_outcome: Array  # false for data that can teach only the policy
     policy: Array  # the search's
     value: Array  # the search's
-    state: Any = None  # the game's own, kept only if fresh targets need the rules
+    state: Any = None  # the game's own, for fresh targets that need the rules
+    ending: Ending | None = None  # for ownership and score targets
+    visits: Array | None = None  # of the root's moves, for experience files
+
+    def like(self, other: "Step") -> "Step":
+        """Without the fields that `other` lacks."""
+        return Step._make(None if kept is None else x for x, kept in zip(self, other, strict=True))
 
 
 class Replay(NamedTuple):
@@ -41,6 +61,7 @@ def empty(
     actions: int,
     *,
     state: Any = None,
+    tally: Tally | None = None,
     prioritised: bool = False,
 ) -> Replay:
     def zeros(dtype: jax.typing.DTypeLike, *shape: int) -> Array:
@@ -55,10 +76,12 @@ def empty(
         terminated=zeros(bool),
         truncated=zeros(bool),
         explored=zeros(bool),
+        has_policy=zeros(bool),
         has_outcome=zeros(bool),
         policy=zeros(jnp.float32, actions),
         value=zeros(jnp.float32),
         state=jax.tree.map(lambda x: zeros(x.dtype, *x.shape), state),
+        ending=tally and Ending(*(zeros(x.dtype, *x.shape) for x in tally), zeros(bool)),
     )
     none_yet = jnp.zeros(lanes, jnp.int32)
     return Replay(steps, none_yet, none_yet, zeros(jnp.float32) if prioritised else None)
@@ -67,6 +90,7 @@ def empty(
 def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
     """Appends `[lanes, n]` steps, or those of them that are `valid`. `n` must fit the ring."""
     lanes, time = replay.steps.action.shape
+    steps = steps.like(replay.steps)
     valid = jnp.ones(steps.action.shape, bool) if valid is None else valid
     count = replay.written[:, None] + jnp.cumsum(valid, 1)
     slots = jnp.arange(lanes)[:, None], jnp.where(valid, (count - 1) % time, time)

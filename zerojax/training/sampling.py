@@ -49,7 +49,8 @@ def can_sample(agent: Agent, replay: Replay) -> Array:
 
 def offer(agent: Agent, replay: Replay) -> Pool:
     """Priorities are summed here, once, so that an update's cost does not grow with the replay."""
-    start, count = ready(replay, horizon=lookahead(agent), window=agent.config.replay.window)
+    window = agent.config.replay.window if agent.config.data.path is None else 1.0
+    start, count = ready(replay, horizon=lookahead(agent), window=window)
     if replay.priority is None:
         return Pool(start, count, None)
     offsets = jnp.arange(replay.priority.shape[1])

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.agents import Batch
+from zerojax.agents.base import Target
 from zerojax.config.schema import TrainConfig
 from zerojax.networks.model import GAME_OVER, OTHER_MOVER, SAME_MOVER
 from zerojax.training.replay import Step
@@ -59,10 +60,23 @@ def unroll(steps: Step, value: Array, next_mover: Array, any_action: Array, weig
         action=jnp.where(played, steps.action, any_action),
         reward=own(steps.reward),
         sequel=jnp.where(played & ~steps.terminated, sequel, GAME_OVER),
-        policy_weight=weight * played,
+        policy_weight=weight * played * steps.has_policy,
         value_weight=known,
         move_weight=known,
     )
+
+
+def auxiliary(first: Step, reply: Step, last: Step, weight: Array) -> dict[str, Target]:
+    """From the sampled steps `[B]`, the next ones, and the last of their games within sight."""
+    answered = ~(first.terminated | first.truncated | reply.truncated) & reply.has_policy
+    found = {
+        "opponent_policy": Target(reply.policy, weight * answered * (reply.mover != first.mover))
+    }
+    if last.ending is not None:
+        sign, known = jnp.where(first.mover == 0, 1.0, -1.0), weight * last.ending.counted
+        found["ownership"] = Target(sign[:, None] * last.ending.ownership, known)
+        found["score"] = Target(sign * last.ending.margin, known)
+    return found
 
 
 def first_player_wins(steps: Step) -> Array:

@@ -1,0 +1,35 @@
+"""When an agent may pass, and ScalphaGoZero's playouts for the leaves around a pass."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from zerojax.config.schema import SearchConfig
+from zerojax.envs import Env, State
+from zerojax.envs.episodes import playouts
+from zerojax.search.planner import LaneRecurrent
+
+
+def choices(env: Env, config: SearchConfig, state: State) -> Array:
+    """The legal moves of one position, less a pass that is held back."""
+    if env.pass_action is None or config.passing == "free":
+        return state.legal
+    is_pass = jnp.arange(env.num_actions) == env.pass_action
+    instead = state.legal if config.passing == "last_resort" else env.sensible_moves(state)
+    return state.legal & ~(is_pass & (instead & ~is_pass).any())
+
+
+def with_playouts(env: Env, recurrent: LaneRecurrent) -> LaneRecurrent:
+    """Values a leaf by random play, if either of the two moves before it was a pass."""
+
+    def step(keys: Array, actions: Array, states: State) -> Any:
+        step_keys, playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        output, leaves = recurrent(step_keys, actions, states)
+        near = (actions == env.pass_action) | jax.vmap(env.follows_pass)(states)
+        others_over = leaves._replace(terminated=leaves.terminated | ~near)
+        value = jnp.where(near, playouts(env, others_over, playout_keys), output.value)
+        return output.replace(value=value), leaves
+
+    return step

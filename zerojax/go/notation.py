@@ -1,0 +1,31 @@
+"""Points, colours and results, as GTP and SGF spell them."""
+
+import re
+
+from zerojax.envs.go.env import COLUMNS
+
+COLOURS = ("black", "white")
+
+
+def vertex(size: int, text: str) -> int | None:
+    """The action of a GTP vertex such as `d4` or `PASS`. None if it is not on this board."""
+    if text.lower() == "pass":
+        return size * size
+    found = re.fullmatch(f"([{COLUMNS[:size]}])([0-9]{{1,2}})", text, re.IGNORECASE | re.ASCII)
+    if not found or not 1 <= int(found[2]) <= size:
+        return None
+    return from_sgfmill(size, (int(found[2]) - 1, COLUMNS.index(found[1].upper())))
+
+
+def from_sgfmill(size: int, point: tuple[int, int] | None) -> int:
+    """sgfmill counts rows from the bottom, and None is a pass."""
+    return size * size if point is None else (size - 1 - point[0]) * size + point[1]
+
+
+def to_sgfmill(size: int, action: int) -> tuple[int, int] | None:
+    return None if action == size * size else (size - 1 - action // size, action % size)
+
+
+def result(margin: float) -> str:
+    """From Black's margin after komi."""
+    return f"{'B' if margin > 0 else 'W'}+{abs(margin):g}" if margin else "0"

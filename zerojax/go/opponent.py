@@ -1,0 +1,153 @@
+"""Another program as a player in a match: the controller's end of GTP."""
+
+import os
+import re
+import select
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+
+import numpy as np
+
+from zerojax.envs import State
+from zerojax.envs.go import Go
+from zerojax.errors import InputError
+from zerojax.go.notation import COLOURS, vertex
+
+MAX_REPLY_BYTES = 2**20
+_TRIES = 3  # after so many forfeits with no game finished between them, the engine is given up
+
+
+class ResignedError(Exception):
+    """The engine gave up the game."""
+
+
+class ForfeitError(Exception):
+    """The engine lost the game by a fault, which the message names."""
+
+
+class Opponent:
+    """An engine's process, which a context manager ends. It restarts after a forfeit."""
+
+    deterministic = True  # it may be, so that its games get random openings
+    bytes_a_game = 0
+
+    def __init__(self, command: str, env: Go, timeout: float) -> None:
+        try:
+            self._arguments = shlex.split(command)
+        except ValueError as error:
+            raise InputError(f"Cannot read the command in 'gtp:{command}': {error}.") from error
+        if not self._arguments:
+            raise InputError("Name the engine's command, as in 'gtp:gnugo --mode gtp'.")
+        self._env, self._timeout, self._faults = env, timeout, 0
+        self._process: subprocess.Popen | None = None
+        self._moves: list[int] | None = None  # those on the engine's board
+        self._running = ExitStack()
+
+    def __enter__(self) -> "Opponent":
+        self._start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def reply(self, moves: list[int], state: State) -> int:
+        """The engine's move after these, which led to `state`."""
+        if self._faults >= _TRIES:
+            raise ForfeitError(f"it had forfeited {_TRIES} games in a row, and was not asked")
+        try:
+            return self._reply(moves, state)
+        except ForfeitError:
+            self._faults += 1
+            self._running.close()
+            raise
+
+    def end_game(self) -> None:
+        self._moves = None
+        if self._process:
+            self._faults = 0
+
+    def _reply(self, moves: list[int], state: State) -> int:
+        env = self._env
+        if not self._process:
+            self._start()
+        if self._moves is None:
+            for command in (f"boardsize {env.size}", "clear_board", f"komi {env.komi:g}"):
+                self._ask(command)
+        for number in range(len(self._moves or ()), len(moves)):
+            self._ask(f"play {COLOURS[number % 2]} {env.action_name(state, moves[number])}")
+        answer = self._ask(f"genmove {COLOURS[len(moves) % 2]}")
+        if answer.lower() == "resign":
+            raise ResignedError
+        action = vertex(env.size, answer)
+        if action is None or not np.asarray(state.legal)[action]:
+            raise ForfeitError(f"its move {len(moves) + 1}, {answer[:40]!r}, is illegal")
+        self._moves = [*moves, action]
+        return action
+
+    def _start(self) -> None:
+        self._log = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        pipe = subprocess.PIPE
+        try:
+            # In a session of its own, so that whatever it starts can be ended with it.
+            self._process = subprocess.Popen(
+                self._arguments,
+                0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=self._log,
+                start_new_session=True,
+            )
+        except (OSError, ValueError) as error:
+            self._running.close()
+            raise InputError(
+                f"Cannot start the engine {self._arguments[0]}: {error}. Give its full path."
+            ) from error
+        self._running.callback(self._stop, self._process)
+        self._unread, self._moves = b"", None
+
+    def _stop(self, process: subprocess.Popen) -> None:
+        self._process = None
+        with process:  # closes the pipes, and waits
+            try:
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    self._write(process, "quit")
+                    process.wait(0.5)
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+    def _ask(self, command: str) -> str:
+        process, deadline = self._process, time.monotonic() + self._timeout
+        assert process
+        assert process.stdout
+        with suppress(OSError):  # if it has died, reading finds that out
+            self._write(process, command)
+        # Some engines print a banner or a board between their responses.
+        while not (found := re.search(rb"^([=?])(.*?)\n\n", self._unread, re.M | re.S)):
+            left = deadline - time.monotonic()
+            if left <= 0 or not select.select([process.stdout], [], [], left)[0]:
+                raise ForfeitError(f"it did not answer '{command}' in {self._timeout:g} s")
+            if not (chunk := process.stdout.read(2**16)):
+                raise ForfeitError(f"it died at '{command}'{self._last_words()}")
+            self._unread += chunk.replace(b"\r", b"")
+            if len(self._unread) > MAX_REPLY_BYTES:
+                raise ForfeitError(f"its answer to '{command}' had no end")
+        self._unread, text = self._unread[found.end() :], found[2].decode(errors="replace").strip()
+        if found[1] == b"?":
+            raise ForfeitError(f"it refused '{command}' with {text[:200]!r}")
+        return text
+
+    @staticmethod
+    def _write(process: subprocess.Popen, command: str) -> None:
+        assert process.stdin
+        os.set_blocking(process.stdin.fileno(), False)  # an engine that never reads cannot stall us
+        process.stdin.write(f"{command}\n".encode())
+
+    def _last_words(self) -> str:
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 200))
+        lines = self._log.read().decode(errors="replace").strip().splitlines()
+        return f", saying {lines[-1]!r}" if lines else ""
