@@ -15,10 +15,13 @@ _PUBLIC = {
     "info": "runs.loading",
     "export": "runs.loading",
     "load_agent": "runs.loading",
+    "selfplay": "experience.collecting",
     "evaluate": "evaluation.judge",
     "match": "evaluation.matches",
     "rate": "evaluation.matches",
     "play": "evaluation.terminal",
+    "gtp": "go.engine",
+    "sgf": "go.review",
     "diagnose": "diagnosis.api",
     "imagine": "diagnosis.api",
 }

@@ -12,6 +12,15 @@ class RunError(RuntimeError):
     """A run cannot go on. Its last good checkpoint is kept; the command line exits 1."""
 
 
+def check_range(what: str, value: float, least: float, most: float) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{what} must be from {least} to {most:,}, not {value}.")
+
+
+def check_seed(seed: int) -> None:
+    check_range("The seed", seed, 0, 2**31 - 1)
+
+
 def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> InputError:
     """The error for a name that is not known, with the nearest one that is."""
     known = sorted(known)

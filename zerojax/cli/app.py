@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from zerojax.cli import configs, diagnose, judging, runs
+from zerojax.cli import configs, diagnose, go, judging, runs
 from zerojax.cli.common import console
 from zerojax.errors import InputError, RunError
 
@@ -22,10 +22,13 @@ app.command()(configs.config)
 app.command()(runs.train)
 app.command()(runs.info)
 app.command()(runs.export)
+app.command()(runs.selfplay)
 app.command("eval")(judging.evaluate)
 app.command()(judging.match)
 app.command()(judging.rate)
 app.command()(judging.play)
+app.command()(go.gtp)
+app.command()(go.sgf)
 app.command()(diagnose.diagnose)
 
 

@@ -24,6 +24,9 @@ Simulations = Annotated[
         help="For each move; 0 is the network alone. By default the agent's play.simulations."
     ),
 ]
+Verbose = Annotated[
+    bool, typer.Option("--verbose", help="Log each move's visits, choice, time and memory.")
+]
 
 
 def report(result: Any, as_json: bool, lines: Iterable[str]) -> None:

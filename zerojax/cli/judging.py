@@ -1,13 +1,15 @@
 """`eval`, `match`, `rate` and `play`."""
 
+import signal
+import sys
 from typing import Annotated, Any
 
 import typer
 
 import zerojax
-from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, report
+from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, Verbose, report
 
-_PLAYER = "An agent, random, or rollout:N."
+_PLAYER = "An agent, random, rollout:N, or for Go, gtp:COMMAND."
 Player = Annotated[str, typer.Argument(help=_PLAYER)]
 Games = Annotated[int, typer.Option(help="For each pair of players.")]
 OpeningMoves = Annotated[
@@ -17,6 +19,7 @@ OpeningMoves = Annotated[
 Game = Annotated[
     str | None, typer.Option(help="A preset, config file or game. Needed if no player is an agent.")
 ]
+Timeout = Annotated[float, typer.Option(help="Seconds that a GTP engine has for each answer.")]
 
 
 def evaluate(
@@ -69,9 +72,14 @@ def match(
     opening_moves: OpeningMoves = None,
     game: Game = None,
     seed: int = 0,
+    timeout: Timeout = 60,
+    sgf: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Save each game of Go there.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Play A against B, who take turns to start."""
+    _unwind_on_signals()
     result = zerojax.match(
         a,
         b,
@@ -80,10 +88,13 @@ def match(
         opening_moves=opening_moves,
         game=game,
         seed=seed,
+        timeout=timeout,
+        sgf=sgf,
     )
     score = "{wins} wins, {draws} draws, {losses} losses in {distinct_games} distinct games".format(
         **result
     )
+    score += f", {result['forfeits']} of them forfeited" if result["forfeits"] else ""
     report(result, as_json, [f"{a} against {b}: {score}", _elo(result).strip()])
 
 
@@ -95,9 +106,11 @@ def rate(
     opening_moves: OpeningMoves = None,
     game: Game = None,
     seed: int = 0,
+    timeout: Timeout = 60,
     as_json: AsJson = False,
 ) -> None:
     """Fit Elo ratings to a run's snapshots, or to several players. The first is rated 0."""
+    _unwind_on_signals()
     result = zerojax.rate(
         *players,
         games=games,
@@ -106,6 +119,7 @@ def rate(
         opening_moves=opening_moves,
         game=game,
         seed=seed,
+        timeout=timeout,
     )
     report(result, as_json, (f"{_elo(row):42}{row['player']}" for row in result["ratings"]))
 
@@ -117,11 +131,18 @@ def play(
         bool, typer.Option("--second/--first", help="Your turn in the order.")
     ] = False,
     simulations: Simulations = None,
+    verbose: Verbose = False,
 ) -> None:
     """Play against an agent in the terminal."""
-    zerojax.play(
-        zerojax.load_agent(agent, *overrides or ()), second=second, simulations=simulations
-    )
+    loaded = zerojax.load_agent(agent, *overrides or ())
+    zerojax.play(loaded, second=second, simulations=simulations, verbose=verbose)
+
+
+def _unwind_on_signals() -> None:
+    """So that an engine's process is ended too."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def _elo(rating: dict[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""`train`, `info` and `export`."""
+"""`train`, `info`, `export` and `selfplay`."""
 
 import os
 import textwrap
@@ -20,7 +20,7 @@ def train(
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
-    """Train an agent by self-play."""
+    """Train an agent by self-play, or from the games in data.path."""
     config = zerojax.load_config(source, *overrides or ())
     with progress_display(config.eval.opponent) as show:
         result = zerojax.train(config, out, on_metrics=show)
@@ -40,6 +40,28 @@ def export(agent: Agent, file: str, as_json: AsJson = False) -> None:
     zerojax.export(agent, file)
     size = os.path.getsize(file)
     report({"file": file, "bytes": size}, as_json, [f"Wrote {file}, {size / 1e6:.2f} MB."])
+
+
+def selfplay(
+    agent: Agent,
+    out: Annotated[str, typer.Option(metavar="FILE", help="The experience file, a NumPy .npz.")],
+    overrides: Overrides = None,
+    games: int = 100,
+    simulations: Annotated[
+        int | None, typer.Option(help="For each move. By default the agent's search.simulations.")
+    ] = None,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Save an agent's games against itself: each state, its visit counts and the outcome."""
+    result = zerojax.selfplay(
+        agent, out, *overrides or (), games=games, simulations=simulations, seed=seed
+    )
+    report(
+        result,
+        as_json,
+        ["Wrote {positions:,} positions of {games:,} games to {file}.".format(**result)],
+    )
 
 
 def _summary(result: dict[str, Any]) -> list[str]:

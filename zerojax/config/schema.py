@@ -168,7 +168,9 @@ class SelfPlayConfig:
 class DataConfig:
     """Recorded games, to learn from in place of self-play."""
 
-    path: str | None = key(None, "A file from `zerojax selfplay`, or an SGF file or folder.")
+    path: str | None = key(
+        None, "A file from `zerojax selfplay`, an SGF file, or a folder of them."
+    )
 
 
 @dataclass
@@ -303,6 +305,8 @@ class Config:
     @property
     def mean_simulations(self) -> float:
         """Of a move in self-play."""
+        if self.data.path is not None:
+            return 0
         share, fast = self.selfplay.fast_share, self.selfplay.fast_simulations
         return share * fast + (1 - share) * self.search.simulations
 

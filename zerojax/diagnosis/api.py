@@ -16,8 +16,8 @@ from zerojax.diagnosis.trajectories import Thinker, open_root, real_root
 from zerojax.diagnosis.tree_picture import draw_tree
 from zerojax.diagnosis.views import main_actions
 from zerojax.envs.registry import observation_spec
-from zerojax.errors import InputError, unknown
-from zerojax.evaluation.players import agent_player, batch_size, check_range, check_seed
+from zerojax.errors import InputError, check_range, check_seed, unknown
+from zerojax.evaluation.players import agent_player, batch_size
 from zerojax.runs.loading import AgentSource, load_agent
 from zerojax.runs.machine import use_compile_cache
 

@@ -10,10 +10,10 @@ from zerojax.agents.base import Agent, Variables
 from zerojax.envs import State
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError
-from zerojax.evaluation.players import search_bytes
 from zerojax.runs.loading import load_agent
 from zerojax.runs.machine import require_memory, size_in_bytes
 from zerojax.runs.storage import by_name, in_shape_of
+from zerojax.thinking.budget import search_bytes
 from zerojax.training.act import keeps_states
 from zerojax.training.iteration import TrainState, state_shapes
 from zerojax.training.sampling import lookahead

@@ -8,6 +8,7 @@ import json
 import logging
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -32,10 +33,9 @@ log = logging.getLogger("zerojax")
 
 def profile(agent: Agent, devices: list[Any], state: TrainState, run: Path) -> None:
     """Writes `profile.json` and `trace/`. It uses up `state`."""
-    took = {
-        name: _seconds(partial(parallel.pmap(phase, devices), state))
-        for name, phase in _phases(agent).items()
-    }
+    took = defaultdict[str, float](float)  # a phase that the run lacks takes no time
+    for name, phase in _phases(agent).items():
+        took[name] = _seconds(partial(parallel.pmap(phase, devices), state))
     seconds = {
         "search": max(0.0, took["act"] - took["network"] - took["environment"]),
         "network": took["network"],
@@ -43,7 +43,7 @@ def profile(agent: Agent, devices: list[Any], state: TrainState, run: Path) -> N
         "forward": took["forward"],
         "backward": max(0.0, took["gradients"] - took["forward"]),
         "sampling_and_optimizer": max(0.0, took["learn"] - took["gradients"]),
-        "cooldown": took.get("cooldown", 0.0),
+        "cooldown": took["cooldown"],
     }
     write_whole(
         run / "profile.json", json.dumps({"seconds_per_iteration": seconds}, indent=2).encode()
@@ -60,7 +60,10 @@ def profile(agent: Agent, devices: list[Any], state: TrainState, run: Path) -> N
 
 def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
     config, key = agent.config, jax.random.key(0)
-    moves, simulations = config.selfplay.steps, config.selfplay.steps * config.search.simulations
+    moves, simulations = (
+        config.selfplay.steps,
+        round(config.selfplay.steps * config.mean_simulations),
+    )
     real_steps = moves + simulations * agent.knows_rules
 
     def network(state: TrainState) -> Any:
@@ -90,6 +93,8 @@ def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
         "gradients": partial(on_a_batch, partial(gradients, agent)),
         "learn": lambda state: learn(agent, state.learner, state.replay, key, jnp.float32(0))[0],
     }
+    if config.data.path is not None:
+        del phases["act"], phases["network"], phases["environment"]
     if config.train.cooldown_batches:
         phases["cooldown"] = lambda state: cool_down(
             agent, state.learner.variables, state.replay, key

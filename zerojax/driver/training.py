@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import optax
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents.base import Agent
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
@@ -20,6 +20,7 @@ from zerojax.driver.profiling import profile
 from zerojax.driver.signals import deferred_signals
 from zerojax.driver.yardstick import Yardstick
 from zerojax.errors import RunError
+from zerojax.experience.loading import recorded_replay
 from zerojax.runs import checkpoints, machine
 from zerojax.runs.agent_files import Spent, TrainedAgent
 from zerojax.runs.checkpoints import Checkpoint
@@ -29,6 +30,7 @@ from zerojax.runs.metrics import Row
 from zerojax.runs.recorder import Recorder
 from zerojax.training import parallel
 from zerojax.training.iteration import (
+    TrainState,
     fresh_state,
     pmapped_iteration,
     to_devices,
@@ -57,16 +59,14 @@ def train(
     agent = make_agent(config)
     shapes = check_sizes(agent, devices)
     yardstick = Yardstick(agent) if config.eval.every else None
-    weights = None
-    if config.run.init_from and not checkpoints.exist(folder.checkpoints):
-        weights = warm_start(config.run.init_from, shapes.learner.variables)
+    fresh = None if checkpoints.exist(folder.checkpoints) else _fresh(agent, shapes, len(devices))
 
     with deferred_signals() as signals, folder.claim(config):
-        start = checkpoints.restore(folder, shapes) or _fresh(agent, weights, len(devices))
+        start = checkpoints.restore(folder, shapes) or fresh or _fresh(agent, shapes, len(devices))
         _announce(config, start, devices)
         with Recorder(folder, agent, start, devices) as recorder:
             run = _Run(agent, devices, start, began)
-            del start  # the host's copy of the replay
+            del start, fresh  # the host's copy of the replay
             while not run.finished and not signals:
                 row = run.iterate()
                 if yardstick and run.due(config.eval.every):
@@ -156,9 +156,13 @@ class _Run:
         return Checkpoint(to_host(self.state), self.spent, len(self.devices))
 
 
-def _fresh(agent: Agent, weights: Variables | None, devices: int) -> Checkpoint:
-    state = fresh_state(agent, agent.config.seed)
-    if weights is not None:
+def _fresh(agent: Agent, shapes: TrainState, devices: int) -> Checkpoint:
+    config = agent.config
+    state = fresh_state(agent, config.seed)
+    if config.data.path is not None:
+        state = state._replace(replay=recorded_replay(agent, shapes.replay))
+    if config.run.init_from:
+        weights = warm_start(config.run.init_from, shapes.learner.variables)
         target = None if state.learner.target is None else weights
         state = state._replace(learner=state.learner._replace(variables=weights, target=target))
     return Checkpoint(state, Spent(), devices)
@@ -168,11 +172,14 @@ def _announce(config: Config, start: Checkpoint, devices: list[Any]) -> None:
     if progress(config, start.spent) >= 1:
         log.info("This run has spent its budget. Raise the budget to continue it.")
         return
-    parameters = optax.tree.size(start.state.learner.variables["params"])
+    params, replay = start.state.learner.variables["params"], start.state.replay
+    examples = np.minimum(replay.written, config.replay_length).sum(dtype=int)
     log.info(
         f"{config.env.name} on {len(devices)} x {devices[0].device_kind}: "
-        f"{parameters:,} parameters, "
-        f"a replay of {machine.size_in_bytes(start.state.replay) / 1e6:,.0f} MB. "
+        f"a model of {optax.tree.size(params):,} parameters "
+        f"({machine.size_in_bytes(params) / 1e6:,.1f} MB), "
+        f"and a replay of {machine.size_in_bytes(replay) / 1e6:,.0f} MB that holds {examples:,} "
+        f"examples and has room for {replay.steps.action.size:,}. "
         + (
             f"Resuming from iteration {start.spent.iteration}."
             if start.spent.iteration

@@ -5,9 +5,11 @@ import jax
 from zerojax.agents import Agent
 from zerojax.evaluation.arena import Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
-from zerojax.evaluation.players import Player, agent_player, make_players, search_bytes
+from zerojax.evaluation.players import Player, agent_player, make_players, running
+from zerojax.go.opponent import Opponent
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.machine import require_memory
+from zerojax.thinking.budget import search_bytes
 
 
 class Yardstick:
@@ -15,11 +17,12 @@ class Yardstick:
 
     def __init__(self, agent: Agent) -> None:
         self._config, self._env = agent.config.eval, agent.env
-        self._opponent: Player | None = None
+        self._opponent: Player | Opponent | None = None
         tree = search_bytes(agent, self._config.simulations)
         if agent.env.num_players == 2:
             _, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)
-            tree = max(tree, self._opponent.bytes_a_game)
+            with running([self._opponent]):  # an engine that cannot start is refused now
+                tree = max(tree, self._opponent.bytes_a_game)
         require_memory({"a match's search: lower eval.simulations": tree}, jax.local_devices()[:1])
 
     def measure(self, trained: TrainedAgent) -> dict[str, float]:
@@ -30,5 +33,6 @@ class Yardstick:
             returns = play_episodes(env, learner, episodes=games, seed=0).score
             return {"eval_return": float(returns.mean())}
         opening = varied_opening(env, games) if self._opponent.deterministic else 0
-        played = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
-        return {"eval_score": Score.of(played).points / games}
+        with running([self._opponent]):
+            played = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
+            return {"eval_score": Score.of(played).points / games}

@@ -45,8 +45,11 @@ def env_from_config(config: EnvConfig) -> Env:
 def rules_of(config: EnvConfig) -> dict[str, object]:
     """The settings that the players of one game must share."""
     private = resolve("game", config.name, GAMES, Env).private_options
-    shared = {name: x for name, x in _options(config).items() if name not in private}
-    return {"name": config.name, **shared}
+    return {name: x for name, x in settings_of(config).items() if name not in private}
+
+
+def settings_of(config: EnvConfig) -> dict[str, object]:
+    return {"name": config.name, **_options(config)}
 
 
 def _options(config: EnvConfig) -> dict[str, object]:

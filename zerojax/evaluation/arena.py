@@ -1,6 +1,7 @@
 """Plays games between two players: in batches on the device, or singly with another program."""
 
 import hashlib
+import logging
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -15,6 +16,8 @@ from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, is_over, open_at_random, select
 from zerojax.evaluation.players import Player, batch_size, keys_after_move
 from zerojax.go.opponent import ForfeitError, Opponent, ResignedError
+
+log = logging.getLogger("zerojax")
 
 
 class Played(NamedTuple):
@@ -34,14 +37,16 @@ class Score(NamedTuple):
     draws: int
     losses: int
     distinct_games: int
+    forfeits: int = 0  # the games, won or lost, that an engine's fault decided
 
     @classmethod
     def of(cls, games: Iterable[Played]) -> "Score":
-        outcomes, lines = [], set()
+        outcomes, lines, forfeits = [], set(), 0
         for game in games:
             outcomes.append(np.sign(game.result))
+            forfeits += game.fault is not None
             lines.add(hashlib.blake2b(np.array(game.moves, np.int32).data, digest_size=8).digest())
-        return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines))
+        return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines), forfeits)
 
     @property
     def games(self) -> int:
@@ -101,6 +106,7 @@ def _play_singly(env: Env, a: Player | Opponent, b: Player | Opponent, table: _T
     except ResignedError:
         return game._replace(result=-1 if is_a else 1, resigned=True)
     except ForfeitError as error:
+        log.warning(f"{player} forfeits a game: {error}.")
         return game._replace(result=-1 if is_a else 1, fault=str(error))
     finally:
         for player in (a, b):

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from zerojax.errors import InputError
+from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation.episodes import MAX_EPISODES, play_episodes
-from zerojax.evaluation.players import agent_player, check_range, check_seed
+from zerojax.evaluation.players import agent_player
 from zerojax.evaluation.positions import SolvedSet
 from zerojax.runs.loading import BUNDLED, AgentSource, load_agent
 from zerojax.runs.machine import use_compile_cache

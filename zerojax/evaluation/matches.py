@@ -9,10 +9,13 @@ import numpy as np
 
 from zerojax.config import load_config, presets
 from zerojax.config.schema import EnvConfig
-from zerojax.errors import InputError
+from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation import elo
 from zerojax.evaluation.arena import Score, play_games, varied_opening
-from zerojax.evaluation.players import check_range, check_seed, make_players
+from zerojax.evaluation.players import make_players, running
+from zerojax.evaluation.saving import saved
+from zerojax.go.notation import go_of
+from zerojax.go.opponent import TIMEOUT
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.folder import RunFolder
 from zerojax.runs.loading import AgentSource, is_run
@@ -31,15 +34,21 @@ def match(
     opening_moves: int | None = None,
     game: str | None = None,
     seed: int = 0,
+    timeout: float = TIMEOUT,
+    sgf: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
     """Plays A against B, who take turns to start, and reports for A.
 
-    A player is an agent, `"random"` or `"rollout:N"`. If neither is an agent, `game` names a
-    preset, a config file or a game. Agents search with `simulations`, by default their own
-    `play.simulations`. By default, games open with random moves only if two agents meet.
+    A player is an agent, `"random"`, `"rollout:N"`, or for Go, `"gtp:COMMAND"`: an engine, which
+    has `timeout` seconds for each answer. If neither is an agent, `game` names a preset, a config
+    file or a game. Agents search with `simulations`, by default their own `play.simulations`.
+    By default, games open with random moves only if two agents or engines meet. The folder `sgf`
+    gets a record of each game of Go.
     """
-    (score,), (_, rating) = _tournament([b, a], games, simulations, opening_moves, game, seed)
-    return {"games": games, **score._asdict(), "score": score.points / games, **rating}
+    (score,), (_, rating) = _tournament(
+        [b, a], games, simulations, opening_moves, game, seed, timeout, sgf
+    )
+    return {"games": games, **score, **rating}
 
 
 def rate(
@@ -50,6 +59,7 @@ def rate(
     opening_moves: int | None = None,
     game: str | None = None,
     seed: int = 0,
+    timeout: float = TIMEOUT,
 ) -> dict[str, Any]:
     """Plays every pair of players, and fits Elo ratings with the first at 0.
 
@@ -62,19 +72,14 @@ def rate(
         players = tuple(f"{os.fspath(run)}@{saved[index]}" for index in spread)
     if not 2 <= len(players) <= MAX_PLAYERS:
         raise InputError(f"Give 2 to {MAX_PLAYERS} players, or a run with two snapshots or more.")
-    names = [
-        f"player {i}" if isinstance(x, TrainedAgent) else os.fspath(x)
-        for i, x in enumerate(players)
-    ]
-    scores, ratings = _tournament(players, games, simulations, opening_moves, game, seed)
+    names = _names(players)
+    scores, ratings = _tournament(players, games, simulations, opening_moves, game, seed, timeout)
     pairs = itertools.combinations(names, 2)
     return {
         "ratings": [
             {"player": name, **rating} for name, rating in zip(names, ratings, strict=True)
         ],
-        "matches": [
-            {"a": a, "b": b, **s._asdict()} for (b, a), s in zip(pairs, scores, strict=True)
-        ],
+        "matches": [{"a": a, "b": b, **s} for (b, a), s in zip(pairs, scores, strict=True)],
     }
 
 
@@ -85,30 +90,44 @@ def _tournament(
     opening: int | None,
     game: str | None,
     seed: int,
-) -> tuple[list[Score], list[dict[str, Any]]]:
+    timeout: float,
+    sgf: str | os.PathLike[str] | None = None,
+) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """The score of each player against each earlier one, and the ratings."""
     check_range("The number of games", games, 1, MAX_GAMES)
+    check_range("The timeout", timeout, 0.01, 10**6)
     check_seed(seed)
     use_compile_cache()
-    env, players = make_players(sources, None if game is None else _find_game(game), simulations)
+    config = None if game is None else _find_game(game)
+    env, players = make_players(sources, config, simulations, timeout)
     if opening is None:
         opening = varied_opening(env, games) if sum(p.deterministic for p in players) > 1 else 0
     check_range("The number of opening moves", opening, 0, env.max_steps - 1)
 
-    scores, pairings = [], []
-    for b, a in itertools.combinations(range(len(players)), 2):
-        score = Score.of(
-            play_games(env, players[a], players[b], games=games, opening=opening, seed=seed)
-        )
-        repeatable = env.solvable and players[a].deterministic and players[b].deterministic
-        scores.append(score)
-        pairings.append(
-            elo.Pairing(a, b, score.points, games, score.distinct_games if repeatable else games)
-        )
+    scores, pairings, names = [], [], _names(sources)
+    with running(players):
+        for b, a in itertools.combinations(range(len(players)), 2):
+            played = play_games(
+                env, players[a], players[b], games=games, opening=opening, seed=seed
+            )
+            if sgf is not None:
+                played = saved(played, go_of(env), (names[a], names[b]), sgf)
+            score = Score.of(played)
+            repeatable = env.solvable and players[a].deterministic and players[b].deterministic
+            distinct = score.distinct_games if repeatable else games
+            scores.append(score._asdict() | {"score": score.points / games})
+            pairings.append(elo.Pairing(a, b, score.points, games, distinct))
     ratings, margins = (x.round(1).tolist() for x in elo.fit(len(players), pairings))
     return scores, [
         {"elo": rating, "elo_interval": [round(rating - margin, 1), round(rating + margin, 1)]}
         for rating, margin in zip(ratings, margins, strict=True)
+    ]
+
+
+def _names(players: Sequence[AgentSource]) -> list[str]:
+    return [
+        f"player {i}" if isinstance(x, TrainedAgent) else os.fspath(x)
+        for i, x in enumerate(players)
     ]
 
 

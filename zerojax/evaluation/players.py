@@ -1,7 +1,8 @@
 """Anything that can choose a move in each of a batch of positions."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -17,12 +18,15 @@ from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_action
 from zerojax.envs.registry import env_from_config, rules_of
-from zerojax.errors import InputError
+from zerojax.errors import InputError, check_range
+from zerojax.go.notation import go_of
+from zerojax.go.opponent import TIMEOUT, Opponent
 from zerojax.runs import machine
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.loading import AgentSource, load_agent
 from zerojax.search.masks import mask
 from zerojax.search.planner import Planner, tree_bytes
+from zerojax.thinking.budget import search_bytes, simulations_of
 
 Move = Callable[[State, Array], Array]
 """From positions `[B]` and a key for each, to actions."""
@@ -36,9 +40,7 @@ class Player(NamedTuple):
 
 def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Player:
     """Searches as its `play` config says, with no noise. 0 simulations is the network alone."""
-    agent = trained.agent
-    simulations = agent.config.play.simulations if simulations is None else simulations
-    check_range("The number of simulations", simulations, 0, MAX_SIMULATIONS)
+    agent, simulations = trained.agent, simulations_of(trained.agent, simulations)
     move = partial(_agent_move, agent, simulations, jax.device_put(trained.variables))
     return Player(move, deterministic=True, bytes_a_game=search_bytes(agent, simulations))
 
@@ -50,9 +52,12 @@ def keys_after_move(key: Array) -> tuple[Array, Array]:
 
 
 def make_players(
-    sources: Sequence[AgentSource], game: EnvConfig | None, simulations: int | None
-) -> tuple[Env, list[Player]]:
-    """Players of one game: agents, `random` or `rollout:N`."""
+    sources: Sequence[AgentSource],
+    game: EnvConfig | None,
+    simulations: int | None,
+    timeout: float = TIMEOUT,
+) -> tuple[Env, list[Player | Opponent]]:
+    """Players of one game: agents, `random`, `rollout:N` or `gtp:COMMAND`."""
     loaded = [source if _is_baseline(source) else load_agent(source) for source in sources]
     agents = [x.agent for x in loaded if isinstance(x, TrainedAgent)]
     games = [agent.config.env for agent in agents] + ([game] if game else [])
@@ -68,7 +73,9 @@ def make_players(
             "Judge it with `zerojax eval AGENT --episodes N`."
         )
 
-    def player(source: AgentSource) -> Player:
+    def player(source: AgentSource) -> Player | Opponent:
+        if isinstance(source, str) and source.startswith("gtp:"):
+            return Opponent(source.removeprefix("gtp:"), go_of(env), timeout)
         if not isinstance(source, TrainedAgent):
             return _baseline(os.fspath(source), env)
         # Snapshots of one run share one agent, and so one compiled search.
@@ -78,15 +85,14 @@ def make_players(
     return env, [player(source) for source in loaded]
 
 
-def search_bytes(agent: Agent, simulations: int) -> int:
-    """The size of one game's tree."""
-
-    def embedding(key: Array) -> object:
-        states = jax.vmap(agent.env.init)(key[None])
-        return states if agent.knows_rules else agent.root(agent.init(key), states).embedding
-
-    size = machine.size_in_bytes(jax.eval_shape(lambda: embedding(jax.random.key(0))))
-    return tree_bytes(simulations, agent.env.num_actions, size)
+@contextmanager
+def running(players: Sequence[Player | Opponent]) -> Iterator[None]:
+    """Starts the players that are other programs, and ends them whatever happens."""
+    with ExitStack() as stack:
+        for player in players:
+            if isinstance(player, Opponent):
+                stack.enter_context(player)
+        yield
 
 
 def batch_size(players: Sequence[Player], games: int) -> int:
@@ -99,17 +105,8 @@ def batch_size(players: Sequence[Player], games: int) -> int:
     return -(-games // -(-games // most))
 
 
-def check_range(what: str, value: int, least: int, most: int) -> None:
-    if not least <= value <= most:
-        raise InputError(f"{what} must be from {least} to {most:,}, not {value}.")
-
-
-def check_seed(seed: int) -> None:
-    check_range("The seed", seed, 0, 2**31 - 1)
-
-
 def _is_baseline(source: AgentSource) -> bool:
-    return isinstance(source, str) and source.partition(":")[0] in ("random", "rollout")
+    return isinstance(source, str) and source.partition(":")[0] in ("random", "rollout", "gtp")
 
 
 def _baseline(name: str, env: Env) -> Player:
@@ -117,7 +114,7 @@ def _baseline(name: str, env: Env) -> Player:
         return Player(_random_move, deterministic=False)
     count = name.removeprefix("rollout:")
     if not count.isdecimal():
-        raise InputError(f"'{name}' is no player. Write random, or rollout:N as in rollout:100.")
+        raise InputError(f"'{name}' is no player. Write random, rollout:N or gtp:COMMAND.")
     check_range("The N of rollout:N", int(count), 1, MAX_SIMULATIONS)
     state_bytes = machine.size_in_bytes(jax.eval_shape(env.init, jax.random.key(0)))
     size = tree_bytes(int(count), env.num_actions, state_bytes)

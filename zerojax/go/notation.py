@@ -2,9 +2,24 @@
 
 import re
 
-from zerojax.envs.go.env import COLUMNS
+from zerojax.envs import Env
+from zerojax.envs.go.env import COLUMNS, Go
+from zerojax.errors import InputError
 
 COLOURS = ("black", "white")
+
+
+def go_of(env: Env) -> Go:
+    if not isinstance(env, Go):
+        raise InputError(
+            f"GTP and SGF are for Go, and this game is {type(env).__name__}. Use an agent such as go7."
+        )
+    return env
+
+
+def win_rate(value: float) -> float:
+    """A draw counts as half a win."""
+    return min(1.0, max(0.0, (1 + float(value)) / 2))
 
 
 def vertex(size: int, text: str) -> int | None:

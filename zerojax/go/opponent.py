@@ -17,6 +17,7 @@ from zerojax.envs.go import Go
 from zerojax.errors import InputError
 from zerojax.go.notation import COLOURS, vertex
 
+TIMEOUT = 60.0
 MAX_REPLY_BYTES = 2**20
 _TRIES = 3  # after so many forfeits with no game finished between them, the engine is given up
 
@@ -46,6 +47,9 @@ class Opponent:
         self._process: subprocess.Popen | None = None
         self._moves: list[int] | None = None  # those on the engine's board
         self._running = ExitStack()
+
+    def __str__(self) -> str:
+        return f"The engine '{shlex.join(self._arguments)}'"
 
     def __enter__(self) -> "Opponent":
         self._start()

@@ -1,0 +1,46 @@
+"""`gtp` and `sgf`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+import zerojax
+from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, Verbose, report
+
+
+def gtp(
+    agent: Agent,
+    overrides: Overrides = None,
+    simulations: Simulations = None,
+    verbose: Verbose = False,
+) -> None:
+    """Be a Go engine, for a GUI or a match program that speaks GTP."""
+    loaded = zerojax.load_agent(agent, *overrides or ())
+    zerojax.gtp(loaded, simulations=simulations, verbose=verbose)
+
+
+def sgf(
+    file: Annotated[str, typer.Argument(help="A Go record, or a collection of them.")],
+    agent: Annotated[
+        str | None, typer.Option(help="Add this agent's win rate and best move at each turn.")
+    ] = None,
+    simulations: Simulations = None,
+    out: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the games with those as comments.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replay the main line of each game in an SGF file."""
+    games = zerojax.sgf(file, agent=agent, simulations=simulations, out=out)
+    report(games, as_json, (line for game in games for line in _lines(game)))
+
+
+def _lines(game: dict[str, Any]) -> Iterator[str]:
+    yield "{size} x {size}, komi {komi:g}, {moves} moves, of which {passes} pass".format(**game)
+    for turn in game.get("turns", ()):
+        yield "{move:4} {color} {played:5} win rate {win_rate:6.1%}  best {best}".format(**turn)
+    yield from (" ".join(row) for row in game["board"].split("/"))
+    yield f"Black's area less White's, before komi and with every stone alive: {game['area_score']}"
+    if repetition := game["first_repetition"]:
+        yield "Move {move} repeats the board after move {same_as_after_move}.".format(**repetition)

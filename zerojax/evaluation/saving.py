@@ -1,0 +1,44 @@
+"""Saves a match's games of Go as SGF files."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from zerojax.envs.go import Go
+from zerojax.errors import InputError
+from zerojax.evaluation.arena import Played
+from zerojax.go import notation, records
+from zerojax.go.board import Board
+from zerojax.go.records import Move
+
+
+def saved(
+    games: Iterable[Played], env: Go, names: tuple[str, str], folder: str | os.PathLike[str]
+) -> Iterator[Played]:
+    """Writes each game as it passes, under a number that the folder does not hold yet."""
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    paths = (Path(folder, f"game-{number:04}.sgf") for number in itertools.count(1))
+    free = itertools.filterfalse(os.path.lexists, paths)
+    for game in games:
+        records.write_records(next(free), _record(env, game, names))
+        yield game
+
+
+def _record(env: Go, game: Played, names: tuple[str, str]) -> bytes:
+    moves = [Move(number % 2, action) for number, action in enumerate(game.moves)]
+    info = {"PB": names[game.seat], "PW": names[1 - game.seat]}
+    winner = "BW"[game.seat if game.result > 0 else 1 - game.seat]
+    if game.fault:
+        info |= {"RE": f"{winner}+F", "GC": f"The loser forfeited: {game.fault}."}
+    elif game.resigned:
+        info |= {"RE": f"{winner}+R"}
+    else:
+        board = Board(env.size, env.komi)
+        for move in moves:
+            board.add(move)
+        info |= {"RE": notation.result(board.area_score - env.komi)}
+    return records.new_record(env.size, env.komi, moves, **info)

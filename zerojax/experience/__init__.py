@@ -1,0 +1,1 @@
+"""Games as data: self-play that is saved to a file, and training from files."""

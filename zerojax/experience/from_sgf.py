@@ -1,0 +1,131 @@
+"""Turns Go records into training steps. The move that was played is the policy's target."""
+
+import itertools
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from zerojax.envs import State
+from zerojax.envs.go import Go
+from zerojax.errors import InputError
+from zerojax.experience.files import outcomes
+from zerojax.go import notation
+from zerojax.go.records import Move, Record, SetUp, read_trees, to_record
+from zerojax.training.replay import Ending, Step
+
+log = logging.getLogger("zerojax")
+
+_BATCH = 32
+_NAMED = 10  # skipped records that are reported one by one
+
+
+def games_from_records(env: Go, files: list[Path]) -> Iterator[Step]:
+    """One bad record stops nothing, and none is left out without a word."""
+    skipped: list[str] = []
+    records = _usable(env, files, skipped)
+    while batch := list(itertools.islice(records, _BATCH)):
+        steps, placeable = jax.device_get(_replay(env, *_arrays(env, batch)))
+        for row, record in enumerate(batch):
+            own = row, slice(len(record.moves))
+            if placeable[own].all():
+                yield _with_result(record, jax.tree.map(lambda x, own=own: x[own].copy(), steps))
+            else:
+                skipped += [f"{record.name}: move {placeable[own].argmin() + 1} is illegal."]
+    if skipped:
+        more = [f"And {len(skipped) - _NAMED:,} more."] if skipped[_NAMED:] else []
+        log.warning("\n  ".join([f"Records left out: {len(skipped):,}.", *skipped[:_NAMED], *more]))
+
+
+def _usable(env: Go, files: list[Path], skipped: list[str]) -> Iterator[Record]:
+    @contextmanager
+    def skipping() -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            skipped.append(str(error))
+
+    for file in files:
+        with skipping():
+            for name, tree in read_trees(file).items():
+                with skipping():
+                    yield _checked(env, to_record(name, tree))
+
+
+def _checked(env: Go, record: Record) -> Record:
+    name, count = record.name, len(record.moves)
+    if record.size != env.size:
+        raise InputError(f"{name} is of size {record.size}, and env.size is {env.size}.")
+    if not 0 < count <= env.max_steps:
+        raise InputError(f"{name} has {count} moves, and a game has 1 to {env.max_steps}.")
+    if any(isinstance(event, SetUp) for event in record.events[-count:]):
+        raise InputError(f"{name} sets up stones after play has begun.")
+    return record
+
+
+def _arrays(env: Go, records: list[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The starting stones, the moves and the komi, padded to one shape."""
+    stones = np.zeros((_BATCH, 2, env.size, env.size), bool)
+    moves = np.tile(np.int32(Move(0, env.pass_action)), (_BATCH, env.max_steps, 1))
+    komi = np.zeros(_BATCH, np.float32)
+    for row, record in enumerate(records):
+        for event in record.events:
+            if isinstance(event, SetUp):
+                stones[row] = event.applied_to(stones[row])
+        moves[row, : len(record.moves)], komi[row] = record.moves, record.komi(env.komi)
+    return stones, moves, komi
+
+
+@partial(jax.jit, static_argnums=0)
+def _replay(env: Go, stones: Array, moves: Array, komi: Array) -> tuple[Step, Array]:
+    key, no, yes = jax.random.key(0), jnp.bool(False), jnp.bool(True)
+
+    def move(state: State, pair: Array) -> tuple[State, tuple[Step, Array]]:
+        player, action = pair
+        state, played = env.give_turn(state, player), jnp.arange(env.num_actions) == action
+        after = env.step(state, action, key)
+        step = Step(
+            observation=env.observe(state, player).ravel(),
+            legal=state.legal | played,  # other rules allow a board to repeat
+            mover=player,
+            action=action,
+            reward=jnp.float32(0),
+            terminated=no,
+            truncated=no,
+            explored=no,
+            has_policy=yes,
+            has_outcome=yes,
+            policy=played.astype(jnp.float32),
+            value=jnp.float32(0),
+            ending=Ending(*env.tally(after), no),
+        )
+        return after, (step, env.placeable(state)[action])
+
+    def game(stones: Array, moves: Array, komi: Array) -> tuple[Step, Array]:
+        start = env.set_up(env.init(key), stones)
+        return jax.lax.scan(move, start._replace(data=start.data._replace(komi=komi)), moves)[1]
+
+    return jax.vmap(game)(stones, moves, komi)
+
+
+def _with_result(record: Record, game: Step) -> Step:
+    """Ends the game as its RE says. With no result, it teaches only the policy."""
+    result, last = record.result, np.arange(len(game.mover)) == len(game.mover) - 1
+    for_black = {"B+": 1, "W+": -1, "0": 0}.get(result[:2])
+    # Records leave dead stones standing, so our count is a target only where it agrees with theirs.
+    assert game.ending
+    agrees = result == notation.result(float(game.ending.margin[-1]))
+    reward = np.where(game.mover == 0, 1, -1) * (for_black or 0)
+    game = game._replace(
+        reward=(last * reward).astype(np.float32),
+        terminated=last,
+        has_outcome=np.full(len(last), for_black is not None),
+        ending=game.ending._replace(counted=last & agrees),
+    )
+    return game._replace(value=outcomes(game))

@@ -1,0 +1,261 @@
+"""`gtp`: an agent as a Go engine. Each command is a method, named as the protocol names it."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from copy import copy
+
+import numpy as np
+from sgfmill import handicap_layout
+
+import zerojax
+from zerojax.errors import InputError
+from zerojax.go import analysis, notation, protocol, records
+from zerojax.go.board import Board, IllegalMoveError
+from zerojax.go.clock import Clock
+from zerojax.go.protocol import CommandError, Handler
+from zerojax.go.records import Move, SetUp
+from zerojax.runs.agent_files import TrainedAgent
+from zerojax.runs.loading import AgentSource, load_agent
+from zerojax.runs.machine import use_compile_cache
+from zerojax.thinking.thinker import Thinker, Thought, log_thought
+
+log = logging.getLogger("zerojax")
+
+_COMMANDS = """
+    protocol_version name version known_command list_commands quit boardsize clear_board komi
+    play genmove reg_genmove undo showboard final_score final_status_list loadsgf printsgf
+    fixed_handicap place_free_handicap set_free_handicap time_settings time_left
+    lz-analyze lz-genmove_analyze
+"""
+
+
+def gtp(agent: AgentSource, *, simulations: int | None = None, verbose: bool = False) -> None:
+    """Speaks GTP on standard input and output, until `quit` or the end of the input."""
+    use_compile_cache()
+    lines = protocol.Lines(sys.stdin.fileno())
+    engine = Engine(load_agent(agent), simulations, verbose, lines.wait)
+    with suppress(BrokenPipeError):  # the controller has gone
+        for line in lines:
+            for piece in protocol.respond(engine.handlers, line):
+                print(piece, end="", flush=True)
+            if engine.finished:
+                return
+
+
+class Engine:
+    """`wait(seconds)` says whether a new command, which ends an analysis, comes in that time."""
+
+    def __init__(
+        self,
+        trained: TrainedAgent,
+        simulations: int | None,
+        verbose: bool,
+        wait: Callable[[float | None], bool],
+    ) -> None:
+        self._env = env = notation.go_of(trained.agent.env)
+        self._verbose, self._wait, self.finished = verbose, wait, False
+        self.handlers: dict[str, Handler] = {
+            name: getattr(self, name.replace("-", "_")) for name in _COMMANDS.split()
+        }
+        self._thinker, self._new_clock = Thinker(trained, simulations), Clock()
+        self._board = Board(env.size, env.komi)
+        self.play("b", "pass")  # compiles the rules too, before any clock runs
+        self._board.state_for(env, 0)
+        self.clear_board()
+
+    def protocol_version(self) -> str:
+        return "2"
+
+    def name(self) -> str:
+        return "zerojax"
+
+    def version(self) -> str:
+        return zerojax.__version__
+
+    def known_command(self, name: str) -> str:
+        return "true" if name.lower() in self.handlers else "false"
+
+    def list_commands(self) -> str:
+        return "\n".join(self.handlers)
+
+    def quit(self) -> None:
+        self.finished = True
+
+    def boardsize(self, size: str) -> None:
+        if protocol.integer(size) != self._env.size:
+            raise CommandError("unacceptable size")
+        self.clear_board()
+
+    def clear_board(self) -> None:
+        self._board = Board(self._env.size, self._board.komi)
+        self._clocks = [copy(self._new_clock) for _ in notation.COLOURS]
+
+    def komi(self, points: str) -> None:
+        self._board.komi = protocol.number(points)
+        if self._board.komi != self._env.komi:
+            log.warning(f"The agent learned with komi {self._env.komi:g}, and may misjudge others.")
+
+    def play(self, colour: str, vertex: str) -> None:
+        player = protocol.colour(colour)
+        if vertex.lower() == "resign":  # some controllers pass it on
+            return
+        try:
+            self._board.add(Move(player, protocol.vertex(self._env.size, vertex)))
+        except IllegalMoveError as error:
+            raise CommandError("illegal move") from error
+
+    def genmove(self, colour: str) -> str:
+        *_, thought = self._move(analysis.request(self._board, [_checked(colour), "0"]))
+        return self._board.name(thought.action)
+
+    def reg_genmove(self, colour: str) -> str:
+        state = self._board.state_for(self._env, protocol.colour(colour))
+        return self._board.name(self._thinker.choose(state).action)
+
+    def undo(self) -> None:
+        if not self._board.events or isinstance(self._board.events[-1], SetUp):
+            raise CommandError("cannot undo")
+        self._board.undo()
+
+    def showboard(self) -> str:
+        return "\n" + self._env.render(self._board.states[-1])
+
+    def final_score(self) -> str:
+        return notation.result(self._board.area_score - self._board.komi)
+
+    def final_status_list(self, status: str) -> str:
+        """Under our rules, every stone that stands is alive."""
+        if status.lower() not in ("alive", "dead", "seki"):
+            raise CommandError("syntax error: a status is alive, dead or seki")
+        return self._names(self._board.stones.any(0)) if status.lower() == "alive" else ""
+
+    def loadsgf(self, file: str, *more: str) -> None:
+        words = [file, *more]
+        before = max(1, protocol.integer(words.pop())) if more and more[-1].isdigit() else 0
+        try:
+            record = records.read_records(" ".join(words))[0]
+            if record.size != self._env.size:
+                raise CommandError(f"unacceptable size {record.size}; I play {self._env.size}")
+            self._board = Board.replay(record, self._env.komi, repeats=False, before=before)
+        except InputError as error:
+            raise CommandError(f"cannot load file: {error}") from error
+
+    def printsgf(self, *file: str) -> str | None:
+        data = records.new_record(self._env.size, self._board.komi, self._board.events)
+        if file in ((), ("-",)):
+            return data.decode().strip()
+        records.write_records(" ".join(file), data)
+        return None
+
+    def fixed_handicap(self, stones: str) -> str:
+        count = self._handicap_count(protocol.integer(stones), self._most_fixed())
+        return self._place_handicap(self._fixed(count))
+
+    def place_free_handicap(self, stones: str) -> str:
+        """The fixed points first, and then the agent's first thoughts."""
+        count = self._handicap_count(protocol.integer(stones), self._env.pass_action - 1)
+        fixed = min(count, self._most_fixed())
+        actions, board = self._fixed(fixed) if fixed else [], Board(self._env.size, 0)
+        for action in actions:
+            board.add(Move(0, action))
+        points = np.arange(self._env.num_actions) != self._env.pass_action
+        while len(actions) < count:
+            (thought,) = self._thinker.think(
+                board.state_for(self._env, 0), seconds=0, allowed=points
+            )
+            actions.append(thought.action)
+            board.add(Move(0, thought.action))
+        return self._place_handicap(actions)
+
+    def set_free_handicap(self, *vertices: str) -> None:
+        actions = [protocol.vertex(self._env.size, x, "bad vertex list") for x in vertices]
+        self._handicap_count(len(actions), self._env.pass_action - 1, "bad vertex list")
+        if len(set(actions) - {self._env.pass_action}) < len(actions):
+            raise CommandError("bad vertex list")
+        self._place_handicap(actions)
+
+    def time_settings(self, main: str, period: str, moves: str) -> None:
+        seconds = [protocol.number(text) for text in (main, period)]
+        if min(seconds) < 0:
+            raise CommandError("syntax error: a time is not negative")
+        self._new_clock = Clock.start(seconds[0], seconds[1], protocol.integer(moves))
+        self._clocks = [copy(self._new_clock) for _ in notation.COLOURS]
+
+    def time_left(self, colour: str, seconds: str, moves: str) -> None:
+        clock = self._clocks[protocol.colour(colour)]
+        clock.left, clock.moves_due = protocol.number(seconds), protocol.integer(moves)
+
+    def lz_analyze(self, *arguments: str) -> Iterator[str]:
+        return self._analyse(analysis.request(self._board, arguments))
+
+    def lz_genmove_analyze(self, *arguments: str) -> Iterator[str]:
+        return self._move_aloud(analysis.request(self._board, arguments))
+
+    def _analyse(self, request: analysis.Request) -> Iterator[str]:
+        state, due = self._board.state_for(self._env, request.player), request.every
+        # Short steps, whatever the interval, so that a new command is soon seen.
+        every = min(request.every, 0.05)
+        for thought in self._thinker.think(state, every=every, fill=True, allowed=request.allowed):
+            if self._wait(0):
+                break
+            if thought.seconds >= due:
+                due = thought.seconds + request.every
+                yield analysis.info(self._board, thought, request.least_moves)
+        yield analysis.info(self._board, thought, request.least_moves)
+        self._wait(None)
+
+    def _move_aloud(self, request: analysis.Request) -> Iterator[str]:
+        for thought in self._move(request):
+            yield analysis.info(self._board, thought, request.least_moves)
+        yield f"play {self._board.name(thought.action)}"
+
+    def _move(self, request: analysis.Request) -> Iterator[Thought]:
+        """Searches within the clock, and then plays."""
+        began, clock = time.monotonic(), self._clocks[request.player]
+        state = self._board.state_for(self._env, request.player)
+        # Games are played until dead stones are captured, which takes most of the empty points.
+        seconds = clock.allowance(moves_to_go=8 + 0.6 * np.sum(~self._board.stones.any(0)))
+        for thought in self._thinker.think(
+            state, seconds=seconds, every=request.every, allowed=request.allowed
+        ):
+            yield thought
+        self._board.add(Move(request.player, thought.action))
+        clock.spend(time.monotonic() - began)
+        if self._verbose:
+            log_thought(self._env, state, thought)
+
+    def _most_fixed(self) -> int:
+        return handicap_layout.max_fixed_handicap_for_board_size(self._env.size)
+
+    def _fixed(self, count: int) -> list[int]:
+        size = self._env.size
+        return [
+            notation.from_sgfmill(size, x) for x in handicap_layout.handicap_points(count, size)
+        ]
+
+    def _handicap_count(
+        self, count: int, most: int, error: str = "invalid number of stones"
+    ) -> int:
+        if self._board.stones.any():
+            raise CommandError("board not empty")
+        if not 2 <= count <= most:
+            raise CommandError(error)
+        return count
+
+    def _place_handicap(self, actions: list[int]) -> str:
+        size = self._env.size
+        marks = np.zeros((3, size * size), bool)
+        marks[0, actions] = True
+        self._board = Board(size, self._board.komi)
+        self._board.add(SetUp(marks.reshape(3, size, size), player=1))
+        return " ".join(map(self._board.name, actions))
+
+    def _names(self, points: np.ndarray) -> str:
+        return " ".join(map(self._board.name, np.flatnonzero(points).tolist()))
+
+
+def _checked(colour: str) -> str:
+    return notation.COLOURS[protocol.colour(colour)]

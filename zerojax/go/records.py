@@ -1,0 +1,224 @@
+"""Reads the main lines of SGF files, and writes games and comments. sgfmill does the parsing."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import webencodings
+from sgfmill import sgf, sgf_grammar, sgf_properties
+
+from zerojax.envs.go.env import MAX_SIZE, MIN_SIZE
+from zerojax.errors import InputError
+from zerojax.go.notation import from_sgfmill, to_sgfmill
+from zerojax.runs.storage import write_whole
+
+MAX_FILE_BYTES = 2**24
+MAX_EVENTS = 4000
+"""Moves and set-ups in one game. The longest played games have about 500."""
+
+Node = dict[str, list[bytes]]
+_REMEDY = "Mend it in an SGF editor, or download it again."
+_CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[(?!(?i:utf-?16))([\w-]+)\]")
+
+
+class Move(NamedTuple):
+    player: int
+    action: int
+
+
+class SetUp(NamedTuple):
+    """Stones that are placed or removed outside play."""
+
+    marks: np.ndarray  # bool [3, N, N]: Black's, White's, and points that are cleared
+    player: int | None = None  # who moves next
+
+    def applied_to(self, stones: np.ndarray) -> np.ndarray:
+        return stones & ~self.marks.any(0) | self.marks[:2]
+
+
+Event = Move | SetUp
+
+
+class Record(NamedTuple):
+    """One game of a file."""
+
+    name: str  # for messages
+    size: int
+    written_komi: float | None
+    events: list[Event]
+    tree: sgf_grammar.Coarse_game_tree  # all of it, variations and comments included
+
+    @property
+    def nodes(self) -> Iterator[Node]:
+        return sgf_grammar.main_sequence_iter(self.tree)
+
+    @property
+    def moves(self) -> list[Move]:
+        return [event for event in self.events if isinstance(event, Move)]
+
+    @property
+    def result(self) -> str:
+        """RE as `notation.result` spells it, such as `B+3.5` or `0`; or as `W+R`, or anything."""
+        text = re.sub(r"\s|LACK|HITE", "", _text(self.tree.sequence[0], "RE").upper())
+        text = re.sub(r"\.0+$|(?<=\.5)0+$", "", text.replace(",", "."))
+        return "0" if text in ("DRAW", "JIGO") else text
+
+    def komi(self, default: float) -> float:
+        """In points. The Fox server writes hundredths: of points, or of stones worth two each."""
+        komi = self.written_komi
+        if komi is None or abs(komi) < 100:
+            return default if komi is None else komi
+        if abs(komi) <= self.size**2 and b"foxwq" not in self.tree.sequence[0].get("AP", []):
+            return komi
+        return komi / 50 if komi % 50 else komi / 100
+
+
+def read_records(file: str | os.PathLike[str]) -> list[Record]:
+    return [to_record(name, tree) for name, tree in read_trees(file).items()]
+
+
+def read_trees(file: str | os.PathLike[str]) -> dict[str, sgf_grammar.Coarse_game_tree]:
+    """A file's games, parsed but not yet understood, each by the name that messages give it."""
+    path = Path(file)
+    try:
+        if not path.is_file():
+            raise InputError(f"{path} is no file. Give the path of an SGF record.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Split the collection.")
+        trees = _parse(path.read_bytes())
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: {_explain(str(error))}") from error
+    names = [f"{path}, game {i + 1}" for i in range(len(trees))] if trees[1:] else [str(path)]
+    return dict(zip(names, trees, strict=True))
+
+
+def to_record(name: str, tree: sgf_grammar.Coarse_game_tree) -> Record:
+    root = tree.sequence[0]
+    if (game := _text(root, "GM")) not in ("", "1"):
+        raise InputError(f"{name} is no game of Go: it has GM[{game[:20]}], and Go is GM[1].")
+    sides = {side.strip() for side in (_text(root, "SZ") or "19").split(":")}
+    if len(sides) > 1 or not sides <= {str(n) for n in range(MIN_SIZE, MAX_SIZE + 1)}:
+        raise InputError(
+            f"{name} has SZ[{_text(root, 'SZ')[:20]}]. Give a game on a square board, "
+            f"of size {MIN_SIZE} to {MAX_SIZE}."
+        )
+    komi = _text(root, "KM").replace(",", ".")
+    if not re.fullmatch(r"([+-]?(\d{1,4}\.?\d*|\.\d+))?", komi):
+        raise InputError(f"{name} has KM[{komi[:20]}]. Write the komi as a number, as in KM[6.5].")
+    record = Record(name, int(sides.pop()), float(komi) if komi else None, [], tree)
+    for node in record.nodes:
+        try:
+            record.events.extend(_events(node, record.size))
+        except ValueError as error:
+            where = f"after {len(record.moves)} moves"
+            raise InputError(f"{name}, {where}: {error}. {_REMEDY}") from error
+        if len(record.events) > MAX_EVENTS:
+            raise InputError(f"{name} has over {MAX_EVENTS:,} moves. Shorten its main line.")
+    return record
+
+
+def new_record(size: int, komi: float, events: Sequence[Event], **info: str) -> bytes:
+    """An SGF game, with root properties such as `PB` and `RE`."""
+    game = sgf.Sgf_game(size)
+    node = game.get_root()
+    for name, value in {"KM": komi, "RU": "Chinese", **info}.items():
+        node.set(name, value)
+    for number, event in enumerate(events):
+        if number or isinstance(event, Move):
+            node = node.new_child()
+        if isinstance(event, Move):
+            node.set_move("bw"[event.player], to_sgfmill(size, event.action))
+        else:
+            points = (
+                [to_sgfmill(size, a) for a in np.flatnonzero(x).tolist()] for x in event.marks
+            )
+            node.set_setup_stones(*points)
+            if event.player is not None:
+                node.set("PL", "bw"[event.player])
+    return game.serialise()
+
+
+def with_comments(record: Record, comments: Sequence[str]) -> bytes:
+    """The whole game, with a comment added at each move of its main line."""
+    nodes = [node for node in record.nodes for colour in "BW" if colour in node]
+    for node, comment in zip(nodes, comments, strict=True):
+        node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
+    return sgf_grammar.serialise_game_tree(record.tree)
+
+
+def check_writable(file: str | os.PathLike[str]) -> None:
+    """A record may replace only another record."""
+    if os.path.exists(file) and (not os.path.isfile(file) or os.path.getsize(file)):
+        try:
+            read_trees(file)
+        except InputError as error:
+            raise InputError(f"{file} exists, and is no SGF file. Choose another name.") from error
+
+
+def write_records(file: str | os.PathLike[str], data: bytes) -> None:
+    check_writable(file)
+    try:
+        Path(file).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(Path(file), data)
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
+
+
+def _parse(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:
+    # sgfmill reads bytes, and in Shift JIS or GBK, half of a character can look like `\` or `]`.
+    declared = (found := _CHARSET.search(data)) and webencodings.lookup(found[1].decode())
+    text, encoding = webencodings.decode(data, declared or "utf-8", "surrogateescape")
+    trees = sgf_grammar.parse_sgf_collection(text.encode(errors="surrogateescape"))
+    if encoding.name != "utf-8":
+        for tree in trees:
+            tree.sequence[0]["CA"] = [b"UTF-8"]
+    return trees
+
+
+def _explain(error: str) -> str:
+    if "no SGF data" in error:
+        return "it holds no game, which would start with '(;'. Unpack it, or convert it to SGF."
+    error = re.sub(r"error parsing game (\d+)", lambda x: f"in game {int(x[1]) + 1}", error)
+    cut = " (it is cut off, or has stray text between moves)" if "unexpected end" in error else ""
+    return f"{error}{cut}. {_REMEDY}"
+
+
+def _events(node: Node, size: int) -> Iterator[Event]:
+    if "" in node:  # sgfmill drops small letters, as FF[1] to FF[3] ask
+        raise ValueError("a property's name has no capital letter")
+    if node.keys() & {"AB", "AW", "AE"}:
+        marks = np.zeros((3, size * size), bool)
+        for row, name in zip(marks, ("AB", "AW", "AE"), strict=True):
+            row[_actions(node, name, size)] = True
+        handicap = "W" if _text(node, "HA") not in ("", "0", "1") else ""
+        player = {"B": 0, "W": 1}.get(_text(node, "PL").upper() or handicap)
+        yield SetUp(marks.reshape(3, size, size), player)
+    for player, name in enumerate("BW"):
+        if len(actions := _actions(node, name, size)) > 1:
+            raise ValueError(f"one node has several {name} moves")
+        yield from (Move(player, action) for action in actions)
+
+
+def _actions(node: Node, name: str, size: int) -> list[int]:
+    points = []
+    for value in (value.strip().lower() for value in node.get(name, [])):
+        try:
+            if name in "BW":
+                points += [sgf_properties.interpret_go_point(value, size)]
+            elif value:
+                points += sgf_properties.Presenter(size, "UTF-8").interpret(name, [value])
+        except ValueError as error:
+            shown = value[:20].decode(errors="replace")
+            raise ValueError(f"{name}[{shown}] is not on a board of size {size}") from error
+    return [from_sgfmill(size, point) for point in points]
+
+
+def _text(node: Node, name: str) -> str:
+    return node.get(name, [b""])[0].decode(errors="replace").strip()

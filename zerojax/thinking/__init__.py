@@ -1,0 +1,1 @@
+"""A trained agent's search, driven from the host."""

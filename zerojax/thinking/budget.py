@@ -1,0 +1,28 @@
+"""How many simulations a search gets, and the memory that they take."""
+
+import jax
+from jax import Array
+
+from zerojax.agents.base import Agent
+from zerojax.config.schema import MAX_SIMULATIONS
+from zerojax.errors import check_range
+from zerojax.runs import machine
+from zerojax.search.planner import tree_bytes
+
+
+def simulations_of(agent: Agent, asked: int | None) -> int:
+    """Those asked for, or else the agent's `play.simulations`."""
+    simulations = agent.config.play.simulations if asked is None else asked
+    check_range("The number of simulations", simulations, 0, MAX_SIMULATIONS)
+    return simulations
+
+
+def search_bytes(agent: Agent, simulations: int) -> int:
+    """The size of one game's tree."""
+
+    def embedding(key: Array) -> object:
+        states = jax.vmap(agent.env.init)(key[None])
+        return states if agent.knows_rules else agent.root(agent.init(key), states).embedding
+
+    size = machine.size_in_bytes(jax.eval_shape(lambda: embedding(jax.random.key(0))))
+    return tree_bytes(simulations, agent.env.num_actions, size)

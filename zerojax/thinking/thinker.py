@@ -1,0 +1,167 @@
+"""The search for one game at a time: in parts, against a clock, and kept from move to move."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import psutil
+from jax import Array
+
+from zerojax.agents.base import Variables
+from zerojax.envs import Env, State
+from zerojax.errors import InputError
+from zerojax.runs.agent_files import TrainedAgent
+from zerojax.runs.machine import require_memory
+from zerojax.search import reuse
+from zerojax.search.core import Search
+from zerojax.search.masks import mask
+from zerojax.search.tree import ROOT
+from zerojax.thinking.budget import search_bytes, simulations_of
+
+log = logging.getLogger("zerojax")
+
+_SPARE_SEARCHES, _SPARE_BYTES = 7, 2**27  # a tree's room for kept nodes, and for long analysis
+_PART_SECONDS = 0.05
+_LINE_LENGTH = 12
+
+
+class Thought(NamedTuple):
+    """How a search stands, for the player to move."""
+
+    action: int
+    value: float
+    visits: np.ndarray  # [A]
+    values: np.ndarray  # [A]
+    prior: np.ndarray  # [A]
+    lines: np.ndarray  # [A, length] the most visited sequel of each move, padded with -1
+    kept: int  # simulations of earlier searches
+    simulations: int
+    seconds: float
+
+    def ranking(self) -> list[int]:
+        """Every action: the chosen one, and then by visits and prior."""
+        chosen = np.arange(len(self.visits)) == self.action
+        return np.lexsort((self.prior, self.visits, chosen))[::-1].tolist()
+
+
+class Thinker:
+    """Searches as an agent's `play` config says. Making one compiles all that it will need.
+
+    The tree is kept only under PUCT in the real rules: Gumbel plans a whole search from its
+    budget, and a learned model's nodes are not the positions that later arise.
+    """
+
+    def __init__(self, trained: TrainedAgent, simulations: int | None = None) -> None:
+        self._agent = agent = trained.agent
+        self.simulations = self._capacity = simulations_of(agent, simulations)
+        self._config = config = replace(agent.config.play, simulations=self.simulations)
+        if config.engine != "zerojax":
+            raise InputError("mctx cannot search in parts. Set play.engine=zerojax.")
+        self._reuses = agent.knows_rules and config.policy == "puct" and not config.max_depth
+        if self._reuses:
+            spare = _SPARE_BYTES // search_bytes(agent, 0)
+            self._capacity += min(_SPARE_SEARCHES * self.simulations, spare)
+        trees = 2 * search_bytes(agent, self._capacity)
+        require_memory({"the search tree: use fewer simulations": trees}, jax.local_devices()[:1])
+
+        self._variables, self._key = jax.device_put(trained.variables), jax.random.key(0)
+        self._search: Search | None = None
+        self._begin, self._summarise = jax.jit(self._begin_pure), jax.jit(self._summarise_pure)
+        self._extend = jax.jit(self._extend_pure, donate_argnums=2)
+        self._reroot = jax.jit(reuse.subtree)
+        self._find = jax.jit(reuse.find)
+        for _ in range(2):  # the second finds the first's tree
+            self.choose(agent.env.init(self._key), seconds=0)
+        self._search = None
+
+    def choose(self, state: State, seconds: float = math.inf) -> Thought:
+        """Adds `simulations` to what is known of the position, or as many as the time allows."""
+        return next(self.think(state, seconds=seconds))
+
+    def think(
+        self,
+        state: State,
+        *,
+        seconds: float = math.inf,
+        every: float = math.inf,
+        fill: bool = False,
+        allowed: np.ndarray | None = None,
+    ) -> Iterator[Thought]:
+        """Yields `every` so many seconds, and at the end. With `fill`, that is a full tree.
+
+        Only `allowed` moves are searched at the root, unless none of them is legal.
+        """
+        began = reported = time.monotonic()
+        self._key = jax.random.fold_in(self._key, 1)
+        states = jax.tree.map(lambda x: np.asarray(x)[None], state)
+        legal = states.legal
+        allowed = legal & allowed if allowed is not None and (legal & allowed).any() else legal
+        search = self._start(states, allowed)
+        kept = int(search.next_node[0]) - 1
+        goal = min(self._capacity - kept, self._capacity if fill else self.simulations)
+        done, part = 0, 1
+        while True:
+            part, before = min(part, goal - done), time.monotonic()
+            search = self._search = self._extend(self._variables, self._key, search, part)
+            search.next_node.block_until_ready()
+            done, now = done + part, time.monotonic()
+            each, left = (now - before) / max(part, 1), began + seconds - now
+            part = int(max(1, min(4 * part, min(_PART_SECONDS, every, left / 2) / each)))
+            last = done == goal or left < 2 * each
+            if last or now - reported >= every:
+                action, value, *rest = jax.device_get(self._summarise(search, states))
+                reported = time.monotonic()
+                yield Thought._make((int(action), float(value), *rest, kept, done, now - began))
+            if last:
+                return
+
+    def _start(self, states: State, allowed: np.ndarray) -> Search:
+        old, self._search = self._search, None
+        if old is not None and self._reuses and (node := self._find(old.tree, states)) >= 0:
+            return self._reroot(old, node, ~allowed)
+        return self._begin(self._variables, self._key, states, allowed)
+
+    def _begin_pure(
+        self, variables: Variables, key: Array, states: State, allowed: Array
+    ) -> Search:
+        planner = self._agent.planner(variables, self._config)
+        search = planner.begin(key[None], self._agent.root(variables, states), self._capacity)
+        return search._replace(tree=search.tree.replace(root_invalid_actions=~allowed))
+
+    def _extend_pure(self, variables: Variables, key: Array, search: Search, n: Array) -> Search:
+        return self._agent.planner(variables, self._config).extend(key[None], search, n)
+
+    def _summarise_pure(self, search: Search, states: State) -> tuple[Array, ...]:
+        tree, allowed = search.tree, ~search.tree.root_invalid_actions
+        choices = self._agent.choices(self._config, states) & allowed
+        decision = self._agent.planner({}, self._config).decide(
+            tree, jnp.where(choices.any(), choices, allowed)
+        )
+
+        def follow(nodes: Array, _: None) -> tuple[Array, Array]:
+            visits = tree.children_visits[0, nodes] * (nodes >= 0)[:, None]
+            actions = jnp.where(visits.any(-1), jnp.argmax(visits, -1), -1)
+            return jnp.where(actions < 0, -1, tree.children_index[0, nodes, actions]), actions
+
+        _, lines = jax.lax.scan(follow, tree.children_index[0, ROOT], length=_LINE_LENGTH)
+        prior = jax.nn.softmax(mask(tree.children_prior_logits[:, ROOT], states.legal))
+        visits, values = tree.children_visits[:, ROOT] * allowed, tree.summary().qvalues
+        return decision.action[0], decision.value[0], visits[0], values[0], prior[0], lines.T
+
+
+def log_thought(env: Env, state: State, thought: Thought) -> None:
+    """What `--verbose` says of a move."""
+    moves = [action for action in thought.ranking() if state.legal[action]]
+    visits = " ".join(f"{env.action_name(state, a)}:{thought.visits[a]}" for a in moves)
+    log.info(
+        f"Visits: {visits}\n"
+        f"Chose {env.action_name(state, thought.action)}, worth {thought.value:+.2f}, with "
+        f"{thought.simulations:,} new simulations and {thought.kept:,} kept. "
+        f"Time {thought.seconds:.2f} s, memory {psutil.Process().memory_info().rss / 1e6:,.0f} MB."
+    )
