@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+from functools import cache
 from pathlib import Path
 
 import jax
@@ -11,6 +12,8 @@ import pytest
 
 import zerojax
 from zerojax.agents import Batch
+from zerojax.agents.registry import make_agent
+from zerojax.runs.agent_files import Spent, TrainedAgent
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "zerojax"]
@@ -35,10 +38,26 @@ EXTRAS = (
     "train.reanalyse=0.3",
     "model.consistency_weight=1",
 )
+# On 5 x 5. After the first, 21 looks like a ko and is none. After the second, 1 repeats a board.
+NO_KO = [1, 16, 9, 11, 14, 6, 24, 4, 25, 17, 21, 18, 13, 23, 8, 0, 5, 25, 15, 19, 22, 25, 12, 10]
+NO_KO += [2, 25, 3, 20]
+SUPERKO = [20, 17, 6, 9, 11, 1, 25, 4, 24, 19, 16, 18, 5, 0, 3, 21, 12, 13, 7, 8, 22, 25, 21, 23]
+SUPERKO += [10, 2, 3, 0, 25]
 
 
 def tiny(*overrides):
     return zerojax.load_config("tic_tac_toe", *TINY, *overrides)
+
+
+def tiny_go(*overrides):
+    smaller = ("network.blocks=1", "network.channels=8", "replay.capacity=2048")
+    return zerojax.load_config("go5", *TINY, *smaller, "play.simulations=30", *overrides)
+
+
+@cache
+def untrained_go(*overrides):
+    agent = make_agent(tiny_go(*overrides))
+    return TrainedAgent(agent, jax.jit(agent.init)(jax.random.key(0)), Spent())
 
 
 def batch_of(size=8, steps=1, value_weight=1.0):
@@ -88,5 +107,7 @@ def contents(folder):
 
 
 def require_program(name):
-    if not shutil.which(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/games")
+    if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path

@@ -11,9 +11,8 @@ COLOURS = ("black", "white")
 
 def go_of(env: Env) -> Go:
     if not isinstance(env, Go):
-        raise InputError(
-            f"GTP and SGF are for Go, and this game is {type(env).__name__}. Use an agent such as go7."
-        )
+        game = type(env).__name__
+        raise InputError(f"GTP and SGF are for Go, not {game}. Use an agent such as go7.")
     return env
 
 

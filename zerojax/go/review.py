@@ -92,7 +92,9 @@ def _describe(record: Record, board: Board) -> dict[str, Any]:
         ):
             repetition = repetition or {"move": moves, "same_as_after_move": earlier[stones]}
         earlier.setdefault(stones, moves)
-    return report | {"first_repetition": repetition} | _superko_next(board, earlier)
+    # A game that has repeated a board is not played under superko, so it forbids nothing next.
+    forbidden = {} if repetition else _superko_next(board, earlier)
+    return report | {"first_repetition": repetition} | forbidden
 
 
 def _superko_next(board: Board, earlier: dict[bytes, int]) -> dict[str, Any]:

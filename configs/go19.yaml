@@ -1,0 +1,39 @@
+# AlphaGo Zero's 20-block run, for many accelerators. Never trained.
+env:
+  name: go
+  size: 19
+network:
+  blocks: 19
+  channels: 256
+  head_channels: 2
+  head_width: 256
+  norm: batch
+  dtype: bfloat16
+search: &search
+  policy: puct
+  simulations: 1600
+  c_base: null
+  unvisited_value: 0
+  unvisited_from_parent: false
+  ties: random
+play: *search
+selfplay:
+  games: 4096
+  dirichlet_alpha: 0.03
+  resign_below: -0.9
+replay:
+  capacity: 1e8  # about 500,000 games
+  window: 1
+train:
+  batch_size: 2048
+  replay_ratio: 1.4
+  optimizer: sgd
+  learning_rate: 0.01
+  schedule: step
+  weight_decay: 2e-4  # the gradient of the paper's 1e-4 * |w|^2
+  value_target: outcome
+eval:
+  every: 0
+run:
+  frames: 1e9  # about 4.9 million games
+  checkpoint_every: 100

@@ -1,0 +1,143 @@
+"""Go's rules, refereed by OpenSpiel and sgfmill."""
+
+from collections import Counter
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pyspiel
+import pytest
+from sgfmill import boards
+
+from tests.helpers import NO_KO, SUPERKO, after
+from zerojax import InputError
+from zerojax.envs import make_env
+from zerojax.envs.episodes import random_action
+from zerojax.envs.go import rules
+
+
+def random_games(env, count):
+    """Arrays `[games, moves]`: each action, the legal ones before it, and the state after it."""
+
+    def move(state, key):
+        weights = state.legal.astype(jnp.float32).at[-1].set(0.3)  # passes end few games early
+        action = random_action(weights / weights.sum(), jax.random.uniform(key))
+        new = env.step(state, action, key)
+        return new, (action, state.legal, new.data.stones, new.terminated, new.rewards)
+
+    def game(key):
+        return jax.lax.scan(move, env.init(key), jax.random.split(key, env.max_steps))[1]
+
+    return jax.device_get(jax.jit(jax.vmap(game))(jax.random.split(jax.random.key(0), count)))
+
+
+def stones_of(referee):
+    """Black's and White's, as sets of bits."""
+    planes = np.array(referee.observation_tensor(0), bool).reshape(4, -1)
+    return as_bits(planes)
+
+
+def as_bits(stones):
+    return tuple(int.from_bytes(np.packbits(x, bitorder="little"), "little") for x in stones[:2])
+
+
+def repeats(referee, earlier):
+    """OpenSpiel knows only simple ko. A move removes no own stone, so few can repeat a board."""
+    mover = referee.current_player()
+    own = earlier[-1][mover]
+    added = {board[mover] ^ own for board in earlier if board[mover] & own == own}
+    suspects = {x.bit_length() - 1 for x in added if x.bit_count() == 1}
+    return {
+        action
+        for action in suspects & set(referee.legal_actions())
+        if stones_of(referee.child(action)) in earlier
+    }
+
+
+def area(size, stones):
+    board = boards.Board(size)
+    board.apply_setup(*(map(tuple, np.argwhere(colour)) for colour in stones), [])
+    return board.area_score()
+
+
+@pytest.mark.parametrize(("size", "komi", "games"), [(5, 2.0, 2000), (9, 7.5, 100), (19, -3.0, 6)])
+def test_random_games_agree_with_the_referees(size, komi, games):
+    env, met = make_env("go", size=size, komi=komi), Counter()
+    game = pyspiel.load_game("go", {"board_size": size, "max_game_length": env.max_steps})
+    for actions, legal, stones, over, rewards in zip(*random_games(env, games), strict=True):
+        referee, earlier, last = game.new_initial_state(), [(0, 0)], over.argmax()
+        for move in range(last + 1):
+            assert not referee.is_terminal()
+            forbidden = repeats(referee, earlier)
+            assert set(np.flatnonzero(legal[move])) == set(referee.legal_actions()) - forbidden
+            referee.apply_action(actions[move])
+            earlier.append(stones_of(referee))
+            assert as_bits(stones[move]) == earlier[-1]
+            met["superko"] += len(forbidden)
+        assert referee.is_terminal()
+        result = np.sign(area(size, stones[last]) - komi)
+        assert rewards[last].tolist() == [result, -result]
+        assert not rewards[:last].any()
+        met[result] += 1
+    assert size > 5 or min(met[kind] for kind in ("superko", 1, 0, -1)) >= 10
+
+
+def test_superko_and_its_planes():
+    env = make_env("go", size=5, history=2, liberties=True, ko=True, legality=True)
+    assert after(env, NO_KO).legal[21]
+    state = after(env, SUPERKO)
+    assert not state.legal[1]
+
+    planes = np.moveaxis(env.observe(state, state.player), -1, 0).reshape(-1, 25)
+    own, other, own_before, other_before, is_black, *liberties, ko, passed, legal = planes
+    black, white = np.reshape(state.data.stones, (2, 25))
+    np.testing.assert_array_equal([own, other, own_before, other_before], [white, black] * 2)
+    assert (is_black.any(), passed.all(), np.flatnonzero(ko).tolist()) == (False, True, [1])
+    np.testing.assert_array_equal(legal, state.legal[:-1])
+    assert np.sum(liberties, 0).max() == 1
+
+
+def test_the_planes_count_liberties_and_look_back():
+    env = make_env("go", size=5, liberties=True)
+    state = after(env, [0, 1, 12, 25, 13])  # White is to move
+    planes = np.moveaxis(env.observe(state, state.player), -1, 0).reshape(20, 25)
+    points = [np.flatnonzero(plane).tolist() for plane in planes]
+    assert points[0:16:2] == [[1]] * 4 + [[]] * 4
+    assert points[1:16:2] == [[0, 12, 13], [0, 12], [0, 12], [0], [0], [], [], []]
+    assert points[17:] == [[0], [1], []]
+
+
+def test_chains_that_are_kept_up_equal_those_found_afresh():
+    state = after(make_env("go", size=5), NO_KO)
+    kept, found = state.data.chains, jax.jit(rules.find_chains)(state.data.stones)
+    np.testing.assert_array_equal(kept.keys, found.keys)
+    np.testing.assert_array_equal(kept.liberties, found.liberties)
+
+
+@pytest.mark.parametrize(
+    ("rows", "sensible"),
+    [
+        (".X./XXX/XXX", [9]),  # two eyes, so Black can only pass
+        (".X./XO./...", [0, 2, 5, 6, 7, 8]),  # the corner is false
+        (".X./XX./...", [2, 5, 6, 7, 8]),
+    ],
+)
+def test_sensible_moves_fill_no_eye(rows, sensible):
+    env, cells = make_env("go", size=3), np.array([list(row) for row in rows.split("/")])
+    find = jax.jit(lambda stones: env.sensible_moves(env.set_up(after(env, []), stones)))
+    assert np.flatnonzero(find(np.stack([cells == "X", cells == "O"]))).tolist() == sensible
+
+
+def test_the_margin_can_count():
+    env = make_env("go", size=3, komi=3, margin_weight=0.25)
+    reward = 0.75 + 0.25 * np.tanh((9 - 3) / 6)
+    np.testing.assert_allclose(after(env, [4, 9, 9]).rewards, [reward, -reward], rtol=1e-6)
+    assert not env.solvable
+
+
+@pytest.mark.parametrize(
+    "options", [{"size": 20}, {"history": 9}, {"ko": "yes"}, {"komi": float("nan")}]
+)
+def test_bad_options_are_named(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        make_env("go", **options)

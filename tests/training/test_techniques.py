@@ -1,0 +1,171 @@
+"""KataGo's, AlphaGo Zero's and ScalphaGoZero's techniques."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+import pytest
+
+import zerojax
+from tests.helpers import after, rows, stack, tiny, tiny_go
+from zerojax.agents import passing
+from zerojax.agents.alphazero import step_in_rules
+from zerojax.agents.registry import make_agent
+from zerojax.config.schema import NetworkConfig, SearchConfig
+from zerojax.envs import make_env
+from zerojax.networks.towers import Tower
+from zerojax.search import forcing
+from zerojax.training import parallel, resignation
+from zerojax.training.act import act, new_game
+from zerojax.training.batches import sample
+from zerojax.training.iteration import fresh_state
+from zerojax.training.replay import insert
+from zerojax.training.sampling import offer
+
+
+def on_a_device(function, *arguments):
+    devices = jax.devices()[:1]
+    replicated = parallel.replicate(arguments, devices)
+    return parallel.unreplicate(parallel.pmap(function, devices)(*replicated))
+
+
+def self_play(agent):
+    key = jax.random.key(0)
+    games = jax.vmap(partial(new_game, agent))(jax.random.split(key, agent.config.selfplay.games))
+    return act(agent, agent.init(key), games, key)[1:]
+
+
+def played(*overrides):
+    return on_a_device(lambda _: self_play(make_agent(tiny(*overrides))), 0)
+
+
+@pytest.mark.parametrize("policy", ["gumbel", "puct"])
+def test_short_searches_give_no_policy_target(policy):
+    caps = ("search.simulations=9", "selfplay.fast_simulations=2", "selfplay.fast_share=0.75")
+    steps, _ = played(
+        f"search.policy={policy}", "selfplay.steps=200", "replay.capacity=4096", *caps
+    )
+    np.testing.assert_array_equal(steps.visits.sum(-1), np.where(steps.has_policy, 9, 2))
+    assert steps.has_policy.mean() == pytest.approx(0.25, abs=0.08)
+
+
+def test_the_temperature_falls_after_the_first_moves():
+    steps, _ = played("search.policy=puct", "selfplay.sampled_moves=2", "selfplay.steps=5")
+    assert steps.explored[:, :2].any()
+    assert not steps.explored[:, 2:].any()
+
+
+def test_forcing_serves_a_tried_move_that_is_short_of_its_quota():
+    def choice(visits):
+        logits = jnp.log(jnp.array([[0.9, 0.08, 0.02]]))
+        tree = type("Tree", (), {"children_prior_logits": logits, "children_visits": visits})
+        return forcing.with_forced_playouts(lambda *_: 0, k=2)(tree, 0)
+
+    # Of 100 visits, the second move's quota is sqrt(2 * 0.08 * 100) = 4. The third is untried.
+    assert choice(jnp.array([[97, 3, 0]])) == 1
+    assert choice(jnp.array([[95, 5, 0]])) == 0
+
+
+def test_pruning_agrees_with_taking_visits_away_one_by_one():
+    rng, k = np.random.default_rng(0), 2
+    prior = rng.dirichlet(np.ones(6), 200)
+    visits, q = rng.integers(0, 30, prior.shape), rng.uniform(-1, 1, prior.shape)
+    rate = 1.5 * np.sqrt(visits.sum(1, keepdims=True))
+    expected = visits.copy()
+    for p, n, values, (c,), kept in zip(prior, visits, q, rate, expected, strict=True):
+        best = n.argmax()
+        bar = values[best] + c * p[best] / (1 + n[best])
+        for move in set(range(6)) - {best}:
+            for _ in range(int(np.ceil(np.sqrt(k * p[move] * n.sum())))):
+                kept[move] -= kept[move] > 0 and values[move] + c * p[move] / kept[move] < bar
+            kept[move] *= not (kept[move] == 1 < n[move])
+    assert (expected < visits).mean() > 0.3
+    np.testing.assert_array_equal(forcing.prune(k, np.log(prior), visits, q, rate), expected)
+
+
+def test_resigning_loses_and_played_out_games_measure_it():
+    hasty = ("selfplay.resign_below=0", "selfplay.played_out=0.5", "selfplay.games=64")
+    steps, metrics = played(*hasty, "selfplay.steps=40", "replay.capacity=8192")
+    resigned, wrong = metrics["resigned"], metrics["false_resignations"]
+    assert (steps.reward == -1).sum() == resigned.total > 0  # no move loses tic-tac-toe at once
+    assert steps.terminated[steps.reward == -1].all()
+    assert 0 < wrong.total < wrong.weight <= resigned.weight - resigned.total
+
+
+@pytest.mark.parametrize(
+    ("player", "score", "wrong"), [(0, -1, 0), (0, 0, 1), (1, -1, 1), (1, 1, 0)]
+)
+def test_a_resignation_is_false_unless_the_game_was_lost(player, score, wrong):
+    watch = resignation.Watch(jnp.bool(True), jnp.int32(player))
+    assert resignation.verdict(watch, jnp.float32(score)) == (wrong, True)
+
+
+def test_ownership_and_score_are_the_movers_and_turn_with_the_board():
+    agent = make_agent(tiny_go("selfplay.steps=60", "train.batch_size=256", "replay.window=1"))
+
+    def batch_from(replay):
+        replay = insert(replay, self_play(agent)[0])
+        return sample(agent, {}, replay, offer(agent, replay), jax.random.key(0))[0].first
+
+    batch = on_a_device(batch_from, fresh_state(agent, 0).replay)
+    (owner, known), (score, _) = batch.auxiliary["ownership"], batch.auxiliary["score"]
+    assert known.all()
+    planes = batch.observation.reshape(256, 25, -1)
+    np.testing.assert_array_equal(score, owner.sum(1) + np.where(planes[:, 0, 4], -7.5, 7.5))
+
+    reply, answered = batch.auxiliary["opponent_policy"]
+    ending = answered == 0  # the last move, which here is often a pass
+    passed = ending & (batch.action == 25)
+    assert passed.any()
+    assert (owner[passed][planes[passed, :, 0]] == 1).all()
+    assert (owner[passed][planes[passed, :, 1]] == -1).all()
+    assert not (reply[:, :25] * planes[..., 0])[~ending].any()  # no reply is on the mover's stones
+
+
+@pytest.mark.parametrize(
+    ("rule", "may_pass"),
+    [("free", [1, 1, 1]), ("settled", [0, 1, 1]), ("last_resort", [0, 0, 1])],
+)
+def test_when_an_agent_may_pass(rule, may_pass):
+    env = make_env("go", size=3)
+    two_eyes = [1, 9, 3, 9, 4, 9, 5, 9, 6, 9, 7, 9, 8]
+    states = stack(after(env, []), after(env, [*two_eyes, 9]), after(env, two_eyes))
+    choices = jax.vmap(partial(passing.choices, env, SearchConfig(passing=rule)))(states)
+    assert choices[:, -1].tolist() == may_pass
+    np.testing.assert_array_equal(choices[:, :-1], states.legal[:, :-1])
+
+
+def test_only_leaves_around_a_pass_get_a_playout():
+    env = make_env("go", size=3, komi=0.5)
+
+    def evaluate(states):
+        return mctx.RootFnOutput(prior_logits=states.legal, value=jnp.full(3, 0.3), embedding=None)
+
+    step = jax.jit(passing.with_playouts(env, partial(step_in_rules, env, evaluate)))
+    states = stack(after(env, [4]), after(env, [4]), after(env, [4, 9]))
+    output, _ = step(jax.random.split(jax.random.key(0), 3), jnp.array([0, 9, 0]), states)
+    np.testing.assert_allclose(np.abs(output.value), [0.3, 1, 1])
+
+
+@pytest.mark.parametrize("pooling", [False, True])
+def test_global_pooling_lets_a_corner_see_the_far_corner(pooling):
+    tower, x = Tower(NetworkConfig(blocks=1, global_pooling=pooling)), jnp.zeros((2, 9, 9, 1))
+    y, _ = jax.jit(partial(tower.init_with_output, training=False))(
+        jax.random.key(0), x.at[1, 8, 8].set(1)
+    )
+    assert (y[0, 0, 0] != y[1, 0, 0]).any() == pooling
+
+
+def test_all_of_them_train_together(tmp_path):
+    config = tiny_go(
+        *("search.policy=puct", "search.c_base=null", "search.ties=random"),
+        *("search.pass_playouts=true", "search.passing=last_resort"),
+        *("selfplay.fast_share=0.5", "selfplay.fast_simulations=2", "selfplay.forced_playouts=2"),
+        *("selfplay.dirichlet_total=10.83", "selfplay.resign_below=-0.95", "run.iterations=10"),
+    )
+    zerojax.train(config, tmp_path / "run")
+    last = rows(tmp_path / "run")[-1]
+    losses = [last[f"{name}_loss"] for name in ("policy", "ownership", "score", "opponent_policy")]
+    assert all(0 < loss < 10 for loss in losses)
