@@ -56,7 +56,7 @@ def repeats(referee, earlier):
 
 def area(size, stones):
     board = boards.Board(size)
-    board.apply_setup(*(map(tuple, np.argwhere(colour)) for colour in stones), [])
+    board.apply_setup(*(np.argwhere(colour).tolist() for colour in stones), [])
     return board.area_score()
 
 

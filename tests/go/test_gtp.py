@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import COMMAND, NO_KO, SUPERKO, untrained_go
-from zerojax.go import protocol
+from tests.helpers import COMMAND, NO_KO, SUPERKO, require_program, untrained_go
+from zerojax.go import handicap, protocol
 from zerojax.go.clock import Clock
 from zerojax.go.engine import Engine
+from zerojax.go.notation import vertex
 
 KO = "b B5,w C5,b A4,w D4,b B3,w C3,b C4,w B4"  # White has just taken at B4
 VERTICES = [f"{column}{row}" for row in "54321" for column in "ABCDE"] + ["pass"]
@@ -166,6 +167,20 @@ def test_free_handicap(count):
     assert len(stones) == count
     assert set(ask("final_status_list alive").split()) == stones
     assert say("place_free_handicap 2") == "? board not empty\n\n"
+
+
+def test_fixed_handicaps_are_gnu_gos():
+    # On 12 x 12, GNU Go uses the fourth line, and the specification the third.
+    cases = [(size, count) for size in range(5, 20) if size != 12 for count in range(2, 10)]
+    script = "".join(f"boardsize {size}\nfixed_handicap {count}\n" for size, count in cases)
+    said = subprocess.check_output(
+        [require_program("gnugo"), "--mode=gtp"], input=script, text=True
+    )
+    for (size, count), response in zip(cases, said.split("\n\n")[1::2], strict=True):
+        status, *vertices = response.split()
+        assert (status == "=") == (count <= handicap.most_fixed(size))
+        if status == "=":
+            assert set(handicap.fixed(size, count)) == {vertex(size, x) for x in vertices}
 
 
 def test_analysis_is_in_leela_zeros_format_and_plays_nothing():

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import zerojax
-from tests.helpers import after, rows, stack, tiny, tiny_go
+from tests.helpers import after, rows, stack, tiny, tiny_go, untrained_go
 from zerojax.agents import passing
 from zerojax.agents.alphazero import step_in_rules
 from zerojax.agents.registry import make_agent
@@ -38,7 +38,8 @@ def self_play(agent):
 
 
 def played(*overrides):
-    return on_a_device(lambda _: self_play(make_agent(tiny(*overrides))), 0)
+    agent = make_agent(tiny(*overrides))
+    return on_a_device(lambda _: self_play(agent), 0)
 
 
 @pytest.mark.parametrize("policy", ["gumbel", "puct"])
@@ -52,7 +53,8 @@ def test_short_searches_give_no_policy_target(policy):
 
 
 def test_the_temperature_falls_after_the_first_moves():
-    steps, _ = played("search.policy=puct", "selfplay.sampled_moves=2", "selfplay.steps=5")
+    schedule = ("selfplay.sampled_moves=2", "selfplay.random_moves=0")
+    steps, _ = played("search.policy=puct", "selfplay.steps=5", *schedule)
     assert steps.explored[:, :2].any()
     assert not steps.explored[:, 2:].any()
 
@@ -135,6 +137,14 @@ def test_when_an_agent_may_pass(rule, may_pass):
     choices = jax.vmap(partial(passing.choices, env, SearchConfig(passing=rule)))(states)
     assert choices[:, -1].tolist() == may_pass
     np.testing.assert_array_equal(choices[:, :-1], states.legal[:, :-1])
+
+
+@pytest.mark.parametrize(("rule", "in_target"), [("settled", False), ("last_resort", True)])
+def test_a_pass_that_is_held_back(rule, in_target):
+    trained, config = untrained_go(), SearchConfig(simulations=0, passing=rule)
+    search = jax.jit(partial(trained.agent.search, trained.variables, config=config))
+    decision = search(stack(after(trained.agent.env, [])), jax.random.key(0)[None])
+    assert (decision.policy[0, 25] > 0) == in_target
 
 
 def test_only_leaves_around_a_pass_get_a_playout():

@@ -13,6 +13,7 @@ from zerojax.agents import passing
 from zerojax.config.schema import Config, SearchConfig, SelfPlayConfig
 from zerojax.envs import Env, State
 from zerojax.errors import InputError
+from zerojax.search.masks import mask
 from zerojax.search.planner import Decision, LaneRecurrent, Planner
 
 Variables = dict[str, Any]
@@ -129,8 +130,10 @@ class Agent(abc.ABC):
         fast: Array | None = None,
     ) -> Decision:
         """Chooses a move in each position, with one key for each. See `Planner` for the rest."""
-        planner = self.planner(variables, config, exploration, fast)
-        return planner.plan(keys, self.root(variables, states), self.choices(config, states))
+        root, choices = self.root(variables, states), self.choices(config, states)
+        if config.passing == "settled":  # or the policy would learn a pass that no game has tested
+            root = root.replace(prior_logits=mask(root.prior_logits, choices))
+        return self.planner(variables, config, exploration, fast).plan(keys, root, choices)
 
     def choices(self, config: SearchConfig, states: State) -> Array:
         """The moves that the agent allows itself."""

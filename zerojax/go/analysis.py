@@ -23,6 +23,11 @@ class Request(NamedTuple):
     least_moves: int
 
 
+def plain(board: Board, player: int) -> Request:
+    """Any move, and no report before the end."""
+    return Request(player, math.inf, np.ones(board.rules.num_actions, bool), 0)
+
+
 def request(board: Board, arguments: Sequence[str]) -> Request:
     """`[COLOUR] [[interval] CENTISECONDS] [minmoves N] [avoid|allow COLOUR VERTICES DEPTH]...`"""
     player, centiseconds, least = int(board.states[-1].player), 100, 0
@@ -54,7 +59,7 @@ def info(board: Board, thought: Thought, least_moves: int) -> str:
         if not (visits or order == 0 or (order < least_moves and prior > 0)):
             break
         rate = win_rate(thought.values[action] if visits else thought.value)
-        # The bound of a coin with this rate, whose variance no other rate's can pass.
+        # As for a coin, since nothing in [0, 1] with this mean varies more.
         bound = max(0.0, rate - 1.96 * math.sqrt(rate * (1 - rate) / max(visits, 1)))
         line = itertools.takewhile(lambda x: x >= 0, [action, *thought.lines[action].tolist()])
         parts += [

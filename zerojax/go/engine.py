@@ -8,11 +8,10 @@ from contextlib import suppress
 from copy import copy
 
 import numpy as np
-from sgfmill import handicap_layout
 
 import zerojax
 from zerojax.errors import InputError
-from zerojax.go import analysis, notation, protocol, records
+from zerojax.go import analysis, handicap, notation, protocol, records
 from zerojax.go.board import Board, IllegalMoveError
 from zerojax.go.clock import Clock
 from zerojax.go.protocol import CommandError, Handler
@@ -108,7 +107,7 @@ class Engine:
             raise CommandError("illegal move") from error
 
     def genmove(self, colour: str) -> str:
-        *_, thought = self._move(analysis.request(self._board, [_checked(colour), "0"]))
+        *_, thought = self._move(analysis.plain(self._board, protocol.colour(colour)))
         return self._board.name(thought.action)
 
     def reg_genmove(self, colour: str) -> str:
@@ -151,14 +150,14 @@ class Engine:
         return None
 
     def fixed_handicap(self, stones: str) -> str:
-        count = self._handicap_count(protocol.integer(stones), self._most_fixed())
-        return self._place_handicap(self._fixed(count))
+        count = self._handicap_count(protocol.integer(stones), handicap.most_fixed(self._env.size))
+        return self._place_handicap(handicap.fixed(self._env.size, count))
 
     def place_free_handicap(self, stones: str) -> str:
         """The fixed points first, and then the agent's first thoughts."""
         count = self._handicap_count(protocol.integer(stones), self._env.pass_action - 1)
-        fixed = min(count, self._most_fixed())
-        actions, board = self._fixed(fixed) if fixed else [], Board(self._env.size, 0)
+        size = self._env.size
+        actions, board = handicap.fixed(size, min(count, handicap.most_fixed(size))), Board(size, 0)
         for action in actions:
             board.add(Move(0, action))
         points = np.arange(self._env.num_actions) != self._env.pass_action
@@ -227,15 +226,6 @@ class Engine:
         if self._verbose:
             log_thought(self._env, state, thought)
 
-    def _most_fixed(self) -> int:
-        return handicap_layout.max_fixed_handicap_for_board_size(self._env.size)
-
-    def _fixed(self, count: int) -> list[int]:
-        size = self._env.size
-        return [
-            notation.from_sgfmill(size, x) for x in handicap_layout.handicap_points(count, size)
-        ]
-
     def _handicap_count(
         self, count: int, most: int, error: str = "invalid number of stones"
     ) -> int:
@@ -255,7 +245,3 @@ class Engine:
 
     def _names(self, points: np.ndarray) -> str:
         return " ".join(map(self._board.name, np.flatnonzero(points).tolist()))
-
-
-def _checked(colour: str) -> str:
-    return notation.COLOURS[protocol.colour(colour)]
