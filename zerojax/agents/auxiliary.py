@@ -36,9 +36,9 @@ def heads(config: Config, env: Env) -> tuple[str, ...]:
 
 def losses(
     config: Config, env: Env, predicted: dict[str, Array], batch: Batch
-) -> tuple[Array | float, dict[str, Mean]]:
+) -> tuple[Array, dict[str, Mean]]:
     """The weighted sum of the losses over the rows of `batch.first`, and each as a metric."""
-    total, metrics = 0.0, {}
+    total, metrics = jnp.float32(0), {}
     for name, weight in weights(config).items():
         if name not in predicted:
             raise InputError(f"The network has no '{name}' head: set train.{name}_weight=0.")

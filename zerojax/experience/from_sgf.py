@@ -72,7 +72,7 @@ def _checked(env: Go, record: Record) -> Record:
 def _arrays(env: Go, records: list[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The starting stones, the moves and the komi, padded to one shape."""
     stones = np.zeros((_BATCH, 2, env.size, env.size), bool)
-    moves = np.tile(np.int32(Move(0, env.pass_action)), (_BATCH, env.max_steps, 1))
+    moves = np.tile(np.array(Move(0, env.pass_action), np.int32), (_BATCH, env.max_steps, 1))
     komi = np.zeros(_BATCH, np.float32)
     for row, record in enumerate(records):
         for event in record.events:
@@ -125,7 +125,7 @@ def _with_result(record: Record, game: Step) -> Step:
     game = game._replace(
         reward=(last * reward).astype(np.float32),
         terminated=last,
-        has_outcome=np.full(len(last), for_black is not None),
+        has_outcome=game.has_outcome & (for_black is not None),
         ending=game.ending._replace(counted=last & agrees),
     )
-    return game._replace(value=outcomes(game))
+    return game._replace(value=outcomes(game))  # type: ignore[arg-type]

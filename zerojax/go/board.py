@@ -69,7 +69,7 @@ class Board:
         if isinstance(event, Move):
             return self._play(event, repeats)
         if event.player is not None:
-            state = state._replace(player=np.int32(event.player))
+            state = state._replace(player=jnp.int32(event.player))
         return jax.device_get(_set_up(self.rules, state, event.applied_to(self.stones)))
 
     def give_turn(self, player: int) -> None:

@@ -129,7 +129,8 @@ class Engine:
         """Under our rules, every stone that stands is alive."""
         if status.lower() not in ("alive", "dead", "seki"):
             raise CommandError("syntax error: a status is alive, dead or seki")
-        return self._names(self._board.stones.any(0)) if status.lower() == "alive" else ""
+        alive = np.flatnonzero(self._board.stones.any(0)).tolist()
+        return " ".join(map(self._board.name, alive)) if status.lower() == "alive" else ""
 
     def loadsgf(self, file: str, *more: str) -> None:
         words = [file, *more]
@@ -242,6 +243,3 @@ class Engine:
         self._board = Board(size, self._board.komi)
         self._board.add(SetUp(marks.reshape(3, size, size), player=1))
         return " ".join(map(self._board.name, actions))
-
-    def _names(self, points: np.ndarray) -> str:
-        return " ".join(map(self._board.name, np.flatnonzero(points).tolist()))

@@ -67,6 +67,7 @@ def empty(
     def zeros(dtype: jax.typing.DTypeLike, *shape: int) -> Array:
         return jnp.zeros((lanes, time, *shape), dtype)
 
+    ending = tally and Ending(zeros(jnp.int8, tally.ownership.size), zeros("float32"), zeros(bool))
     steps = Step(
         observation=zeros(observation.dtype, math.prod(observation.shape)),
         legal=zeros(bool, actions),
@@ -81,7 +82,7 @@ def empty(
         policy=zeros(jnp.float32, actions),
         value=zeros(jnp.float32),
         state=jax.tree.map(lambda x: zeros(x.dtype, *x.shape), state),
-        ending=tally and Ending(*(zeros(x.dtype, *x.shape) for x in tally), zeros(bool)),
+        ending=ending,
     )
     none_yet = jnp.zeros(lanes, jnp.int32)
     return Replay(steps, none_yet, none_yet, zeros(jnp.float32) if prioritised else None)

@@ -63,7 +63,7 @@ def repeating_moves(chains: Chains, stones: Array, player: Array, seen: Array) -
     """Where a move would give one of the hashes `[2, T]`, whose first is this board's."""
     names = _neighbours(chains.name * (side(stones, 1 - player) & (chains.liberties == 1)))
     # The hash changes by the key of the new stone, and by those of each captured chain, once.
-    keys = [_keys(stones.shape[-1]), *_neighbours(chains.keys)]
+    keys: list[Array | np.ndarray] = [_keys(stones.shape[-1]), *_neighbours(chains.keys)]
     counts = [np.ones(stones.shape[1:], bool)] + [
         reduce(operator.and_, [name != earlier for earlier in names[:i]], name > 0)
         for i, name in enumerate(names)
