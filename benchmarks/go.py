@@ -68,6 +68,7 @@ def one_game(moves: int = 20) -> str:
     trained = zerojax.load_agent("go7")
     env, thinker, key = trained.agent.env, Thinker(trained), jax.random.key(0)
     state, step, thoughts = env.init(key), jax.jit(env.step), []
+    thinker.warm_up(state)
     while len(thoughts) < moves and not state.terminated:
         thoughts.append(thinker.choose(state))
         state = step(state, jnp.int32(thoughts[-1].action), key)

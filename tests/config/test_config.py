@@ -12,7 +12,7 @@ from zerojax.config import Config
 from zerojax.config.loading import from_dict, to_yaml
 from zerojax.config.validation import flatten
 from zerojax.driver import preparation
-from zerojax.envs.registry import GAMES
+from zerojax.envs.registry import GAMES, rules_of
 
 
 @pytest.mark.parametrize("name", presets())
@@ -117,3 +117,9 @@ def test_a_bad_file_names_its_cause(text, cause, tmp_path):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(InputError, match=cause):
         load_config(tmp_path / "bad.yaml")
+
+
+def test_a_default_that_is_written_out_is_the_same_game():
+    written, implied = (load_config(name).env for name in ("go5", "go5_scalpha"))
+    assert written.komi != implied.komi
+    assert rules_of(written) == rules_of(implied) != rules_of(load_config("go5", "env.komi=9").env)

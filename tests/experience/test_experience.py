@@ -55,7 +55,7 @@ def test_a_folder_of_records_fills_the_replay_and_names_what_it_leaves_out(tmp_p
     (tmp_path / "deeper").mkdir()
     for name, text in {
         "deeper/WON.SGF": "(;SZ[5]KM[7.5]RE[W+17.5]HA[2]AB[aa][ba];W[cc];B[ee])",
-        "no result.sgf": "(;SZ[5];B[ab])",
+        "no result.sgf": "(;SZ[5]KM[0];B[ab])",
         "large.sgf": "(;SZ[9];B[aa])",
         "illegal.sgf": "(;SZ[5];B[aa];W[aa])",
         "cut.sgf": "(;SZ[5];B[a",
@@ -67,7 +67,13 @@ def test_a_folder_of_records_fills_the_replay_and_names_what_it_leaves_out(tmp_p
     found = zip(steps.policy.argmax(-1), steps.mover, steps.has_outcome, steps.value, strict=True)
     assert set(found) == {(12, 1, True, 1), (24, 0, True, -1), (5, 0, False, 0)}
     assert not steps.ending.counted.any()  # our count of that board is not the record's
-    for name in ("Records left out: 3", "large.sgf", "illegal.sgf: move 2", "cut.sgf"):
+    for name in (
+        "Records left out: 3",
+        "large.sgf",
+        "illegal.sgf: move 2",
+        "cut.sgf",
+        "komi=7.5: 1.",
+    ):
         assert name in caplog.text
 
 

@@ -156,9 +156,10 @@ def test_a_bad_record_leaves_the_board_as_it_was(tmp_path):
 
 
 def test_printsgf_replaces_no_other_file(tmp_path):
-    (file := tmp_path / "notes.txt").write_text("mine")
-    assert say(f"printsgf {file}").startswith("?")
-    assert file.read_text() == "mine"
+    for name, text in {"notes.sgf": "mine", "main.c": "for (;;) {}"}.items():
+        (file := tmp_path / name).write_text(text)
+        assert say(f"printsgf {file}").startswith("?")
+        assert file.read_text() == text
 
 
 @pytest.mark.parametrize("count", [2, 24])
@@ -190,6 +191,17 @@ def test_analysis_is_in_leela_zeros_format_and_plays_nothing():
     assert sum(visits(last).values()) == 8 * 30  # a full tree
     assert not {"C3", "pass"} & visits(last).keys()
     assert ask("final_status_list alive") == ""
+
+
+def test_a_narrowed_analysis_shares_no_tree_with_a_whole_one():
+    play("b C3,w pass")  # passing wins, and the search proves it
+    for options, wanted in [("", "pass"), ("allow b A1 1", "A1"), ("", "pass")]:
+        found = visits(ask(f"lz-analyze b {options}").splitlines()[-1])
+        assert found[wanted] > 4 * 30
+
+
+def test_lizzie_accepts_the_version():
+    assert int(ask("version").split()[0].split(".")[1]) >= 15
 
 
 def test_with_no_time_left_it_moves_at_once():

@@ -71,7 +71,14 @@ def test_a_repeated_board_is_replayed_and_reported(file):
 
 @pytest.mark.parametrize(
     ("root", "komi"),
-    [("KM[]", 9), ("", 9), ("KM[0]", 0), ("KM[375]", 7.5), ("AP[foxwq]KM[650]", 6.5)],
+    [
+        ("KM[]", 9),
+        ("", 9),
+        ("KM[0]", 0),
+        ("KM[375]", 7.5),
+        ("AP[foxwq]KM[350]", 7),
+        ("AP[foxwq]KM[650]", 6.5),
+    ],
 )
 def test_the_komi_for_play(root, komi, file):
     assert read_records(file(f"(;{root})"))[0].komi(default=9) == komi
@@ -82,6 +89,8 @@ def test_the_komi_for_play(root, komi, file):
     [
         ("", "holds no game"),
         (GAME[:-9], "cut off"),
+        ("(;SZ[7];B[aa])\n;W[bb];B[cc])", "line 2 has a move outside any game"),
+        ("(GM[1];B[aa])(;B[bb])", "line 1 has a move outside any game"),
         ("(;GM[3])", "no game of Go"),
         ("(;SZ[9:13])", "square board"),
         ("(;KM[lots])", "as a number"),

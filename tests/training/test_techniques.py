@@ -141,10 +141,12 @@ def test_when_an_agent_may_pass(rule, may_pass):
 
 @pytest.mark.parametrize(("rule", "in_target"), [("settled", False), ("last_resort", True)])
 def test_a_pass_that_is_held_back(rule, in_target):
-    trained, config = untrained_go(), SearchConfig(simulations=0, passing=rule)
+    trained, config = untrained_go(), SearchConfig("puct", simulations=200, passing=rule)
     search = jax.jit(partial(trained.agent.search, trained.variables, config=config))
-    decision = search(stack(after(trained.agent.env, [])), jax.random.key(0)[None])
+    winning_by_a_pass = stack(after(trained.agent.env, [12, 25]))
+    decision = search(winning_by_a_pass, jax.random.key(0)[None])
     assert (decision.policy[0, 25] > 0) == in_target
+    assert decision.policy[0, decision.action[0]] == decision.policy[0, :25].max() > 0
 
 
 def test_only_leaves_around_a_pass_get_a_playout():

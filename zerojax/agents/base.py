@@ -130,10 +130,16 @@ class Agent(abc.ABC):
         fast: Array | None = None,
     ) -> Decision:
         """Chooses a move in each position, with one key for each. See `Planner` for the rest."""
-        root, choices = self.root(variables, states), self.choices(config, states)
-        if config.passing == "settled":  # or the policy would learn a pass that no game has tested
-            root = root.replace(prior_logits=mask(root.prior_logits, choices))
-        return self.planner(variables, config, exploration, fast).plan(keys, root, choices)
+        root, planner = (
+            self.root(variables, states),
+            self.planner(variables, config, exploration, fast),
+        )
+        root = root.replace(prior_logits=mask(root.prior_logits, self.candidates(config, states)))
+        return planner.plan(keys, root, self.choices(config, states))
+
+    def candidates(self, config: SearchConfig, states: State) -> Array:
+        """The moves that the root searches. One that is never played would be learned untested."""
+        return self.choices(config, states) if config.passing == "settled" else states.legal
 
     def choices(self, config: SearchConfig, states: State) -> Array:
         """The moves that the agent allows itself."""
@@ -148,6 +154,7 @@ class Agent(abc.ABC):
     ) -> Planner:
         """The agent's search, for roots that are evaluated already and need not be real."""
         solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
+        solvable &= config.passing == "free"  # or a proof could rest on a pass that is held back
         recurrent: LaneRecurrent = partial(self.recurrent, variables)
         if config.pass_playouts:
             recurrent = passing.with_playouts(self.env, recurrent)

@@ -1,5 +1,7 @@
 """Finds a game by name."""
 
+import inspect
+
 import jax
 import jax.numpy as jnp
 
@@ -49,7 +51,10 @@ def rules_of(config: EnvConfig) -> dict[str, object]:
 
 
 def settings_of(config: EnvConfig) -> dict[str, object]:
-    return {"name": config.name, **_options(config)}
+    """Less those that only repeat the game's defaults."""
+    declared = inspect.signature(resolve("game", config.name, GAMES, Env)).parameters
+    defaults = [(name, parameter.default) for name, parameter in declared.items()]
+    return {"name": config.name} | dict(x for x in _options(config).items() if x not in defaults)
 
 
 def _options(config: EnvConfig) -> dict[str, object]:

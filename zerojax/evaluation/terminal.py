@@ -31,6 +31,7 @@ def play(
     thinker = Thinker(trained, simulations)
     step, key = jax.jit(partial(advance, env)), jax.random.key(0)
     game, reward = Game.start(env, key), 0.0
+    thinker.warm_up(game.state)
 
     print(f"You move {'second' if second else 'first'}. Type a move, or quit.")
     while not is_over(game.state):

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+import tempfile
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ from zerojax.training.act import act, new_game
 from zerojax.training.replay import Step
 
 MAX_GAMES = 10**6
+_IN_FULL = ("selfplay.fast_share=0", "selfplay.random_opening=0")
 
 
 def selfplay(
@@ -50,10 +52,11 @@ def selfplay(
     machine.use_compile_cache()
     trained = load_agent(agent)
     budget = [] if simulations is None else [f"search.simulations={simulations}"]
-    config = from_dict(asdict(trained.agent.config), "selfplay.fast_share=0", *budget, *overrides)
+    config = from_dict(asdict(trained.agent.config), *_IN_FULL, *budget, *overrides)
     player = make_agent(config)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()  # fails now, and not after the games
         played = _play(player, trained.variables, games, seed)
         settings = {"search": asdict(config.search), "selfplay": asdict(config.selfplay)}
         write_experience(path, player, played, params_sha256=trained.params_sha256, **settings)

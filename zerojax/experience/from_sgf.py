@@ -29,15 +29,21 @@ _NAMED = 10  # skipped records that are reported one by one
 def games_from_records(env: Go, files: list[Path]) -> Iterator[Step]:
     """One bad record stops nothing, and none is left out without a word."""
     skipped: list[str] = []
-    records = _usable(env, files, skipped)
+    records, other_komi = _usable(env, files, skipped), 0
     while batch := list(itertools.islice(records, _BATCH)):
         steps, placeable = jax.device_get(_replay(env, *_arrays(env, batch)))
         for row, record in enumerate(batch):
             own = row, slice(len(record.moves))
             if placeable[own].all():
+                other_komi += record.komi(env.komi) != env.komi
                 yield _with_result(record, jax.tree.map(lambda x, own=own: x[own].copy(), steps))
             else:
                 skipped += [f"{record.name}: move {placeable[own].argmin() + 1} is illegal."]
+    if other_komi:
+        log.warning(
+            f"Records whose komi is not env.komi={env.komi:g}: {other_komi:,}. "
+            "The network sees no komi, so their results will bias its values."
+        )
     if skipped:
         more = [f"And {len(skipped) - _NAMED:,} more."] if skipped[_NAMED:] else []
         log.warning("\n  ".join([f"Records left out: {len(skipped):,}.", *skipped[:_NAMED], *more]))

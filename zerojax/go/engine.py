@@ -4,6 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 
@@ -59,11 +60,20 @@ class Engine:
         self.handlers: dict[str, Handler] = {
             name: getattr(self, name.replace("-", "_")) for name in _COMMANDS.split()
         }
-        self._thinker, self._new_clock = Thinker(trained, simulations), Clock()
-        self._board = Board(env.size, env.komi)
-        self.play("b", "pass")  # compiles the rules too, before any clock runs
-        self._board.state_for(env, 0)
+        self._board, self._new_clock = Board(env.size, env.komi), Clock()
         self.clear_board()
+        # In the background, since a GUI waits only seconds for the engine's name.
+        self._compiled = ThreadPoolExecutor(1).submit(self._compile, Thinker(trained, simulations))
+
+    def _compile(self, thinker: Thinker) -> Thinker:
+        board = Board(self._env.size, self._env.komi)
+        board.add(Move(0, 0))
+        thinker.warm_up(board.state_for(self._env, 1))
+        return thinker
+
+    @property
+    def _thinker(self) -> Thinker:
+        return self._compiled.result()
 
     def protocol_version(self) -> str:
         return "2"
@@ -72,7 +82,8 @@ class Engine:
         return "zerojax"
 
     def version(self) -> str:
-        return zerojax.__version__
+        """Lizzie reads the first word as Leela Zero's version, and objects to one below 0.15."""
+        return f"0.17 (zerojax {zerojax.__version__})"
 
     def known_command(self, name: str) -> str:
         return "true" if name.lower() in self.handlers else "false"
@@ -183,6 +194,7 @@ class Engine:
             raise CommandError("syntax error: a time is not negative")
         self._new_clock = Clock.start(seconds[0], seconds[1], protocol.integer(moves))
         self._clocks = [copy(self._new_clock) for _ in notation.COLOURS]
+        self._compiled.result()  # before the clock runs
 
     def time_left(self, colour: str, seconds: str, moves: str) -> None:
         clock = self._clocks[protocol.colour(colour)]

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ MAX_EVENTS = 4000
 
 Node = dict[str, list[bytes]]
 _REMEDY = "Mend it in an SGF editor, or download it again."
+_GAME_OR_MOVE = re.compile(rb"\(\s*;|;\s*([BW])\[")
 _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[(?!(?i:utf-?16))([\w-]+)\]")
 
 
@@ -73,7 +75,7 @@ class Record(NamedTuple):
             return default if komi is None else komi
         if abs(komi) <= self.size**2 and b"foxwq" not in self.tree.sequence[0].get("AP", []):
             return komi
-        return komi / 50 if komi % 50 else komi / 100
+        return komi / 50 if komi % 50 or komi == 350 else komi / 100
 
 
 def read_records(file: str | os.PathLike[str]) -> list[Record]:
@@ -156,10 +158,11 @@ def with_comments(record: Record, comments: Sequence[str]) -> bytes:
 def check_writable(file: str | os.PathLike[str]) -> None:
     """A record may replace only another record."""
     if os.path.exists(file) and (not os.path.isfile(file) or os.path.getsize(file)):
-        try:
-            read_trees(file)
-        except InputError as error:
-            raise InputError(f"{file} exists, and is no SGF file. Choose another name.") from error
+        # The name counts too: sgfmill finds a game in any text that holds `(;)`.
+        with suppress(InputError):
+            if Path(file).suffix.lower() == ".sgf" and read_trees(file):
+                return
+        raise InputError(f"{file} exists, and is no .sgf record. Choose another name.")
 
 
 def write_records(file: str | os.PathLike[str], data: bytes) -> None:
@@ -175,7 +178,13 @@ def _parse(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:
     # sgfmill reads bytes, and in Shift JIS or GBK, half of a character can look like `\` or `]`.
     declared = (found := _CHARSET.search(data)) and webencodings.lookup(found[1].decode())
     text, encoding = webencodings.decode(data, declared or "utf-8", "surrogateescape")
-    trees = sgf_grammar.parse_sgf_collection(text.encode(errors="surrogateescape"))
+    data = text.encode(errors="surrogateescape")
+    trees, end = sgf_grammar.parse_sgf_collection(data), 0
+    for _ in range(len(trees) + 1):  # sgfmill skips whatever lies between games
+        if (first := _GAME_OR_MOVE.search(data, end)) and first[1]:
+            line = data.count(b"\n", 0, first.start()) + 1
+            raise ValueError(f"line {line} has a move outside any game; check the brackets")
+        end = sgf_grammar.tokenise(data, end)[1]
     if encoding.name != "utf-8":
         for tree in trees:
             tree.sequence[0]["CA"] = [b"UTF-8"]

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -51,7 +52,7 @@ class Thought(NamedTuple):
 
 
 class Thinker:
-    """Searches as an agent's `play` config says. Making one compiles all that it will need.
+    """Searches as an agent's `play` config says.
 
     The tree is kept only under PUCT in the real rules: Gumbel plans a whole search from its
     budget, and a learned model's nodes are not the positions that later arise.
@@ -76,8 +77,12 @@ class Thinker:
         self._extend = jax.jit(self._extend_pure, donate_argnums=2)
         self._reroot = jax.jit(reuse.subtree)
         self._find = jax.jit(reuse.find)
+        self._candidates = jax.jit(partial(agent.candidates, config))
+
+    def warm_up(self, state: State) -> None:
+        """Compiles all that a search will need."""
         for _ in range(2):  # the second finds the first's tree
-            self.choose(agent.env.init(self._key), seconds=0)
+            self.choose(state, seconds=0)
         self._search = None
 
     def choose(self, state: State, seconds: float = math.inf) -> Thought:
@@ -100,15 +105,18 @@ class Thinker:
         began = reported = time.monotonic()
         self._key = jax.random.fold_in(self._key, 1)
         states = jax.tree.map(lambda x: np.asarray(x)[None], state)
-        legal = states.legal
-        allowed = legal & allowed if allowed is not None and (legal & allowed).any() else legal
-        search = self._start(states, allowed)
+        narrowed = states.legal & (True if allowed is None else allowed)
+        whole = not narrowed.any() or (narrowed == states.legal).all()
+        if not whole:  # such a search neither takes nor leaves a tree
+            self._search = None
+        search = self._start(states, np.asarray(self._candidates(states)) if whole else narrowed)
         kept = int(search.next_node[0]) - 1
         goal = min(self._capacity - kept, self._capacity if fill else self.simulations)
         done, part = 0, 1
         while True:
             part, before = min(part, goal - done), time.monotonic()
-            search = self._search = self._extend(self._variables, self._key, search, part)
+            search = self._extend(self._variables, self._key, search, part)
+            self._search = search if whole else None
             search.next_node.block_until_ready()
             done, now = done + part, time.monotonic()
             each, left = (now - before) / max(part, 1), began + seconds - now
@@ -130,9 +138,9 @@ class Thinker:
     def _begin_pure(
         self, variables: Variables, key: Array, states: State, allowed: Array
     ) -> Search:
-        planner = self._agent.planner(variables, self._config)
-        search = planner.begin(key[None], self._agent.root(variables, states), self._capacity)
-        return search._replace(tree=search.tree.replace(root_invalid_actions=~allowed))
+        root = self._agent.root(variables, states)
+        root = root.replace(prior_logits=mask(root.prior_logits, allowed))
+        return self._agent.planner(variables, self._config).begin(key[None], root, self._capacity)
 
     def _extend_pure(self, variables: Variables, key: Array, search: Search, n: Array) -> Search:
         return self._agent.planner(variables, self._config).extend(key[None], search, n)
