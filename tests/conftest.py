@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("JAX_NUM_CPU_DEVICES", "4")
+# Compiling takes most of the tests' time, and their programs are too small to repay optimising.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
 # Workers and the commands they start share one fresh compile cache.
 if "ZEROJAX_TEST_CACHE" not in os.environ:
     _cache = tempfile.TemporaryDirectory()

@@ -53,7 +53,8 @@ def test_the_dynamics_can_tell_every_action_from_every_other(game, network, shap
 
 @pytest.mark.parametrize("name", zerojax.presets())
 def test_it_fits_every_game(name):
-    agent = make_agent(zerojax.load_config(name, "agent.name=muzero"))
+    no_rules = ("search.pass_playouts=false", "play.pass_playouts=false")
+    agent = make_agent(zerojax.load_config(name, "agent.name=muzero", *no_rules))
     state = state_shapes(agent)
 
     def search(variables, states):

@@ -46,7 +46,8 @@ def test_a_run_stopped_three_ways_ends_with_the_same_weights(tmp_path):
 
 
 def test_the_tic_tac_toe_preset_learns_and_can_be_judged(tmp_path):
-    environment = {k: v for k, v in os.environ.items() if k != "JAX_NUM_CPU_DEVICES"}
+    for_tests = ("JAX_NUM_CPU_DEVICES", "XLA_FLAGS")
+    environment = {k: v for k, v in os.environ.items() if k not in for_tests}
     done = zerojax_command("train", "tic_tac_toe", "--out", "a run", cwd=tmp_path, env=environment)
     assert "against random" in done.stderr
     assert as_json("export", "a run", "t.agent", cwd=tmp_path)["bytes"] < 500_000
