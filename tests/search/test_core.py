@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import mctx
 import numpy as np
 
+import zerojax
 from tests.search.test_policies import make_root, recurrent
 from zerojax.search import core
 from zerojax.search.rules import puct_rules
@@ -39,11 +40,12 @@ def test_extends_in_parts_with_one_compilation():
     assert len(traces) == 1
 
 
-def test_no_loop_copies_a_whole_tree():
-    def copies_in_loops(function, *arguments):
-        program = jax.jit(function).lower(*arguments).compile().as_text()
-        return re.findall(r"\[16,31,70\]\S* (?:copy|select)\(", program.partition("\nENTRY")[0])
+def copies_in_loops(function, *arguments, pattern=r"\[16,31,70\]\S* (?:copy|select)\("):
+    program = jax.jit(function).lower(*arguments).compile().as_text()
+    return re.findall(pattern, program.partition("\nENTRY")[0])
 
+
+def test_no_loop_copies_a_whole_tree():
     step, start = partial(recurrent, 1.0), begin(16, 70, capacity=30)
     for rules in (RULES, RULES._replace(stop_at_end=True, prove=True)):
         assert not copies_in_loops(
@@ -51,3 +53,12 @@ def test_no_loop_copies_a_whole_tree():
         )
     stock = partial(mctx.muzero_policy, 1.0, recurrent_fn=recurrent, num_simulations=30)
     assert copies_in_loops(stock, start.key, make_root(np.random.default_rng(0), 16, 70, 1.0))
+
+
+def test_no_loop_copies_the_tree_of_one_game():
+    """With one lane every gather is a slice, which XLA is quick to fuse into a write."""
+    trained = zerojax.load_agent("go7", "play.simulations=2000")
+    agent, keys = trained.agent, jax.random.key(0)[None]
+    search = partial(agent.search, config=agent.config.play)
+    arguments = trained.variables, jax.vmap(agent.env.init)(keys), keys
+    assert not copies_in_loops(search, *arguments, pattern=r"\[1,2001[\d,]*\]\S* copy\(")

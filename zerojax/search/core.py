@@ -52,6 +52,18 @@ class _Edge(NamedTuple):
     leaf: Array
 
 
+class _Ready(NamedTuple):
+    """Where the next simulation's descent ends, and the embedding of the node above.
+
+    They are read at the end of the one before. Read at the start, they would be fused into the
+    writes of the new node, and XLA would copy the tree so as to read it as it was.
+    """
+
+    search: Search
+    edge: _Edge
+    embedding: Any
+
+
 class _Climbers(NamedTuple):
     """Backups on their way up, each at `node`. Values are for the player who moves there."""
 
@@ -87,9 +99,9 @@ def extend(
     """Runs more simulations. The count may be traced; in all it must fit the capacity."""
     batch, _, actions = search.tree.children_index.shape
 
-    def simulate(_: Array, search: Search) -> Search:
+    def simulate(_: Array, carry: _Ready) -> _Ready:
+        search, edge, embedding = carry
         key, _, step_key = jax.random.split(search.key, 3)  # as mctx splits it
-        edge, embedding = _next_edge(search)
         step, embedding = recurrent(step_key, edge.action, embedding)
         chex.assert_shape(step.prior_logits, (batch, actions))
         chex.assert_shape([step.reward, step.discount, step.value], (batch,))
@@ -99,22 +111,18 @@ def extend(
         climbers = _Climbers(edge.lane, edge.leaf, edge.parent, value, proofs.of_leaf(step))
         search, climbers = _climb(rules, search, climbers)
         search = _absorb(rules, search, climbers)[0]
-        return _choose_at_root(rules, search)._replace(key=key)
+        return _descend(rules, search._replace(key=key))
 
-    return loop_fn(0, simulations, simulate, _choose_at_root(rules, search))
+    return loop_fn(0, simulations, simulate, _descend(rules, search)).search
 
 
-def _next_edge(search: Search) -> tuple[_Edge, Any]:
-    """Where this simulation's descent ends, and the embedding of the node above."""
+def _descend(rules: Rules, search: Search) -> _Ready:
     tree, lane = search.tree, jnp.arange(len(search.frontier))
+    search = _choose(rules.root, search, lane, ROOT)
     parent, action = jnp.divmod(search.frontier[:, ROOT], tree.num_actions)
     child = get(tree.children_index, lane, parent, action)
     edge = _Edge(lane, parent, action, jnp.where(child < 0, search.next_node, child))
-    return edge, jax.tree.map(lambda x: get(x, lane, parent), tree.embeddings)
-
-
-def _choose_at_root(rules: Rules, search: Search) -> Search:
-    return _choose(rules.root, search, jnp.arange(len(search.frontier)), ROOT)
+    return _Ready(search, edge, jax.tree.map(lambda x: get(x, lane, parent), tree.embeddings))
 
 
 def _choose(rule: Rule, search: Search, lane: Array, node: Array | int) -> Search:

@@ -10,6 +10,7 @@ import mctx
 from jax import Array
 
 ROOT = mctx.Tree.ROOT_INDEX
+_FEW_LANES = 8
 
 Rule = Callable[[mctx.Tree, Array], Array]
 """Picks an action at a node of an unbatched tree, from that node's own statistics."""
@@ -49,7 +50,8 @@ def apply_rule(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> A
     """Applies a rule at some nodes, or at one node of every lane. It sees a tree of one node."""
     by_lane = {"root_invalid_actions": tree.root_invalid_actions, "extra_data": tree.extra_data}
     by_node = tree.replace(**dict.fromkeys(by_lane), embeddings=None)
-    rows = slice(None) if isinstance(node, int) else lane  # a slice is cheaper than a gather
+    # One slice is cheaper than a gather, but a few lanes are best read each by itself.
+    rows = slice(None) if isinstance(node, int) and len(lane) > _FEW_LANES else lane
     view = jax.tree.map(lambda x: get(x, rows, node)[:, None], by_node)
     view = view.replace(**jax.tree.map(lambda x: get(x, rows), by_lane))
     return jax.vmap(lambda one: rule(one, jnp.int32(0)))(view)
@@ -60,7 +62,7 @@ def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:
     # XLA's CPU backend judges a gather by the size of the whole array, and wakes its threads
     # to share out a few numbers. It does not do that to slices.
     large_on_cpu = x.size >= 2**16 and jax.default_backend() == "cpu"
-    if large_on_cpu and not isinstance(lane, slice) and len(lane) <= 8:
+    if large_on_cpu and not isinstance(lane, slice) and len(lane) <= _FEW_LANES:
         return jnp.stack(
             [_slice(x, *index) for index in zip(*jnp.broadcast_arrays(lane, *rest), strict=True)]
         )
@@ -79,4 +81,6 @@ def increment(x: Array, *index: Array | int) -> Array:
 def _slice(x: Array, *index: Array) -> Array:
     row = x.shape[len(index) :]
     start, sizes = index + (jnp.int32(0),) * len(row), (1,) * len(index) + row
-    return jax.lax.dynamic_slice(x, start, sizes, allow_negative_indices=False).reshape(row)
+    part = jax.lax.dynamic_slice(x, start, sizes, allow_negative_indices=False)
+    # Or XLA repeats the last write inside this read, on a copy of the whole array.
+    return jax.lax.optimization_barrier(part.reshape(row))
