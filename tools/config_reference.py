@@ -43,7 +43,7 @@ def page() -> str:
         keys = [key for key in walk(config) if key[0].partition(".")[0] == section]
         if section == "play":
             changed = [
-                f"`{k}={x}`" for k, _, x in keys if x != defaults[k.replace("play", "search")]
+                f"`{k}={x}`" for k, _, x in keys if x != defaults[k.replace("play.", "search.", 1)]
             ]
             parts.append(
                 f"## play\n\nThe keys of `search`, with the defaults {', '.join(changed)}.\n"
