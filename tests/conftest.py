@@ -18,6 +18,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_runtest_teardown(item, nextitem):
+    """Compiled programs hold memory maps, and the suite's are more than Linux allows a process."""
+    if nextitem is not None and nextitem.path.parent != item.path.parent:
+        import jax
+
+        jax.clear_caches()
+
+
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """A finished run of six iterations. Copy it before changing it."""

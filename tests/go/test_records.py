@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 
 import pytest
 from sgfmill import sgf
@@ -20,11 +21,14 @@ def file(tmp_path):
     return write
 
 
-def test_real_records_agree_with_sgfmill():
+def test_real_records_agree_with_sgfmill(monkeypatch):
     folder = shared("sgf")
     expected = json.loads((folder / "expected.json").read_text())
     assert len(expected) == 42
-    assert {name: zerojax.sgf(folder / name) for name in expected} == expected
+    monkeypatch.delenv("XLA_FLAGS")  # 7,000 moves do repay optimising, in a process of their own
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        reports = pool.map(zerojax.sgf, [folder / name for name in expected])
+    assert dict(zip(expected, reports, strict=True)) == expected
 
 
 @pytest.mark.parametrize(

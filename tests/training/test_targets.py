@@ -93,7 +93,8 @@ def test_each_step_of_an_unroll_looks_as_far_ahead_and_bootstraps_from_fresh_val
 
 def unrolled(**fields):
     """Six steps, in which every number that belongs to the next game is 7."""
-    lane = steps(6, has_outcome=[1] * 6, policy=[[7]] * 6, observation=[[1]] * 6, **fields)
+    teaches = {"has_outcome": [1] * 6, "has_policy": [1] * 6}
+    lane = steps(6, policy=[[7]] * 6, observation=[[1]] * 6, **teaches, **fields)
     window = as_window(lane)
     batch = unroll(window, window.value, np.roll(window.mover, -1, 0), np.int32(3), np.ones(1))
     return jax.tree.map(lambda x: x.ravel().tolist(), batch)
