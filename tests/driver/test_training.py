@@ -7,6 +7,7 @@ import shutil
 import signal
 import struct
 
+import orbax.checkpoint as ocp
 import pytest
 from tensorboardX.proto.event_pb2 import Event
 
@@ -89,12 +90,18 @@ def test_a_second_ctrl_c_stops_at_once_and_loses_no_checkpoint(tiny_run, tmp_pat
 
 
 def flip_a_byte(folder):
-    largest = max(
-        (p for p in folder.rglob("*") if p.is_file() and p.parent.name == "d"), key=os.path.getsize
-    )
-    data = bytearray(largest.read_bytes())
-    data[len(data) // 2 : len(data) // 2 + 64] = bytes(range(64))
-    largest.write_bytes(data)
+    """In every data file, since Orbax leaves bytes in some that it never reads again."""
+    for path in folder.rglob("d/*"):
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2] ^= 0xFF
+        path.write_bytes(data)
+
+
+def change_a_number(folder):
+    """Orbax reads this well, so only our checksum can tell."""
+    checkpointer = ocp.Checkpointer(ocp.StandardCheckpointHandler())
+    arrays = checkpointer.restore(folder)
+    checkpointer.save(folder, arrays | {"spent.frames": arrays["spent.frames"] + 1}, force=True)
 
 
 def empty_every_file(folder):
@@ -103,7 +110,7 @@ def empty_every_file(folder):
             path.write_bytes(b"")
 
 
-@pytest.mark.parametrize("damage", [flip_a_byte, empty_every_file])
+@pytest.mark.parametrize("damage", [flip_a_byte, change_a_number, empty_every_file])
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, run, tiny_run, caplog):
     damage(run / "checkpoints" / "6")
     (run / "checkpoints" / "8.orbax-checkpoint-tmp").mkdir()
