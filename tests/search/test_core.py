@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import mctx
 import numpy as np
+import pytest
 
 import zerojax
 from tests.search.test_policies import make_root, recurrent
@@ -55,10 +56,12 @@ def test_no_loop_copies_a_whole_tree():
     assert copies_in_loops(stock, start.key, make_root(np.random.default_rng(0), 16, 70, 1.0))
 
 
-def test_no_loop_copies_the_tree_of_one_game():
+@pytest.mark.parametrize("simulations", [800, 2000])  # `get` reads the two sizes in different ways
+def test_no_loop_copies_the_tree_of_one_game(simulations):
     """With one lane every gather is a slice, which XLA is quick to fuse into a write."""
-    trained = zerojax.load_agent("go7", "play.simulations=2000")
+    trained = zerojax.load_agent("go7", f"play.simulations={simulations}")
     agent, keys = trained.agent, jax.random.key(0)[None]
     search = partial(agent.search, config=agent.config.play)
     arguments = trained.variables, jax.vmap(agent.env.init)(keys), keys
-    assert not copies_in_loops(search, *arguments, pattern=r"\[1,2001[\d,]*\]\S* copy\(")
+    pattern = rf"\[1,{simulations + 1}[\d,]*\]\S* copy\("
+    assert not copies_in_loops(search, *arguments, pattern=pattern)
