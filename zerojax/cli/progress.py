@@ -15,11 +15,14 @@ _SECONDS_BETWEEN_LINES = 15
 
 @contextmanager
 def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]]:
-    """Yields a callback for `train`. The line of each evaluation stays on the screen."""
-    strength, printed = "", -math.inf
+    """Yields a callback for one run, or several in turn. Each evaluation's line stays on screen."""
+    strength, printed, iteration = "", -math.inf, 0
 
     def show(row: dict[str, Any]) -> None:
-        nonlocal strength, printed
+        nonlocal strength, printed, iteration
+        if row["iteration"] != iteration + 1:  # another run, with its own clock and evaluations
+            strength, printed = "", -math.inf
+        iteration = row["iteration"]
         if "eval_score" in row:
             strength = f"  {row['eval_score']:.0%} against {opponent}"
         if "eval_return" in row:
