@@ -1,27 +1,36 @@
 """From a preset or a YAML file, and `key=value` overrides, to a checked `Config`."""
 
+import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import yaml
-from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 
+from zerojax.config import values as words
+from zerojax.config.effects import idle_keys
 from zerojax.config.schema import Config
-from zerojax.config.validation import BUDGETS, validate, walk
+from zerojax.config.validation import BUDGETS, flatten, validate, walk
 from zerojax.errors import InputError, unknown
 
 MAX_FILE_BYTES = 2**16
+log = logging.getLogger("zerojax")
 
-_FIELDS = {name: field for name, field, _ in walk(Config())}
-_TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+_KINDS = {name: field.type for name, field, _ in walk(Config())}
+_OPTIONS = "env.options"
 
 # The wheel carries a copy of the checkout's configs/.
 _IN_WHEEL = Path(__file__).with_name("presets")
 _PRESETS = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "configs"
+
+
+class _Layer(NamedTuple):
+    """Settings by their dotted keys. Only a user's own may hold a reference, `${...}`."""
+
+    settings: dict[str, Any]
+    by_user: bool
 
 
 def presets() -> dict[str, str]:
@@ -35,23 +44,49 @@ def presets() -> dict[str, str]:
 def load_config(source: str | os.PathLike[str], *overrides: str) -> Config:
     """Reads a preset or a YAML file, then applies overrides such as `"search.simulations=32"`.
 
-    A file may start from a preset or another file, with `base: NAME`.
+    A file may start from a preset or another file, with `base: NAME`. A setting that has no
+    effect is logged, with the reason.
     """
-    return _build([*_read_layers(os.fspath(source), Path(), ())], overrides)
+    return _announced(*read_config(source, *overrides))
+
+
+def read_config(source: str | os.PathLike[str], *overrides: str) -> tuple[Config, list[str]]:
+    """`load_config` in silence, with the keys that the overrides and the user's files change."""
+    layers = [*_read_layers(os.fspath(source), Path(), ()), *map(_parse_override, overrides)]
+    try:
+        return _build(layers)
+    except InputError as error:
+        if overrides or not layers[-1].by_user:
+            raise
+        raise InputError(f"{source}: {error}") from error
 
 
 def from_dict(values: Mapping[str, Any], *overrides: str) -> Config:
     """The inverse of `dataclasses.asdict`. Keys that are left out take their defaults."""
-    return _build([dict(_leaves(values))], overrides)
+    stored = _Layer(dict(_leaves(values)), by_user=False)
+    return _announced(*_build([stored, *map(_parse_override, overrides)]))
 
 
 def to_yaml(config: Config) -> str:
-    return OmegaConf.to_yaml(asdict(config))
+    return words.dump(asdict(config))
 
 
-def _read_layers(source: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[dict[str, Any]]:
+def announce_idle(config: Config, keys: Iterable[str], reasons: Mapping[str, str]) -> None:
+    values = flatten(config)
+    for key in keys:
+        if key in reasons:
+            log.warning(f"{key}={values[key]} has no effect: {reasons[key]}.")
+
+
+def _announced(config: Config, changed: list[str]) -> Config:
+    announce_idle(config, changed, idle_keys(config))
+    return config
+
+
+def _read_layers(source: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[_Layer]:
     """The settings of a file's bases, and then its own."""
-    path = _PRESETS / f"{source}.yaml" if source in presets() else folder / source
+    is_preset = source in presets()
+    path = _PRESETS / f"{source}.yaml" if is_preset else folder / source
     if not os.path.isfile(path):
         raise unknown("preset or config file", source, presets())
     if path.resolve() in seen:
@@ -60,73 +95,111 @@ def _read_layers(source: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[
         raise InputError(f"{path} is over {MAX_FILE_BYTES // 1024} KiB, too large for a config.")
     try:
         with path.open("rb") as file:
-            values = OmegaConf.to_container(OmegaConf.load(file))
-    except (OSError, yaml.YAMLError, OmegaConfBaseException, RecursionError) as error:
+            values = words.parse(file)
+    except (OSError, ValueError, yaml.YAMLError, RecursionError) as error:
         raise InputError(f"Cannot read {path} as YAML: {error}") from error
+    if not values:
+        raise InputError(f"{path} is empty. A config needs at least a `base:` or a budget.")
     if not isinstance(values, dict):
-        raise InputError(f"{path} must hold `key: value` lines, not a list.")
+        raise InputError(f"{path} must hold `key: value` lines, not a list or plain text.")
     if "base" in values:
         yield from _read_layers(str(values.pop("base")), path.parent, (*seen, path.resolve()))
-    yield dict(_leaves(values))
+    yield _Layer(dict(_leaves(values)), by_user=not is_preset)
 
 
-def _parse_override(text: str) -> dict[str, Any]:
+def _parse_override(text: str) -> _Layer:
     name, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"'{text}' is no override. Write key=value, as in search.simulations=32.")
     name = name.strip()
-    if name in _FIELDS and _FIELDS[name].type in (str, str | None) and value != "null":
-        return {name: value}  # as typed: YAML would read the folder 007 as the number 7
+    if _KINDS.get(name) in (str, str | None):  # as typed, even with a colon or a bracket in it
+        return _Layer({name: words.Word(value)}, by_user=True)
     try:
-        parsed = OmegaConf.to_container(OmegaConf.from_dotlist([f"value={value}"]))
-    except (yaml.YAMLError, OmegaConfBaseException) as error:
+        return _Layer(dict(_leaves({name: words.parse(value)})), by_user=True)
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
         raise InputError(f"Cannot read the value in '{text}': {error}") from error
-    return {name: cast(dict, parsed)["value"]}
 
 
 def _leaves(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The mapping of options stays whole, since a name in it may hold a dot."""
     for name, value in values.items():
-        if isinstance(value, dict) and value:
-            yield from _leaves(value, f"{prefix}{name}.")
+        key = f"{prefix}{name}"
+        if isinstance(value, dict) and value and not key.startswith(_OPTIONS):
+            yield from _leaves(value, f"{key}.")
         else:
-            yield f"{prefix}{name}", value
+            yield key, value
 
 
-def _build(layers: list[dict[str, Any]], overrides: tuple[str, ...]) -> Config:
-    merged = OmegaConf.structured(Config)
-    for layer in [*layers, *(dict(_leaves(_parse_override(text))) for text in overrides)]:
-        if any(layer.get(name) is not None for name in BUDGETS):
-            layer = dict.fromkeys(BUDGETS) | layer
-        for name, value in layer.items():
-            _set(merged, name, value)
-    try:
-        config = cast(Config, OmegaConf.to_object(merged))
-    except OmegaConfBaseException as error:
-        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+def _build(layers: list[_Layer]) -> tuple[Config, list[str]]:
+    values, changed, referring = flatten(Config()), dict[str, None](), set[str]()
+    for settings, by_user in layers:
+        before = dict(values)
+        if any(words.untyped(settings.get(name)) is not None for name in BUDGETS):
+            values |= dict.fromkeys(BUDGETS)
+        for name, value in settings.items():
+            refers = by_user and "${" in str(value)
+            if name == _OPTIONS or name.startswith(f"{_OPTIONS}."):
+                name, value = _OPTIONS, _with_option(values[_OPTIONS], name, value)
+            elif name not in _KINDS:
+                raise _unknown_key(name)
+            else:
+                value = str(value) if refers else words.typed(name, _KINDS[name], value)
+                referring.discard(name)
+            values[name] = value
+            referring |= {name} if refers else set()
+            changed |= {name: None} if by_user and value != before[name] else {}
+    config = _assembled(values | _resolved(values, referring))
     validate(config)
+    return config, list(changed)
+
+
+def _with_option(options: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
+    """The dots in `env.options.a.b` lead into nested mappings."""
+    value = words.untyped(value)
+    for part in reversed(name.split(".")[2:]):
+        value = {part: value}
+    if not isinstance(value, dict | None):
+        raise InputError(f"{_OPTIONS} must be a mapping, not {value!r:.200}.")
+    return _merged(options, value or {})
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {name: _merged(old.get(name), x) for name, x in new.items()}
+    return new
+
+
+def _resolved(values: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """The values of keys that refer to another key, or to the environment."""
+    if not names:
+        return {}
+    from omegaconf import OmegaConf, errors  # slow to import, and seldom needed
+
+    try:
+        tree = OmegaConf.create(asdict(_assembled(values)))
+        found = {name: OmegaConf.select(tree, name) for name in names}
+        return {
+            name: OmegaConf.to_container(x, resolve=True)
+            if name == _OPTIONS
+            else words.typed(name, _KINDS[name], x)
+            for name, x in found.items()
+        }
+    except errors.OmegaConfBaseException as error:
+        raise InputError(f"{error.full_key}: {str(error).splitlines()[0]}") from error
+
+
+def _assembled(values: dict[str, Any]) -> Config:
+    config = Config()
+    for name, value in values.items():
+        section, _, key = name.rpartition(".")
+        setattr(getattr(config, section) if section else config, key, value)
     return config
 
 
-def _set(merged: DictConfig, name: str, value: Any) -> None:
-    if name.startswith("env.options."):
-        OmegaConf.update(merged, name, value)
-        return
-    if name not in _FIELDS:
-        raise _unknown_key(name)
-    kind = _FIELDS[name].type
-    if kind in (int, int | None) and isinstance(value, float) and value.is_integer():
-        value = int(value)  # run.frames=1e6
-    try:
-        OmegaConf.update(merged, name, value)
-    except (OmegaConfBaseException, OverflowError) as error:
-        wanted = next((n for t, n in _TYPE_NAMES.items() if kind in (t, t | None)), "a mapping")
-        raise InputError(f"{name} must be {wanted}, not {value!r}.") from error
-
-
 def _unknown_key(name: str) -> InputError:
-    if inside := [key for key in _FIELDS if key.startswith(f"{name}.")]:
+    if inside := [key for key in _KINDS if key.startswith(f"{name}.")]:
         return InputError(f"'{name}' is a section. Set one of its keys, such as {inside[0]}.")
-    misplaced = [key for key in _FIELDS if key.endswith("." + name.rpartition(".")[2])]
+    misplaced = [key for key in _KINDS if key.endswith("." + name.rpartition(".")[2])]
     if misplaced:
         return InputError(f"Unknown key '{name}'. Did you mean '{misplaced[0]}'?")
-    return unknown("key", name, _FIELDS, "`zerojax config PRESET` prints every key.")
+    return unknown("key", name, _KINDS, "`zerojax config PRESET` prints every key.")

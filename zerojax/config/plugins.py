@@ -5,7 +5,10 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+from zerojax.config.schema import Config
 from zerojax.errors import InputError, unknown
+
+_OURS = ("zerojax.agents.", "zerojax.envs.", "zerojax.networks.")
 
 
 def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
@@ -29,3 +32,10 @@ def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> An
         missing = ", ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
         raise InputError(f"The {kind} '{name}' must define {missing}.")
     return found
+
+
+def users_modules(config: Config) -> list[str]:
+    """The modules that building a config's game, network and agent would import."""
+    names = (config.env.name, config.env.id or "", config.network.name, config.agent.name)
+    modules = dict.fromkeys(name.partition(":")[0] for name in names if ":" in name)
+    return [name for name in modules if not f"{name}.".startswith(_OURS)]

@@ -105,8 +105,13 @@ class ModelConfig:
     blocks: int = key(1, "Blocks in the dynamics network.", least=0, most=256)
     unroll: int = key(5, "Moves that training follows in the model.", least=1, most=100)
     bins: int = key(11, "Points in the supports of value and reward.", least=2, most=10_001)
-    value_limit: float = key(1.0, "The largest size of a value.", above=0, most=1e9)
-    reward_limit: float = key(1.0, "The largest size of a reward.", above=0, most=1e9)
+    value_limit: float | None = key(
+        None,
+        "The size of values that the support starts with. It stretches to fit larger ones.",
+        above=0,
+        most=1e9,
+    )
+    reward_limit: float | None = key(None, "The same for rewards.", above=0, most=1e9)
     reward_weight: float = key(
         1.0, "The weight of the reward's loss, and of learning who moves next.", least=0
     )
@@ -425,7 +430,10 @@ class DistributedConfig:
         300, "Seconds to wait for every process to start.", least=1, most=24 * 60 * 60
     )
     heartbeat: int = key(
-        60, "Seconds of silence after which a process counts as lost.", least=2, most=3600
+        60,
+        "Seconds of silence after which a process counts as lost, and its claim on a bucket ends.",
+        least=2,
+        most=3600,
     )
 
 

@@ -1,6 +1,7 @@
 """Finds a game by name."""
 
 import inspect
+from functools import lru_cache
 
 import jax
 import jax.numpy as jnp
@@ -28,6 +29,7 @@ GAMES = {
     "minatar_seaquest": "zerojax.envs.minatar:Seaquest",
     "minatar_space_invaders": "zerojax.envs.minatar:SpaceInvaders",
 }
+_SWITCHES = (bool, "bool", inspect.Parameter.empty)
 
 
 def make_env(name: str, **options: object) -> Env:
@@ -43,6 +45,19 @@ def make_env(name: str, **options: object) -> Env:
 
 def env_from_config(config: EnvConfig) -> Env:
     return make_env(config.name, **_options(config))
+
+
+def check_switches(config: EnvConfig) -> None:
+    """Python takes any text for true, so a misspelt `false` would turn an option on."""
+    declared = inspect.signature(resolve("game", config.name, GAMES, Env)).parameters
+    for name, value in config.options.items():
+        is_switch = name in declared and isinstance(declared[name].default, bool)
+        if (
+            is_switch
+            and declared[name].annotation in _SWITCHES
+            and value not in (True, False, None)
+        ):
+            raise InputError(f"env.options.{name} must be true or false, not {value!r:.200}.")
 
 
 def rules_of(config: EnvConfig) -> dict[str, object]:
@@ -63,9 +78,11 @@ def _options(config: EnvConfig) -> dict[str, object]:
     return config.options | {name: x for name, x in named.items() if x is not None}
 
 
+@lru_cache(maxsize=64)
 def observation_spec(env: Env) -> jax.ShapeDtypeStruct:
     return jax.eval_shape(lambda: env.observe(env.init(jax.random.key(0)), jnp.int32(0)))
 
 
+@lru_cache(maxsize=64)
 def tally_spec(env: Env) -> Tally | None:
     return jax.eval_shape(lambda: env.tally(env.init(jax.random.key(0))))

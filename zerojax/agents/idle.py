@@ -1,0 +1,23 @@
+"""The keys that have no effect because of the game. `config.effects` has those that need none."""
+
+from zerojax.agents.base import Agent
+
+
+def idle_in_game(agent: Agent) -> dict[str, str]:
+    """Each with the reason."""
+    env, config = agent.env, agent.config
+    if ":" in config.agent.name:  # the user's own may read any key
+        return {}
+    rules = [
+        (env.symmetries is None, "train.augment", "has no symmetries"),
+        (env.pass_action is None, "search.passing play.passing", "has no pass to hold back"),
+        (not env.solvable, "search.solve play.solve", "is not solvable, so nothing is proved"),
+        (env.num_players == 1, "eval.opponent", "has one player"),
+    ]
+    return {
+        key: f"{config.env.name} {reason}"
+        for holds, keys, reason in rules
+        for key in keys.split()
+        # Holding back even a pass that does not exist turns proofs off.
+        if holds and not (key.endswith("passing") and env.solvable)
+    }

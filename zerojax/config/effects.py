@@ -1,0 +1,151 @@
+"""Which keys have no effect under a config, and why. An ablation of one would compare equals."""
+
+from collections.abc import Iterator
+
+from zerojax.config.schema import Config, SearchConfig
+from zerojax.config.validation import flatten
+
+Rule = tuple[object, str, str]
+"""A condition, the keys that are idle if it holds, and the reason. `name.` is a whole section."""
+
+_GUMBEL = "considered value_scale target"
+_PUCT = "c_puct c_base unvisited_value unvisited_from_parent ties"
+_PUCT_EXPLORATION = (
+    "dirichlet_alpha dirichlet_total dirichlet_fraction sampled_moves temperature "
+    "final_temperature forced_playouts"
+)
+_DRAFT_DATA = "holdout validation validation_until half_life latest older sha256"
+_SELF_PLAY_LEARNING = (
+    "replay_ratio policy_weight value_weight ownership_weight score_weight opponent_policy_weight "
+    "value_target value_lambda horizon reanalyse augment cooldown_batches"
+)
+
+
+def idle_keys(config: Config) -> dict[str, str]:
+    """Each key that can change with no effect, and the reason.
+
+    A user's own agent may read any key, so then none is known to be idle.
+    """
+    if ":" in config.agent.name:
+        return {}
+    rules = [*_of_algorithm(config), *_of_learning(config), *_of_exploration(config)]
+    rules += [*_of_search("search", config.search), *_of_search("play", config.play)]
+    rules += [*_of_network(config), *_of_drafts(config)]
+    keys, idle = list(flatten(config)), dict[str, str]()
+    for holds, names, reason in reversed(rules):  # the first reason is the broadest
+        for name in names.split() if holds else ():
+            inside = [key for key in keys if key.startswith(name)] if name[-1] == "." else [name]
+            idle |= dict.fromkeys(inside, reason)
+    return idle
+
+
+def _in(section: str, names: str) -> str:
+    return " ".join(f"{section}.{name}" for name in names.split())
+
+
+def _of_algorithm(config: Config) -> Iterator[Rule]:
+    agent, data = config.agent.name, config.data
+    yield agent != "muzero", "model.", f"agent.name={agent} learns no model of the game"
+    yield agent != "dqn", "dqn. " + _in("data", _DRAFT_DATA), "only the draft agent reads it"
+    yield agent == "muzero", "search.solve play.solve", "MuZero's search proves no results"
+    exploring = f"{_PUCT_EXPLORATION} random_opening random_moves fast_share fast_simulations"
+    yield (
+        agent == "dqn" or not (config.plays or config.train.reanalyse),
+        "search. " + _in("selfplay", f"{exploring} resign_below played_out"),
+        "this run learns from recorded games, and plays none",
+    )
+    yield (
+        agent == "dqn",
+        _in("train", _SELF_PLAY_LEARNING) + " replay.priority_exponent replay.importance_exponent "
+        "selfplay.steps eval.opponent eval.simulations",
+        "the draft agent does not read it",
+    )
+    yield not config.plays, "replay.window", "recorded games are all sampled"
+    yield not data.imitate, "data.hold_back", "it needs data.imitate=true"
+    yield not config.eval.every, "eval.opponent eval.games eval.simulations", "eval.every is 0"
+
+
+def _of_learning(config: Config) -> Iterator[Rule]:
+    train = config.train
+    yield train.discount < 1, "search.solve play.solve", "proofs need train.discount=1"
+    yield train.optimizer != "adamw", "train.beta2", "only train.optimizer=adamw reads it"
+    yield train.schedule == "constant", "train.decay_start", "train.schedule is constant"
+    yield train.value_target != "mix", "train.value_lambda", "only train.value_target=mix reads it"
+    yield not config.network.value_head, "train.value_weight", "network.value_head is false"
+    yield (
+        not config.replay.priority_exponent,
+        "replay.importance_exponent",
+        "replay.priority_exponent is 0, so frames are drawn evenly",
+    )
+
+
+def _of_exploration(config: Config) -> Iterator[Rule]:
+    selfplay = config.selfplay
+    yield (
+        config.search.policy == "gumbel",
+        _in("selfplay", _PUCT_EXPLORATION),
+        "Gumbel search explores by its own noise, and only search.policy=puct reads it",
+    )
+    yield (
+        not selfplay.dirichlet_fraction,
+        "selfplay.dirichlet_alpha selfplay.dirichlet_total",
+        "selfplay.dirichlet_fraction is 0",
+    )
+    yield selfplay.dirichlet_total, "selfplay.dirichlet_alpha", "dirichlet_total takes its place"
+    yield not selfplay.sampled_moves, "selfplay.temperature", "selfplay.sampled_moves is 0"
+    yield (
+        selfplay.temperature == selfplay.final_temperature and selfplay.sampled_moves,
+        "selfplay.sampled_moves",
+        "selfplay.final_temperature equals selfplay.temperature",
+    )
+    yield not selfplay.fast_share, "selfplay.fast_simulations", "selfplay.fast_share is 0"
+    yield selfplay.resign_below is None, "selfplay.played_out", "selfplay.resign_below is not set"
+
+
+def _of_search(name: str, search: SearchConfig) -> Iterator[Rule]:
+    yield search.policy == "puct", _in(name, _GUMBEL), f"only {name}.policy=gumbel reads it"
+    yield search.policy == "gumbel", _in(name, _PUCT), f"only {name}.policy=puct reads it"
+    yield name == "play", "play.target", "only self-play makes targets"
+    yield (
+        search.q_values == "rescaled",
+        _in(name, "unvisited_value unvisited_from_parent"),
+        f"only {name}.q_values=raw reads it",
+    )
+    yield search.engine == "mctx", f"{name}.solve", "mctx proves no results"
+    yield search.passing != "free", f"{name}.solve", f"proofs need {name}.passing=free"
+
+
+def _of_network(config: Config) -> Iterator[Rule]:
+    network, agent = config.network, config.agent.name
+    if ":" in network.name:  # the user's own
+        return
+    yield (
+        agent == "dqn",
+        _in("network", "head_channels head_width towers global_pooling norm line_length"),
+        "the draft agent's networks do not read it",
+    )
+    yield network.name != "embeddings", "dqn.eras", "only network.name=embeddings reads it"
+    flat = "head_channels global_pooling" + " head_width" * (agent == "alphazero")
+    yield network.name == "mlp", _in("network", flat), "network.name=mlp keeps no board"
+    yield (
+        not (network.blocks or (agent == "muzero" and config.model.blocks)),
+        "network.global_pooling",
+        "the tower has no blocks",
+    )
+    yield not network.value_head, "network.towers", "network.value_head is false"
+
+
+def _of_drafts(config: Config) -> Iterator[Rule]:
+    dqn = config.dqn
+    yield not dqn.halve_every, "dqn.least_learning_rate", "dqn.halve_every is not set"
+    yield not dqn.dampen_epochs, "dqn.dampen_after", "dqn.dampen_epochs is 0"
+    yield (
+        dqn.propose_after is None and not dqn.self_training,
+        _in("dqn", "epsilon epsilon_decay final_epsilon"),
+        "dqn.propose_after is not set, so the learner proposes no moves",
+    )
+    yield (
+        dqn.loss == "cross_entropy",
+        _in("dqn", "double recorded_reward proposed_reward illegal_reward win_reward loss_reward"),
+        "dqn.loss=cross_entropy only imitates",
+    )

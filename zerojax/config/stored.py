@@ -1,0 +1,25 @@
+"""Configs that a run, an agent file or a study stored, perhaps under an earlier release."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from zerojax.config.loading import from_dict
+from zerojax.config.schema import Config
+from zerojax.config.validation import flatten
+
+# Left out, these were once stored as 1. That differs only in where a new run's scales start.
+_LIMITS = ("model.value_limit", "model.reward_limit")
+
+
+def from_stored(values: Mapping[str, Any]) -> Config:
+    return from_dict(values)
+
+
+def differences(stored: Config, config: Config) -> dict[str, tuple[Any, Any]]:
+    """Each key that differs, with its stored value and its new one."""
+    old, new = flatten(stored), flatten(config)
+    return {
+        key: (old[key], value)
+        for key, value in new.items()
+        if old[key] != value and not (key in _LIMITS and (old[key], value) == (1, None))
+    }
