@@ -65,3 +65,32 @@ class Chatty(AlphaZero):
     def recurrent(self, variables, keys, actions, embedding):
         jax.debug.callback(lambda _: None, actions)
         return super().recurrent(variables, keys, actions, embedding)
+
+
+class Generous(Cycle):
+    """Breaks the contract: both players are rewarded."""
+
+    def step(self, state, action, key):
+        return super().step(state, action, key)._replace(rewards=jnp.ones(2))
+
+
+class Wages(Cycle):
+    """One player works three days, for one, two and three times the wage if the action is 1."""
+
+    num_players = 1
+
+    def __init__(self, wage=1.0, late=False):
+        self.wage, self.late = wage, late
+
+    def step(self, state, action, key):
+        day = state.data + 1
+        pay = jnp.float32(self.wage) * (day + self.late) * action
+        return state._replace(data=day, rewards=pay[None], terminated=day == 3)
+
+
+class Shy(AlphaZero):
+    """Its own search never tries the first action."""
+
+    def search(self, variables, states, *rest, **options):
+        states = states._replace(legal=states.legal.at[:, 0].set(False))
+        return super().search(variables, states, *rest, **options)

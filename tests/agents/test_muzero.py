@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -8,13 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zerojax
-from tests.helpers import EXTRAS, MUZERO, after, batch_of, rows, stack, tiny
+from tests.helpers import FULL_MUZERO, MUZERO, after, batch_of, rows, stack, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.networks import Model, Transition
 from zerojax.networks.layouts import with_action
 from zerojax.networks.support import Support, squash, unsquash
 from zerojax.search.masks import is_legal
-from zerojax.training.iteration import state_shapes
+from zerojax.training.iteration import (
+    fresh_state,
+    pmapped_iteration,
+    state_shapes,
+    to_devices,
+    to_host,
+)
 
 
 @given(st.floats(-1e6, 1e6, width=32, allow_subnormal=False))
@@ -23,13 +30,18 @@ def test_the_transform_is_the_papers_and_inverts(x):
     assert unsquash(squash(x)) == pytest.approx(x, rel=1e-5)
 
 
+@partial(jax.jit, static_argnums=1)
+def there_and_back(x, bins):
+    support = Support(300.0, bins)
+    return support.encode(x), support.decode(jnp.log(support.encode(x)))
+
+
 @given(st.floats(-400, 400), st.sampled_from([2, 3, 10, 601]))
 def test_a_support_keeps_a_number_on_two_points_and_clips_it(x, bins):
-    support = Support(300.0, bins)
-    weights = support.encode(jnp.float32(x))
+    weights, decoded = there_and_back(np.float32(x), bins)
     assert weights.sum() == pytest.approx(1, abs=1e-4)
     assert np.count_nonzero(weights) <= 2
-    assert support.decode(jnp.log(weights)) == pytest.approx(np.clip(x, -300, 300), 1e-4, 1e-4)
+    assert decoded == pytest.approx(np.clip(x, -300, 300), 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize(
@@ -69,11 +81,9 @@ def test_it_fits_every_game(name):
 @pytest.mark.parametrize("policy", ["gumbel", "puct"])
 def test_below_the_root_search_never_touches_the_game(policy, monkeypatch):
     agent = make_agent(tiny(*MUZERO, f"search.policy={policy}", "search.simulations=40"))
-    states, variables = (
-        stack(after(agent.env, [0, 1, 2, 4, 3, 5, 7])),
-        agent.init(jax.random.key(0)),
-    )
-    root = agent.root(variables, states)
+    states = stack(after(agent.env, [0, 1, 2, 4, 3, 5, 7]))
+    variables = jax.jit(agent.init)(jax.random.key(0))
+    root = jax.jit(agent.root)(variables, states)
     for method in ("init", "step", "observe"):
         monkeypatch.setattr(agent.env, method, lambda *_: pytest.fail("it touched the game"))
     keys = jax.random.split(jax.random.key(0), 1)
@@ -106,7 +116,7 @@ class Chain(Model):
 def test_each_unrolled_step_has_a_kth_of_the_weight_and_half_the_gradient_of_the_last(monkeypatch):
     monkeypatch.setattr("zerojax.agents.muzero.make_model", Chain)
     agent, batch = make_agent(tiny(*MUZERO, "model.unroll=3")), batch_of(steps=4)
-    grads = jax.grad(lambda v: agent.loss(v, batch)[0])(agent.init(jax.random.key(0)))
+    grads = jax.jit(jax.grad(lambda v: agent.loss(v, batch)[0]))(agent.init(jax.random.key(0)))
     of_each_step = (1 / 9 - batch.policy[..., 0]).mean(1)
     assert grads["params"]["start"] == pytest.approx(
         of_each_step @ [1, 1 / 6, 1 / 12, 1 / 24], 1e-4
@@ -125,9 +135,10 @@ def test_the_consistency_loss_compares_each_imagined_step_with_its_own_observati
     agent, batch = make_agent(tiny(*MUZERO, "model.consistency_weight=1")), batch_of(steps=3)
     variables, seen = agent.init(jax.random.key(0)), np.eye(18, dtype=bool)[batch.action]
 
+    @jax.jit
     def distance(observation):
         lesson = agent.loss(variables, batch._replace(observation=observation))[1]
-        return np.divide(*lesson.metrics["consistency_loss"])
+        return jnp.divide(*lesson.metrics["consistency_loss"])
 
     assert distance(np.roll(seen, 1, 0)) == pytest.approx(0, abs=1e-6)
     assert distance(seen) == pytest.approx((batch.action[1:] != batch.action[:-1]).mean())
@@ -147,8 +158,28 @@ def test_it_learns_whose_turn_it_is(tmp_path):
     assert errors.reward.max() < 0.2
 
 
+@pytest.mark.parametrize("wage", [0.001, 5000.0])
+def test_it_learns_values_and_rewards_of_any_scale(wage):
+    game = "env.name=tests.toys:Wages", f"env.options.wage={wage}", "train.value_target=outcome"
+    agent = make_agent(tiny(*MUZERO, *game, "train.learning_rate=0.01", "selfplay.random_moves=0"))
+    devices = jax.devices()[:1]
+    state = to_devices(fresh_state(agent, 0), devices)
+    for share in np.linspace(0, 1, 100, dtype=np.float32):
+        state, metrics = pmapped_iteration(agent, devices)(state, share[None])
+        assert metrics["clipped"].total == 0
+
+    @jax.jit
+    def first_day(variables):
+        root = agent.root(variables, jax.vmap(agent.env.init)(jax.random.key(0)[None]))
+        after, _ = agent.recurrent(variables, None, jnp.array([1]), root.embedding)
+        return jnp.concatenate([root.value, after.reward, after.value])
+
+    found = first_day(to_host(state).learner.variables)
+    np.testing.assert_allclose(found, np.array([6, 1, 5]) * wage, rtol=0.1)
+
+
 def test_a_run_resumes_exactly_and_exports_and_plays(tmp_path):
-    config, run = tiny(*MUZERO, *EXTRAS), tmp_path / "run"
+    config, run = tiny(*FULL_MUZERO, "run.devices=4"), tmp_path / "run"
     expected = zerojax.train(config, run)["params_sha256"]
     assert rows(run)[-1]["consistency_loss"] > 0
     shutil.rmtree(run / "checkpoints" / "6")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import zerojax
-from tests.helpers import after
+from tests.helpers import after, tiny, untrained
 from zerojax.thinking.thinker import Thinker
 
 
@@ -53,3 +53,12 @@ def test_gumbel_in_parts_is_gumbel_in_one():
     whole = jax.jit(lambda: agent.search(trained.variables, *batch, agent.config.play))()
     assert (thought.kept, thought.action) == (0, whole.action[0])
     np.testing.assert_array_equal(thought.visits, whole.tree.children_visits[0, 0])
+
+
+def test_an_agents_own_search_is_the_one_that_plays():
+    trained = untrained(tiny("agent.name=tests.toys:Shy", "play.simulations=30"))
+    thinker, about_to_win = Thinker(trained), after(trained.agent.env, [1, 3, 2, 4])
+    thought = thinker.choose(about_to_win)
+    assert (thought.visits[0], thought.visits.sum()) == (0, 30)
+    assert thought.action != 0
+    assert next(thinker.think(about_to_win, allowed=np.arange(9) == 7)).action == 7

@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 
 from tests.corridor import hand_built
-from tests.helpers import MUZERO, batch_of, tiny
+from tests.helpers import MUZERO, after, batch_of, stack, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.envs.episodes import Game
 from zerojax.networks import DEVICE_AXIS
 from zerojax.training import replay
-from zerojax.training.act import act
+from zerojax.training.act import act, choose
 from zerojax.training.batches import sample
 from zerojax.training.iteration import state_shapes
 from zerojax.training.learn import learn, new_learner, update
-from zerojax.training.reanalyse import chosen_rows
+from zerojax.training.reanalyse import chosen_rows, search_again
 from zerojax.training.sampling import Rows, draw, offer, reprioritise
 
 KEY = jax.random.key(0)
@@ -119,6 +119,36 @@ def test_reanalyse_renews_the_policies_and_values_of_its_share():
     assert (searched == searched[0])[live].all()
     assert (fresh_value == searched)[live].all()
     assert not batch.policy[~batch.legal].any()
+
+
+def reanalysed_policies(agent, states, legal):
+    """Of one step in each of these positions."""
+    seen = jax.vmap(agent.env.observe)(states, states.player).reshape(len(legal), -1)
+    blank = jax.tree.map(lambda x: jnp.zeros(len(legal)), state_shapes(agent).replay.steps)
+    steps = blank._replace(observation=seen, legal=legal, mover=states.player, state=states)
+    steps = jax.tree.map(lambda x: x[None], steps._replace(truncated=states.truncated))
+    return search_again(agent, agent.init(KEY), steps, jax.random.split(KEY, len(legal)))[0][0]
+
+
+def test_reanalyse_searches_as_the_agent_does():
+    agent = make_agent(tiny("agent.name=tests.toys:Shy"))
+    start = stack(after(agent.env, []))
+    (policy,) = jax.jit(lambda: reanalysed_policies(agent, start, start.legal))()
+    assert policy[0] == 0 < policy[1:].min()
+
+
+@pytest.mark.parametrize("name", ["alphazero", "muzero"])
+def test_reanalyse_withholds_the_pass_that_self_play_did(name):
+    go = "env.name=go", "env.size=3", "search.passing=settled", "train.reanalyse=1"
+    agent = make_agent(tiny(*go, f"agent.name={name}"))
+    two_eyes = [1, 9, 3, 9, 4, 9, 5, 9, 6, 9, 7, 9, 8, 9]
+    states = stack(after(agent.env, []), after(agent.env, two_eyes))
+
+    def policies():
+        step, *_ = choose(agent, agent.init(KEY), Game(states, jnp.zeros(2), None), KEY)
+        return reanalysed_policies(agent, states, step.legal)
+
+    assert (on_one_device(policies)[:, 9] > 0).tolist() == [False, True]
 
 
 def test_a_target_network_renews_every_value_and_no_policy():

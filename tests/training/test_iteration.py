@@ -8,13 +8,19 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.helpers import EXTRAS, MUZERO, tiny
+from tests.helpers import COOLED, EXTRAS, FULL_MUZERO, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.config.schema import TrainConfig
 from zerojax.runs.machine import size_in_bytes
 from zerojax.training import parallel
 from zerojax.training.batches import sample
-from zerojax.training.iteration import fresh_state, pmapped_iteration, to_devices, to_host
+from zerojax.training.iteration import (
+    _pmapped_iteration,
+    fresh_state,
+    pmapped_iteration,
+    to_devices,
+    to_host,
+)
 from zerojax.training.learn import cool_down
 from zerojax.training.optimizer import learning_rate
 from zerojax.training.sampling import offer
@@ -37,7 +43,7 @@ def run(iterations, *overrides, devices=1):
 
 @pytest.mark.parametrize(
     ("agent", "calls_host"),
-    [(EXTRAS, False), (MUZERO + EXTRAS, False), (["agent.name=tests.toys:Chatty"], True)],
+    [(EXTRAS, False), (FULL_MUZERO, False), (["agent.name=tests.toys:Chatty"], True)],
 )
 def test_the_iteration_holds_no_host_callback(agent, calls_host):
     _, iteration, state, progress = set_up(*agent)
@@ -62,28 +68,22 @@ def test_the_replay_is_updated_in_place():
 
 
 def test_the_iteration_compiles_once(caplog):
-    _, iteration, state, progress = set_up(devices=2)
+    agent, _, state, progress = set_up(devices=2)
+    iteration = _pmapped_iteration.__wrapped__(agent, tuple(jax.devices()[:2]))  # one never called
     with jax.log_compiles():
         for share in (0, 0.3, 0.9):
             state, _ = iteration(state, progress + share)
     assert sum(message.startswith("Compiling") for message in caplog.messages) == 1
 
 
-@pytest.mark.parametrize(
-    "agent",
-    [
-        ("network.norm=batch", "train.learning_rate=0.1"),
-        (*MUZERO, *EXTRAS, "train.learning_rate=0.01"),
-    ],
-)
-def test_four_replicas_stay_equal_and_match_one_device(agent):
-    settings = (*agent, "train.optimizer=sgd", "selfplay.steps=9")
+@pytest.mark.parametrize(("settings", "updates"), [(COOLED, 3 * 18), (FULL_MUZERO, 3 * 16)])
+def test_four_replicas_stay_equal_and_match_one_device(settings, updates):
     (_, one, _), (_, four, _) = (run(3, *settings, devices=n) for n in (1, 4))
     for leaf in jax.tree.leaves(jax.device_get(four.learner)):
         assert (leaf == leaf[0]).all()
     assert len({games.tobytes() for games in np.asarray(four.replay.steps.action)}) == 4
     one, four = to_host(one), to_host(four)
-    assert one.learner.updates == 3 * 18
+    assert one.learner.updates == updates
     np.testing.assert_array_equal(one.replay.steps.action, four.replay.steps.action)
     chex.assert_trees_all_close(one.learner, four.learner, atol=1e-4)
 
@@ -157,7 +157,7 @@ def test_without_backprop_every_metric_is_there_and_no_weight_moves():
 
 
 def test_cooldown_gives_the_mean_of_fresh_statistics():
-    agent, state, _ = run(2, "network.norm=batch", "train.cooldown_batches=3")
+    agent, state, _ = run(2, *COOLED)
     key = jax.random.key(1)
 
     def cooled_and_batches(state):

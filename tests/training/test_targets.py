@@ -1,3 +1,6 @@
+from dataclasses import astuple
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,20 +16,31 @@ from zerojax.training.targets import unroll, value_targets
 
 def steps(length, **fields):
     """One lane of steps: zeros, but for the fields given."""
-    blank = replay.empty(1, length, jax.ShapeDtypeStruct((1,), bool), 1).steps
+    ring = jax.eval_shape(lambda: replay.empty(1, length, jax.ShapeDtypeStruct((1,), bool), 1))
+    blank = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), ring.steps)
     given = {name: np.array([x], getattr(blank, name).dtype) for name, x in fields.items()}
     return blank._replace(**given)
 
 
 def targets(lane, count, **settings):
     """The targets of the first `count` steps, through a ring that has wrapped round."""
+    config = TrainConfig(**{"value_target": "outcome"} | settings)
+    window = wrapped(lane, count)
+    return returns(astuple(config), window, window.value, 1)[0].tolist()
+
+
+@partial(jax.jit, static_argnums=1)
+def wrapped(lane, count):
     length = lane.action.shape[1]
     ring = replay.empty(1, length, jax.ShapeDtypeStruct((1,), bool), 1)
     ring = replay.insert(ring._replace(written=jnp.array([length + 2])), lane)
     numbers = length + 2 + jnp.arange(length)[:, None] + jnp.arange(count)
-    window = replay.read(ring, jnp.zeros(count, jnp.int32), numbers)
-    config = TrainConfig(**{"value_target": "outcome"} | settings)
-    return value_targets(config, window, window.value, 1)[0].tolist()
+    return replay.read(ring, jnp.zeros(count, jnp.int32), numbers)
+
+
+@partial(jax.jit, static_argnums=(0, 3))
+def returns(config, *arguments):
+    return value_targets(TrainConfig(*config), *arguments)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +110,9 @@ def unrolled(**fields):
     teaches = {"has_outcome": [1] * 6, "has_policy": [1] * 6}
     lane = steps(6, policy=[[7]] * 6, observation=[[1]] * 6, **teaches, **fields)
     window = as_window(lane)
-    batch = unroll(window, window.value, np.roll(window.mover, -1, 0), np.int32(3), np.ones(1))
+    batch = jax.jit(unroll)(
+        window, window.value, np.roll(window.mover, -1, 0), np.int32(3), np.ones(1)
+    )
     return jax.tree.map(lambda x: x.ravel().tolist(), batch)
 
 
@@ -134,4 +150,5 @@ def test_the_ring_offers_just_the_steps_whose_targets_are_known(chunks):
         ends += end[valid].tolist()
     known = [t for t in range(len(ends))[-7:] if any(ends[t:]) or t + 4 < len(ends)]
     (start,), (count,) = replay.ready(ring, horizon=4, window=1.0)
-    assert replay.read(ring, 0, start + np.arange(count)).action.tolist() == known
+    assert count == len(known)
+    assert jax.jit(replay.read)(ring, 0, start + np.arange(7)).action.tolist()[:count] == known

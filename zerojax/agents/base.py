@@ -15,6 +15,7 @@ from zerojax.config.schema import (
     Config,
     DataConfig,
     EnvConfig,
+    EvalConfig,
     RunConfig,
     SearchConfig,
     SelfPlayConfig,
@@ -26,7 +27,16 @@ from zerojax.search.masks import mask
 from zerojax.search.planner import Decision, LaneRecurrent, Planner
 
 Variables = dict[str, Any]
-"""Flax's collections: `params`, and `batch_stats` if the network has any."""
+"""Flax's collections: `params`, and any `batch_stats`. MuZero adds its supports' `scales`."""
+
+
+class Seen(NamedTuple):
+    """The `State.data` of a replayed position, for an agent that does not know the rules.
+
+    The state's `legal` then holds the moves that self-play's search had as candidates.
+    """
+
+    observation: Array
 
 
 class Target(NamedTuple):
@@ -86,7 +96,7 @@ class Lesson(NamedTuple):
 class Agent(abc.ABC):
     """An algorithm. It holds no arrays: weights are passed in, and every method is pure.
 
-    Its methods must not read `seed`, `run.*` or the text of `data.path` from the config.
+    Its methods must not read `seed`, `run.*`, `eval.*` or the text of `data.path` from the config.
 
     Attributes:
         knows_rules: its search steps the real game. If not, it has `root_from_observation`.
@@ -127,7 +137,8 @@ class Agent(abc.ABC):
         if config.hosted:  # the device knows only the shapes of such an environment
             config = replace(config, env=EnvConfig(config.env.name), unity=UnityConfig())
         data = DataConfig(None if config.plays else "")
-        return type(self), self.env, repr(replace(config, seed=0, run=RunConfig(), data=data))
+        config = replace(config, seed=0, run=RunConfig(), eval=EvalConfig(), data=data)
+        return type(self), self.env, repr(config)
 
     @abc.abstractmethod
     def init(self, key: Array) -> Variables:
@@ -153,6 +164,14 @@ class Agent(abc.ABC):
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
         """The mean loss of the batch's rows."""
 
+    def adapt(self, variables: Variables, batch: Batch) -> Variables:
+        """Called on every device before each update, to fit what no gradient trains."""
+        return variables
+
+    def value_unit(self, variables: Variables) -> Array | float:
+        """The value that search's constants, such as `c_puct`, take for 1."""
+        return 1.0
+
     def search(
         self,
         variables: Variables,
@@ -162,13 +181,21 @@ class Agent(abc.ABC):
         exploration: SelfPlayConfig | None = None,
         fast: Array | None = None,
     ) -> Decision:
-        """Chooses a move in each position, with one key for each. See `Planner` for the rest."""
-        root, planner = (
-            self.root(variables, states),
-            self.planner(variables, config, exploration, fast),
-        )
+        """Chooses a move in each position, with one key for each. See `Planner` for the rest.
+
+        Self-play, Reanalyse, evaluation and play all search through it, so it is the one to
+        override.
+        """
+        planner = self.planner(variables, config, exploration, fast)
+        root = self.evaluate(variables, states)
         root = root.replace(prior_logits=mask(root.prior_logits, self.candidates(config, states)))
         return planner.plan(keys, root, self.choices(config, states))
+
+    def evaluate(self, variables: Variables, states: State) -> mctx.RootFnOutput:
+        """`root`, for positions that may be replayed ones."""
+        if isinstance(states.data, Seen):
+            return self.root_from_observation(variables, states.data.observation, states.legal)
+        return self.root(variables, states)
 
     def candidates(self, config: SearchConfig, states: State) -> Array:
         """The moves that the root searches. One that is never played would be learned untested."""
@@ -176,6 +203,8 @@ class Agent(abc.ABC):
 
     def choices(self, config: SearchConfig, states: State) -> Array:
         """The moves that the agent allows itself."""
+        if isinstance(states.data, Seen) and config.passing == "settled":
+            return states.legal
         return jax.vmap(partial(passing.choices, self.env, config))(states)
 
     def planner(
@@ -191,4 +220,4 @@ class Agent(abc.ABC):
         recurrent: LaneRecurrent = partial(self.recurrent, variables)
         if config.pass_playouts:
             recurrent = passing.with_playouts(self.env, recurrent)
-        return Planner(config, recurrent, solvable, exploration, fast)
+        return Planner(config, recurrent, solvable, exploration, fast, self.value_unit(variables))

@@ -13,9 +13,13 @@ from zerojax.agents.base import Agent, Batch, Lesson, Mean, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
 from zerojax.envs.registry import observation_spec
+from zerojax.networks import DEVICE_AXIS
 from zerojax.networks.model import GAME_OVER, OTHER_MOVER, SAME_MOVER, Transition, make_model
-from zerojax.networks.support import Support, squash
+from zerojax.networks.support import Support
 from zerojax.search.masks import mask
+
+_LEAST_SCALE = 1e-9
+_HEADROOM = 1.1  # a softmax can only approach the end of its support
 
 
 class MuZero(Agent):
@@ -27,13 +31,43 @@ class MuZero(Agent):
         super().__init__(config, env)
         self.model = make_model(config, env, auxiliary.heads(config, env))
         self.unroll = config.model.unroll
-        self.values = Support(config.model.value_limit, config.model.bins)
-        self.rewards = Support(config.model.reward_limit, config.model.bins)
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
         observation, action = jnp.zeros((1, *spec.shape), spec.dtype), jnp.zeros(1, jnp.int32)
-        return {"params": {}} | dict(self.model.init(key, observation, action))
+        variables = {"params": {}} | dict(self.model.init(key, observation, action))
+        if self.env.solvable:  # its values and rewards are known to lie within 1
+            return variables
+        limits = {"value": self.config.model.value_limit, "reward": self.config.model.reward_limit}
+        scales = {name: jnp.float32(1 if x else _LEAST_SCALE) for name, x in limits.items()}
+        return variables | {"scales": scales}
+
+    def supports(self, variables: Variables) -> tuple[Support, Support]:
+        """Of values and of rewards."""
+        model, scales = self.config.model, variables.get("scales", {})
+        return (
+            Support(model.value_limit or 1.0, model.bins, scales.get("value", 1.0)),
+            Support(model.reward_limit or 1.0, model.bins, scales.get("reward", 1.0)),
+        )
+
+    def value_unit(self, variables: Variables) -> Array | float:
+        return self.supports(variables)[0].scale
+
+    def adapt(self, variables: Variables, batch: Batch) -> Variables:
+        """Stretches the supports to hold the batch's targets, so rewards may have any size."""
+        if "scales" not in variables:
+            return variables
+        values, rewards = self.supports(variables)
+        sizes = jnp.abs(jnp.stack([batch.value, batch.reward])) * (batch.value_weight > 0)
+        value, reward = jax.lax.pmax(sizes.max((1, 2)), DEVICE_AXIS)
+        of_reward = jnp.maximum(rewards.scale, reward / rewards.limit)
+        # Stretching raises the values that later targets bootstrap from. A bound on the true
+        # return keeps that from feeding on itself.
+        discount = self.config.train.discount
+        moves = 1 / (1 - discount) if discount < 1 else self.env.max_steps
+        value = jnp.minimum(value, moves * of_reward * rewards.limit)
+        of_value = jnp.maximum(values.scale, _HEADROOM * value / values.limit)
+        return variables | {"scales": {"value": of_value, "reward": of_reward}}
 
     def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
         observation = jax.vmap(self.env.observe)(states, states.player)
@@ -44,9 +78,8 @@ class MuZero(Agent):
     ) -> mctx.RootFnOutput:
         hidden = self._apply(variables, "represent", observation, False)
         logits, value = self._apply(variables, "predict", hidden, False)
-        return mctx.RootFnOutput(
-            prior_logits=mask(logits, legal), value=self.values.decode(value), embedding=hidden
-        )
+        value = self.supports(variables)[0].decode(value)
+        return mctx.RootFnOutput(prior_logits=mask(logits, legal), value=value, embedding=hidden)
 
     def recurrent(
         self, variables: Variables, keys: Array, actions: Array, embedding: Array
@@ -55,16 +88,18 @@ class MuZero(Agent):
         logits, value = self._apply(variables, "predict", hidden, False)
         over = jax.nn.softmax(sequel)[:, GAME_OVER] > self.config.model.end_threshold
         again = (sequel[:, SAME_MOVER] > sequel[:, OTHER_MOVER]) | (self.env.num_players == 1)
+        values, rewards = self.supports(variables)
         output = mctx.RecurrentFnOutput(
-            reward=self.rewards.decode(reward),
+            reward=rewards.decode(reward),
             discount=jnp.where(over, 0.0, jnp.where(again, 1.0, -1.0) * self.config.train.discount),
             prior_logits=logits,
-            value=self.values.decode(value),
+            value=values.decode(value),
         )
         return output, hidden
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
         train, model = self.config.train, self.config.model
+        values, rewards = self.supports(variables)
         hidden, moves, statistics = self._imagine(variables, batch)
         outputs, statistics = self._train(variables, statistics, "predict", _fold(hidden))
         logits, value = (x.reshape(*batch.value.shape, -1) for x in outputs)
@@ -75,17 +110,13 @@ class MuZero(Agent):
         of_move = batch.move_weight[:-1] / self.unroll
         # No mask: below the root, only a prior near 0 keeps search off an illegal move.
         log_policy = jax.nn.log_softmax(logits)
-        reward_loss = self.rewards.cross_entropy(moves.reward, batch.reward[:-1])
+        reward_loss = rewards.cross_entropy(moves.reward, batch.reward[:-1])
         sequel_loss = optax.softmax_cross_entropy(
             moves.sequel, jax.nn.one_hot(batch.sequel[:-1], 3)
         )
         terms = {
             "policy_loss": (train.policy_weight, -(batch.policy * log_policy).sum(-1), of_policy),
-            "value_loss": (
-                train.value_weight,
-                self.values.cross_entropy(value, batch.value),
-                of_value,
-            ),
+            "value_loss": (train.value_weight, values.cross_entropy(value, batch.value), of_value),
             "reward_loss": (model.reward_weight, reward_loss, of_move),
             "sequel_loss": (model.reward_weight, sequel_loss, of_move),
         }
@@ -101,10 +132,10 @@ class MuZero(Agent):
         total, metrics = total + more, metrics | of_heads
         entropy = -(jnp.exp(log_policy[0]) * log_policy[0]).sum(-1)
         metrics["entropy"] = Mean.of(entropy, batch.policy_weight[0])
-        clipped = self.values.clips(batch.value) | self.rewards.clips(batch.reward)
+        clipped = values.clips(batch.value) | rewards.clips(batch.reward)
         metrics["clipped"] = Mean.of(clipped, batch.value_weight)
         metrics["loss"] = Mean(jnp.asarray(total), batch.first.weight.sum())
-        error = squash(self.values.decode(value[0])) - squash(batch.value[0])
+        error = values.squash(values.decode(value[0])) - values.squash(batch.value[0])
         return metrics["loss"].total / len(error), Lesson(metrics, statistics, error)
 
     def _imagine(self, variables: Variables, batch: Batch) -> tuple[Array, Transition, Variables]:

@@ -11,6 +11,8 @@ from zerojax.envs.contract import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
 from zerojax.errors import InputError
 
+_MOST_BYTES = 2**28  # of recorded games; longer ones are checked as far as this holds
+
 
 def check_shapes(env: Env) -> None:
     """The part of `check_env` that compiles nothing."""
@@ -45,7 +47,9 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
     """Plays random games, and raises `InputError` at the first breach of the contract."""
     check_shapes(env)
     keys = jax.random.split(jax.random.key(seed), games)
-    free = jnp.full((games, env.max_steps + 1), -1)
+    shapes = jax.eval_shape(partial(_record, env), keys[0], jnp.zeros(1, jnp.int32))
+    step_bytes = games * sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(shapes))
+    free = jnp.full((games, min(env.max_steps, _MOST_BYTES // step_bytes) + 1), -1)
     record = jax.jit(jax.vmap(partial(_record, env)))
     states, boards, actions = jax.device_get(record(keys, free))
     live = ~(states.terminated | states.truncated)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import pgx
 from jax import Array
@@ -19,6 +20,7 @@ class PgxEnv(Env):
 
     def __init__(self, game: pgx.Env, *, num_actions: int, max_steps: int) -> None:
         self.game, self.num_actions, self.max_steps = game, num_actions, max_steps
+        self._init, self._step = jax.jit(game.init), jax.jit(game.step)  # so each is traced once
 
     def init(self, key: Array) -> State:
         inner = self.start(key)
@@ -26,10 +28,10 @@ class PgxEnv(Env):
 
     def start(self, key: Array) -> Any:
         """pgx's own first state."""
-        return self.game.init(key)
+        return self._init(key)
 
     def step(self, state: State, action: Array, key: Array) -> State:
-        return _wrap(self.game.step(_unwrap(state), action, key), first=state.data[1])
+        return _wrap(self._step(_unwrap(state), action, key), first=state.data[1])
 
     def observe(self, state: State, player: Array) -> Array:
         # pgx's public `observe` is losing its player argument.

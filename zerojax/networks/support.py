@@ -22,22 +22,26 @@ def unsquash(y: Array) -> Array:
 
 
 class Support(NamedTuple):
-    """`bins` points from `-limit` to `limit`, evenly spaced once squashed."""
+    """`bins` points from `-limit` to `limit`, evenly spaced once squashed, in units of `scale`."""
 
     limit: float
     bins: int
+    scale: Array | float = 1.0
+
+    def squash(self, x: Array) -> Array:
+        return squash(x / self.scale)
 
     def encode(self, x: Array) -> Array:
         """Shares each number between its two nearest points. One past the limit is clipped."""
-        place = (jnp.clip(squash(x) / squash(self.limit), -1, 1) + 1) * (self.bins - 1) / 2
+        place = (jnp.clip(self.squash(x) / squash(self.limit), -1, 1) + 1) * (self.bins - 1) / 2
         return jax.nn.relu(1 - jnp.abs(place[..., None] - jnp.arange(self.bins)))
 
     def clips(self, x: Array) -> Array:
-        return jnp.abs(x) > 1.1 * self.limit  # a search's value may overshoot a little
+        return jnp.abs(x) > 1.1 * self.limit * self.scale  # a search's value may overshoot a little
 
     def decode(self, logits: Array) -> Array:
         points = jnp.linspace(-1, 1, self.bins) * squash(self.limit)
-        return unsquash((jax.nn.softmax(logits) * points).sum(-1))
+        return self.scale * unsquash((jax.nn.softmax(logits) * points).sum(-1))
 
     def cross_entropy(self, logits: Array, target: Array) -> Array:
         return -(self.encode(target) * jax.nn.log_softmax(logits)).sum(-1)

@@ -49,6 +49,7 @@ class Planner:
         exploration: turns on root noise and forced playouts.
         fast: a traced flag for all lanes, under `exploration`. If it is true, the search has only
             `fast_simulations`, and does not explore.
+        unit: raw Q is measured in it.
     """
 
     config: SearchConfig
@@ -56,6 +57,7 @@ class Planner:
     solvable: bool
     exploration: SelfPlayConfig | None = None
     fast: Array | None = None
+    unit: Array | float = 1.0
 
     def plan(self, keys: Array, root: mctx.RootFnOutput, choices: Array | None = None) -> Decision:
         """A whole search. The action is one of `choices [B, A]`, by default any legal one."""
@@ -157,12 +159,17 @@ class Planner:
         if config.policy == "gumbel":
             return partial(
                 mctx.qtransform_completed_by_mix_value,
-                value_scale=config.value_scale,
+                value_scale=config.value_scale if rescale else config.value_scale / self.unit,
                 rescale_values=rescale,
             )
-        raw = partial(
-            raw_q, unvisited=config.unvisited_value, from_parent=config.unvisited_from_parent
-        )
+
+        def raw(tree: mctx.Tree, node: Array) -> Array:
+            unvisited, from_parent = (
+                config.unvisited_value * self.unit,
+                config.unvisited_from_parent,
+            )
+            return raw_q(tree, node, unvisited=unvisited, from_parent=from_parent) / self.unit
+
         q = mctx.qtransform_by_parent_and_siblings if rescale else raw
         # A prior of 0 keeps Gumbel off an illegal move, but PUCT would take it for its Q alone.
         return lambda tree, node: jnp.where(

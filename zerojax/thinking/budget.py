@@ -1,7 +1,8 @@
 """How many simulations a search gets, and the memory that they take."""
 
+from functools import lru_cache
+
 import jax
-from jax import Array
 
 from zerojax.agents.base import Agent
 from zerojax.config.schema import MAX_SIMULATIONS
@@ -19,10 +20,14 @@ def simulations_of(agent: Agent, asked: int | None) -> int:
 
 def search_bytes(agent: Agent, simulations: int) -> int:
     """The size of one game's tree."""
+    return tree_bytes(simulations, agent.env.num_actions, _embedding_bytes(agent))
 
-    def embedding(key: Array) -> object:
+
+@lru_cache(maxsize=16)
+def _embedding_bytes(agent: Agent) -> int:
+    def embedding() -> object:
+        key = jax.random.key(0)
         states = jax.vmap(agent.env.init)(key[None])
         return states if agent.knows_rules else agent.root(agent.init(key), states).embedding
 
-    size = machine.size_in_bytes(jax.eval_shape(lambda: embedding(jax.random.key(0))))
-    return tree_bytes(simulations, agent.env.num_actions, size)
+    return machine.size_in_bytes(jax.eval_shape(embedding))

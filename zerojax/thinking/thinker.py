@@ -14,14 +14,14 @@ import numpy as np
 import psutil
 from jax import Array
 
-from zerojax.agents.base import Variables
+from zerojax.agents.base import Agent, Variables
 from zerojax.envs import Env, State
-from zerojax.errors import InputError
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.machine import require_memory
 from zerojax.search import reuse
 from zerojax.search.core import Search
 from zerojax.search.masks import mask
+from zerojax.search.planner import Decision
 from zerojax.search.tree import ROOT
 from zerojax.thinking.budget import search_bytes, simulations_of
 
@@ -56,6 +56,9 @@ class Thinker:
 
     The tree is kept only under PUCT in the real rules: Gumbel plans a whole search from its
     budget, and a learned model's nodes are not the positions that later arise.
+
+    A search in parts is `Agent.search` taken apart. So an agent that overrides that method is
+    called through it instead, and each of its searches runs whole, whatever the clock says.
     """
 
     def __init__(
@@ -64,10 +67,9 @@ class Thinker:
         self._agent = agent = trained.agent
         self.simulations = self.capacity = simulations_of(agent, simulations)
         self._config = config = replace(agent.config.play, simulations=self.simulations)
-        if config.engine != "zerojax":
-            raise InputError("mctx cannot search in parts. Set play.engine=zerojax.")
+        self._in_parts = type(agent).search is Agent.search and config.engine == "zerojax"
         reusable = agent.knows_rules and config.policy == "puct" and not config.max_depth
-        self._reuses = keep and reusable
+        self._reuses = keep and reusable and self._in_parts
         if self._reuses:
             spare = _SPARE_BYTES // search_bytes(agent, 0)
             self.capacity += min(_SPARE_SEARCHES * self.simulations, spare)
@@ -78,6 +80,7 @@ class Thinker:
         self._search: Search | None = None
         self._begin, self._summarise = jax.jit(self._begin_pure), jax.jit(self._summarise_pure)
         self._extend = jax.jit(self._extend_pure, donate_argnums=2)
+        self._whole = jax.jit(self._whole_pure)
         self._reroot = jax.jit(reuse.subtree)
         self._find = jax.jit(reuse.find)
         self._candidates = jax.jit(partial(agent.candidates, config))
@@ -110,6 +113,11 @@ class Thinker:
         states = jax.tree.map(lambda x: np.asarray(x)[None], state)
         narrowed = states.legal & (True if allowed is None else allowed)
         whole = not narrowed.any() or (narrowed == states.legal).all()
+        if not self._in_parts:
+            states = states if whole else states._replace(legal=narrowed)
+            found = self._whole(self._variables, self._key, states)
+            yield _thought(found, 0, self.simulations, began)
+            return
         if not whole:  # such a search neither takes nor leaves a tree
             self._search = None
         search = self._start(states, np.asarray(self._candidates(states)) if whole else narrowed)
@@ -126,9 +134,11 @@ class Thinker:
             part = int(max(1, min(4 * part, min(_PART_SECONDS, every, left / 2) / each)))
             last = done == goal or left < 2 * each
             if last or now - reported >= every:
-                action, value, *rest = jax.device_get(self._summarise(search, states))
+                thought = _thought(
+                    self._summarise(self._variables, search, states), kept, done, began
+                )
                 reported = time.monotonic()
-                yield Thought._make((int(action), float(value), *rest, kept, done, now - began))
+                yield thought
             if last:
                 return
 
@@ -148,22 +158,38 @@ class Thinker:
     def _extend_pure(self, variables: Variables, key: Array, search: Search, n: Array) -> Search:
         return self._agent.planner(variables, self._config).extend(key[None], search, n)
 
-    def _summarise_pure(self, search: Search, states: State) -> tuple[Array, ...]:
+    def _summarise_pure(
+        self, variables: Variables, search: Search, states: State
+    ) -> tuple[Array, ...]:
         tree, allowed = search.tree, ~search.tree.root_invalid_actions
         choices = self._agent.choices(self._config, states) & allowed
-        decision = self._agent.planner({}, self._config).decide(
-            tree, jnp.where(choices.any(), choices, allowed)
-        )
+        planner = self._agent.planner(variables, self._config)
+        return _summary(planner.decide(tree, jnp.where(choices.any(), choices, allowed)), states)
 
-        def follow(nodes: Array, _: None) -> tuple[Array, Array]:
-            visits = tree.children_visits[0, nodes] * (nodes >= 0)[:, None]
-            actions = jnp.where(visits.any(-1), jnp.argmax(visits, -1), -1)
-            return jnp.where(actions < 0, -1, tree.children_index[0, nodes, actions]), actions
+    def _whole_pure(self, variables: Variables, key: Array, states: State) -> tuple[Array, ...]:
+        return _summary(self._agent.search(variables, states, key[None], self._config), states)
 
-        _, lines = jax.lax.scan(follow, tree.children_index[0, ROOT], length=_LINE_LENGTH)
-        prior = jax.nn.softmax(mask(tree.children_prior_logits[:, ROOT], states.legal))
-        visits, values = tree.children_visits[:, ROOT] * allowed, tree.summary().qvalues
-        return decision.action[0], decision.value[0], visits[0], values[0], prior[0], lines.T
+
+def _summary(decision: Decision, states: State) -> tuple[Array, ...]:
+    """The arrays of a `Thought`."""
+    tree = decision.tree
+
+    def follow(nodes: Array, _: None) -> tuple[Array, Array]:
+        visits = tree.children_visits[0, nodes] * (nodes >= 0)[:, None]
+        actions = jnp.where(visits.any(-1), jnp.argmax(visits, -1), -1)
+        return jnp.where(actions < 0, -1, tree.children_index[0, nodes, actions]), actions
+
+    _, lines = jax.lax.scan(follow, tree.children_index[0, ROOT], length=_LINE_LENGTH)
+    prior = jax.nn.softmax(mask(tree.children_prior_logits[:, ROOT], states.legal))
+    visits = tree.children_visits[:, ROOT] * (tree.root_invalid_actions == 0)
+    values = tree.summary().qvalues
+    return decision.action[0], decision.value[0], visits[0], values[0], prior[0], lines.T
+
+
+def _thought(summary: tuple[Array, ...], kept: int, simulations: int, began: float) -> Thought:
+    action, value, *rest = jax.device_get(summary)
+    seconds = time.monotonic() - began
+    return Thought._make((int(action), float(value), *rest, kept, simulations, seconds))
 
 
 def log_thought(env: Env, state: State, thought: Thought) -> None:

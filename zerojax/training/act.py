@@ -61,9 +61,11 @@ def choose(
     decision = agent.search(variables, state, search_keys, config.search, selfplay, fast)
     keys = jax.vmap(partial(jax.random.split, num=3))(move_keys)
     action = jax.vmap(partial(_explore, agent))(games, decision, keys[:, 0])
+    # With no state to ask, Reanalyse could not tell which moves this search was denied.
+    forgets = config.train.reanalyse and not keeps_states(agent)
     step = Step(
         observation=jax.vmap(agent.env.observe)(state, state.player).reshape(lanes, -1),
-        legal=state.legal,
+        legal=agent.candidates(config.search, state) if forgets else state.legal,
         mover=state.player,
         action=action,
         reward=jnp.zeros(lanes),

@@ -46,7 +46,9 @@ def pmapped_iteration(agent: Agent, devices: Sequence[Any]) -> Any:
     return _pmapped_iteration(agent, tuple(devices))
 
 
-@lru_cache(maxsize=1)  # so that a run which differs from the last in its seed is not traced again
+@lru_cache(
+    maxsize=8
+)  # so that a run which differs from a recent one in its seed is not traced again
 def _pmapped_iteration(agent: Agent, devices: tuple[Any, ...]) -> Any:
     return parallel.pmap(partial(iteration, agent), devices, donate=True)
 

@@ -42,7 +42,8 @@ def gradients(agent: Agent, variables: Variables, batch: Batch) -> tuple[Any, Le
 
 def update(agent: Agent, learner: Learner, batch: Batch, rate: Array) -> tuple[Learner, Lesson]:
     config, params = agent.config.train, learner.variables["params"]
-    grads, lesson = gradients(agent, learner.variables, batch)
+    variables = agent.adapt(learner.variables, batch)
+    grads, lesson = gradients(agent, variables, batch)
     grads = parallel.mean(grads)
     one = jnp.float32(1)
     of_step = {"gradient_norm": Mean(optax.tree.norm(grads), one), "learning_rate": Mean(rate, one)}
@@ -52,7 +53,7 @@ def update(agent: Agent, learner: Learner, batch: Batch, rate: Array) -> tuple[L
 
     steps, optimizer = make_optimizer(config, rate).update(grads, learner.optimizer, params)
     params = optax.apply_updates(params, steps)
-    variables = learner.variables | lesson.statistics | {"params": params}
+    variables = variables | lesson.statistics | {"params": params}
     updates, target = learner.updates + 1, learner.target
     if config.target_period:
         tau = config.target_tau * (updates % config.target_period == 0)

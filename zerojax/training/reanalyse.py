@@ -6,11 +6,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import mctx
 from jax import Array
 
 from zerojax.agents import Agent
-from zerojax.agents.base import Variables
+from zerojax.agents.base import Seen, Variables
+from zerojax.envs import State
 from zerojax.envs.registry import observation_spec
 from zerojax.training import parallel
 from zerojax.training.replay import Step
@@ -20,7 +20,7 @@ _PARTS = 1024  # a share is rounded to so many parts
 
 def network_values(agent: Agent, variables: Variables, steps: Step) -> Array:
     """The network's own values of `[time, B]` steps."""
-    return _roots(agent, variables, steps).value.reshape(steps.value.shape)
+    return agent.evaluate(variables, _positions(agent, steps)).value.reshape(steps.value.shape)
 
 
 def chosen_rows(share: float, rows: int, key: Array) -> Array:
@@ -40,14 +40,20 @@ def search_again(
     """The policies and values of new searches at `[K + 1, B]` steps, with a key for each row."""
     config, shape = agent.config, steps.value.shape
     keys = jax.vmap(partial(jax.random.split, num=shape[0]), out_axes=1)(keys).ravel()
-    roots = _roots(agent, variables, steps)
-    decision = agent.planner(variables, config.search, config.selfplay).plan(keys, roots)
+    decision = agent.search(
+        variables, _positions(agent, steps), keys, config.search, config.selfplay
+    )
     return decision.policy.reshape(*shape, -1), decision.value.reshape(shape)
 
 
-def _roots(agent: Agent, variables: Variables, steps: Step) -> mctx.RootFnOutput:
+def _positions(agent: Agent, steps: Step) -> State:
+    """As one batch. The replay has the game's own states only if the agent knows the rules."""
     flat: Any = jax.tree.map(lambda x: x.reshape(steps.value.size, *x.shape[2:]), steps)
     if agent.knows_rules:
-        return agent.root(variables, flat.state)
+        return flat.state
     observation = flat.observation.reshape(-1, *observation_spec(agent.env).shape)
-    return agent.root_from_observation(variables, observation, flat.legal)
+    data = observation if agent.config.hosted else Seen(observation)
+    rewards = jnp.zeros((len(observation), agent.env.num_players))
+    return State(
+        data, flat.mover, flat.legal, rewards, jnp.zeros_like(flat.truncated), flat.truncated
+    )
