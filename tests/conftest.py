@@ -1,8 +1,11 @@
 import gc
 import importlib.util
+import itertools
 import os
+import shutil
 import tempfile
 from importlib import metadata
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -29,14 +32,17 @@ os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.3"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+_tests = itertools.count()
 
 
-def pytest_runtest_teardown(item, nextitem):
+def pytest_runtest_teardown():
     """Compiled programs hold memory maps, and the suite's are more than Linux allows a process."""
-    if nextitem is not None and nextitem.path.parent != item.path.parent:
+    maps = Path("/proc/self/maps")
+    if next(_tests) % 5 == 0 and maps.exists() and maps.read_bytes().count(b"\n") > 45_000:
         import jax
 
         jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture(scope="session")
@@ -48,3 +54,9 @@ def tiny_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("tiny") / "run"
     zerojax.train(tiny(), out)
     return out
+
+
+@pytest.fixture
+def run(tiny_run, tmp_path):
+    """A copy of `tiny_run`."""
+    return shutil.copytree(tiny_run, tmp_path / "run")

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import struct
 import sys
 from functools import cache
 from pathlib import Path
@@ -9,10 +10,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from tensorboardX.proto.event_pb2 import Event
+from typer.testing import CliRunner
 
 import zerojax
 from zerojax.agents import Batch
 from zerojax.agents.registry import make_agent
+from zerojax.cli.app import app
 from zerojax.runs.agent_files import Spent, TrainedAgent
 
 ROOT = Path(__file__).parents[1]
@@ -38,6 +42,15 @@ EXTRAS = (
     "train.reanalyse=0.3",
     "model.consistency_weight=1",
 )
+# Each new setting costs a compilation, so tests share these two where they can.
+COOLED = (
+    "network.norm=batch",
+    "train.cooldown_batches=3",
+    "train.optimizer=sgd",
+    "train.learning_rate=0.1",
+    "selfplay.steps=9",
+)
+FULL_MUZERO = (*MUZERO, *EXTRAS, "network.norm=batch")
 # On 5 x 5. After the first, 21 looks like a ko and is none. After the second, 1 repeats a board.
 NO_KO = [1, 16, 9, 11, 14, 6, 24, 4, 25, 17, 21, 18, 13, 23, 8, 0, 5, 25, 15, 19, 22, 25, 12, 10]
 NO_KO += [2, 25, 3, 20]
@@ -104,6 +117,27 @@ def stack(*trees):
 
 def rows(run):
     return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def sha(agent):
+    return zerojax.info(agent)["params_sha256"]
+
+
+def events(run):
+    """The rows in a run's one TensorBoard file."""
+    (path,) = (run / "tensorboard").glob("events.out.*")
+    data, found = path.read_bytes(), []
+    while data:  # a record is a length, its checksum, an event and its checksum
+        (length,) = struct.unpack_from("<Q", data)
+        found, data = [*found, Event.FromString(data[12 : 12 + length])], data[16 + length :]
+    return [event for event in found if event.summary.value]
+
+
+def command(*arguments, **options):
+    """Standard output of a command, run in this process, where its programs may be compiled."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, **options)
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def untimed(rows):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import zerojax
-from tests.helpers import COMMAND, ROOT, TINY, rows, tiny
+from tests.helpers import COMMAND, ROOT, TINY, command, rows, tiny
 
 
 def zerojax_command(*arguments, **options):
@@ -26,32 +26,45 @@ def as_json(*arguments, **options):
 
 
 def test_a_run_stopped_three_ways_ends_with_the_same_weights(tmp_path):
-    longer, out = ("run.iterations=40", "run.checkpoint_every=3"), tmp_path / "stopped"
+    longer, out = ("run.iterations=30", "run.checkpoint_every=7"), tmp_path / "stopped"
     expected = zerojax.train(tiny(*longer), tmp_path / "whole")["params_sha256"]
     train, metrics = ("train", "tic_tac_toe", *TINY, *longer, "--out", out), out / "metrics.jsonl"
 
-    stops = {signal.SIGINT: 130, signal.SIGTERM: -signal.SIGTERM, signal.SIGKILL: -signal.SIGKILL}
-    for turn, (number, code) in enumerate(stops.items(), 1):
+    def ctrl_c_through_tee(process):
+        process.stderr.close()
+        process.send_signal(signal.SIGINT)
+
+    def shutdown(process):
+        process.terminate()
+        process.send_signal(signal.SIGHUP)
+
+    stops = {
+        ctrl_c_through_tee: [130],
+        shutdown: [-signal.SIGTERM, -signal.SIGHUP],
+        subprocess.Popen.kill: [-signal.SIGKILL],
+    }
+    for turn, (stop, codes) in enumerate(stops.items(), 1):
         with subprocess.Popen([*COMMAND, *train], stderr=subprocess.PIPE, text=True) as process:
-            while not metrics.exists() or metrics.read_text().count("\n") < 8 * turn:
+            while not metrics.exists() or metrics.read_text().count("\n") < 8 * turn - 6:
                 assert process.poll() is None, process.stderr.read()
                 time.sleep(0.005)
-            process.send_signal(number)
-            assert "Traceback" not in process.communicate()[1]
-        assert process.returncode == code
-        assert number == signal.SIGKILL or zerojax.info(out)["iteration"] == len(rows(out))
-    assert zerojax.info(out)["iteration"] < 40
-    assert as_json(*train)["params_sha256"] == expected
-    assert [row["iteration"] for row in rows(out)] == list(range(1, 41))
+            stop(process)
+            assert process.stderr.closed or "Traceback" not in process.stderr.read()
+        assert process.returncode in codes
+        assert turn == 3 or zerojax.info(out)["iteration"] == len(rows(out))
+    assert zerojax.info(out)["iteration"] < 30
+    assert json.loads(command(*train, "--json"))["params_sha256"] == expected
+    assert [row["iteration"] for row in rows(out)] == list(range(1, 31))
 
 
 def test_the_tic_tac_toe_preset_learns_and_can_be_judged(tmp_path):
-    for_tests = ("JAX_NUM_CPU_DEVICES", "XLA_FLAGS")
-    environment = {k: v for k, v in os.environ.items() if k not in for_tests}
+    environment = {k: v for k, v in os.environ.items() if k != "JAX_NUM_CPU_DEVICES"}
+    environment["XLA_FLAGS"] = os.environ["XLA_FLAGS"].replace("level=0", "level=1")
     done = zerojax_command("train", "tic_tac_toe", "--out", "a run", cwd=tmp_path, env=environment)
     assert "against random" in done.stderr
-    assert as_json("export", "a run", "t.agent", cwd=tmp_path)["bytes"] < 500_000
-    result = as_json("match", "t.agent", "random", "--games", 400, "--simulations", 0, cwd=tmp_path)
+    file, match = tmp_path / "t.agent", ("random", "--games", 400, "--simulations", 0, "--json")
+    assert json.loads(command("export", tmp_path / "a run", file, "--json"))["bytes"] < 500_000
+    result = json.loads(command("match", file, *match))
     assert result["losses"] <= 2
     assert result["wins"] > 340
 
@@ -73,18 +86,17 @@ def test_trains_a_game_from_the_current_folder(tmp_path):
 
 @pytest.mark.parametrize("side", ["--first", "--second"])
 def test_plays_a_game_in_the_terminal(side):
-    done = zerojax_command(
-        "play", "connect_four", side, "--simulations", 20, input="9\n" + "1\n2\n7\n" * 9
-    )
-    assert done.stdout.count("not a legal move") >= 1
-    assert (done.stdout.index("The agent plays") < done.stdout.index("Your move")) == (
-        side == "--second"
-    )
-    assert done.stdout.endswith("The agent wins.\n")
+    said = command("play", "connect_four", side, "--simulations", 20, input="9\n" + "1\n2\n7\n" * 9)
+    assert said.count("not a legal move") >= 1
+    assert (said.index("The agent plays") < said.index("Your move")) == (side == "--second")
+    assert said.endswith("The agent wins.\n")
 
 
-def test_diagnoses_the_bundled_cartpole_agent(tmp_path):
-    found = as_json("diagnose", "cartpole", "--horizon", 3, "--moves", "left,Right", cwd=tmp_path)
+def test_diagnoses_the_bundled_cartpole_agent(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    found = json.loads(
+        command("diagnose", "cartpole", "--horizon", 3, "--moves", "left,Right", "--json")
+    )
     assert (found["end_reason"], found["divergence_index"]) == ("horizon", None)
     assert found["real"]["rewards"] == pytest.approx(found["imagined"]["rewards"], abs=0.05)
     assert (tmp_path / "diagnosis" / "index.html").exists()
@@ -93,7 +105,9 @@ def test_diagnoses_the_bundled_cartpole_agent(tmp_path):
 def test_lists_and_prints_configs():
     listed = [line.split()[0] for line in zerojax_command("presets").stdout.splitlines()]
     assert listed == list(zerojax.presets())
-    assert as_json("config", "hex", "search.simulations=7")["search"]["simulations"] == 7
+    done = zerojax_command("config", "hex", "search.simulations=7", "model.bins=5", "--json")
+    assert json.loads(done.stdout)["search"]["simulations"] == 7
+    assert "model.bins=5 has no effect: agent.name=alphazero learns no model" in done.stderr
 
 
 @pytest.mark.parametrize(

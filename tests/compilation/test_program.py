@@ -1,11 +1,14 @@
+import errno
+import os
 import re
+from unittest.mock import Mock
 
 import jax
 import pytest
 
 import zerojax
 from tests.compilation.hlo import copies
-from tests.helpers import tiny
+from tests.helpers import contents, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.compilation import program
 from zerojax.compilation.topologies import GIB
@@ -27,6 +30,21 @@ def test_the_compiler_sizes_a_run_too_large_for_this_machine(tmp_path):
         "temporary": False,
     }
     assert copies((tmp_path / "hlo").read_text(), 4, 7, 9, loops=2)
+
+
+def test_the_program_replaces_no_other_file(tiny_run, tmp_path):
+    zerojax.export(tiny_run, tmp_path / "keep.agent")
+    with pytest.raises(zerojax.InputError, match="is no compiled program"):
+        zerojax.compile(tiny(), hlo=tmp_path / "keep.agent")
+    assert zerojax.info(tmp_path / "keep.agent")["iteration"] == 6
+
+
+def test_a_full_disk_is_named_and_keeps_the_last_program(tmp_path, monkeypatch):
+    (tmp_path / "hlo").write_text("HloModule earlier")
+    monkeypatch.setattr(os, "fsync", Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+    with pytest.raises(zerojax.InputError, match=r"Cannot write .*hlo: No space left"):
+        zerojax.compile(tiny(), hlo=tmp_path / "hlo")
+    assert contents(tmp_path) == {tmp_path / "hlo": b"HloModule earlier"}
 
 
 def test_an_absurd_run_is_sized_from_its_shapes():

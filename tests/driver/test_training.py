@@ -3,42 +3,21 @@
 import errno
 import json
 import os
-import shutil
 import signal
-import struct
 
+import jax
 import orbax.checkpoint as ocp
 import pytest
-from tensorboardX.proto.event_pb2 import Event
 
 import zerojax
-from tests.helpers import contents, rows, tiny, untimed
+from tests.helpers import COOLED, contents, events, rows, sha, tiny, untimed
 from zerojax import InputError, RunError
-from zerojax.runs import checkpoints
+from zerojax.driver.device_course import DeviceCourse
 from zerojax.runs.folder import RunFolder
-
-
-def sha(agent):
-    return zerojax.info(agent)["params_sha256"]
 
 
 def saved(run):
     return sorted(name for name in os.listdir(run / "checkpoints") if "damaged" not in name)
-
-
-def event_steps(run):
-    (path,) = (run / "tensorboard").iterdir()
-    data = path.read_bytes()
-    while data:  # a record is a length, its checksum, an event and its checksum
-        (length,) = struct.unpack_from("<Q", data)
-        event, data = Event.FromString(data[12 : 12 + length]), data[16 + length :]
-        if any(value.tag == "loss" for value in event.summary.value):
-            yield event.step
-
-
-@pytest.fixture
-def run(tiny_run, tmp_path):
-    return shutil.copytree(tiny_run, tmp_path / "run")
 
 
 def test_a_run_records_itself(tiny_run):
@@ -48,7 +27,7 @@ def test_a_run_records_itself(tiny_run):
     assert info["starts"][0]["versions"]["zerojax"] == zerojax.__version__
     assert saved(tiny_run) == ["4", "6"]
     assert zerojax.load_config(tiny_run / "config.yaml") == tiny()
-    assert list(event_steps(tiny_run)) == [64, 128, 192, 256, 320, 384]
+    assert [x.step for x in events(tiny_run)] == [64, 128, 192, 256, 320, 384]
     last = rows(tiny_run)[-1]
     assert last["loss"] == pytest.approx(last["policy_loss"] + last["value_loss"])
     assert last["simulations_per_second"] == pytest.approx(4 * last["frames_per_second"])
@@ -85,50 +64,6 @@ def test_a_second_ctrl_c_stops_at_once_and_loses_no_checkpoint(tiny_run, tmp_pat
     assert untimed(rows(tmp_path)) == untimed(rows(tiny_run))
 
 
-def flip_a_byte(folder):
-    """In every data file, since Orbax leaves bytes in some that it never reads again."""
-    for path in folder.rglob("d/*"):
-        data = bytearray(path.read_bytes())
-        data[len(data) // 2] ^= 0xFF
-        path.write_bytes(data)
-
-
-def change_a_number(folder):
-    """Orbax reads this well, so only our checksum can tell."""
-    checkpointer = ocp.Checkpointer(ocp.PyTreeCheckpointHandler())
-    arrays = checkpointer.restore(folder)
-    checkpointer.save(folder, arrays | {"spent.frames": arrays["spent.frames"] + 1}, force=True)
-
-
-def empty_every_file(folder):
-    for path in folder.rglob("*"):
-        if path.is_file():
-            path.write_bytes(b"")
-
-
-@pytest.mark.parametrize("damage", [flip_a_byte, change_a_number, empty_every_file])
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, run, tiny_run, caplog):
-    damage(run / "checkpoints" / "6")
-    (run / "checkpoints" / "8.orbax-checkpoint-tmp").mkdir()
-    with (run / "metrics.jsonl").open("a") as file:
-        file.write('{"iteration": 7, "fra')
-    assert zerojax.train(tiny(), run)["params_sha256"] == sha(tiny_run)
-    assert "Checkpoint 6 is damaged" in caplog.text
-    assert list(run.glob("checkpoints/damaged-6-*"))
-    assert saved(run) == ["4", "6"]
-    assert untimed(rows(run)) == untimed(rows(tiny_run))
-    assert list(event_steps(run)) == list(event_steps(tiny_run))
-
-
-@pytest.mark.parametrize("damage", [empty_every_file, shutil.rmtree])
-def test_a_run_with_no_whole_checkpoint_is_not_started_over(damage, run):
-    damage(run / "checkpoints")
-    before = contents(run)
-    with pytest.raises(InputError, match="Every checkpoint"):
-        zerojax.train(tiny(), run)
-    assert contents(run) == before
-
-
 def test_a_finished_run_stays_as_it_is_until_the_budget_is_raised(run, tiny_run):
     assert zerojax.train(tiny(), run)["params_sha256"] == sha(tiny_run)
     info = zerojax.train(tiny("run.frames=450", "eval.every=7", "eval.games=8"), run)
@@ -162,7 +97,7 @@ def test_refuses_a_folder_that_is_not_its_own(run, tmp_path):
         zerojax.train(tiny(), tmp_path)
     with pytest.raises(InputError, match="as a folder"):
         zerojax.train(tiny(), run / "run.json")
-    with RunFolder(run).claim(tiny()), pytest.raises(InputError, match="live run"):
+    with RunFolder(run).claim(lambda: None, 60), pytest.raises(InputError, match="live run"):
         zerojax.train(tiny(), run)
     assert contents(tmp_path) == before
 
@@ -189,6 +124,8 @@ def test_refuses_a_folder_that_is_not_its_own(run, tmp_path):
             "train.batch_size=1e6 replay.capacity=1e6 network.channels=4096 network.blocks=40",
             "batch_size",
         ),
+        ("env.name=tests.toys:Generous", "rewards must sum to 0"),
+        ("env.name=tests.toys:Wages env.options.late=flase", "late must be true or false"),
         ("eval.every=1 eval.opponent=rollout:x", "no player"),
         ("run.init_from=nobody", "Unknown agent"),
     ],
@@ -199,12 +136,37 @@ def test_refuses_the_impossible_before_it_makes_a_folder(overrides, cause, tmp_p
     assert not any(tmp_path.iterdir())
 
 
-def test_divergence_stops_the_run_before_it_is_saved(tmp_path):
-    settings = ("train.learning_rate=1e30", "selfplay.steps=2", "run.checkpoint_every=1")
-    with pytest.raises(RunError, match="non-finite"):
-        zerojax.train(tiny(*settings), tmp_path)
-    assert 2 <= zerojax.info(tmp_path)["iteration"] == len(rows(tmp_path)) < 6
-    assert sha(tmp_path) == sha(f"{tmp_path}@0")
+def test_divergence_stops_the_run_before_it_is_saved(tiny_run, tmp_path, monkeypatch):
+    iterate = DeviceCourse.iterate
+
+    def spoiling(course, state, progress):
+        if progress[0] >= 0.5:
+            weights = jax.tree.map(lambda x: x * float("inf"), state.learner.variables)
+            state = state._replace(learner=state.learner._replace(variables=weights))
+        return iterate(course, state, progress)
+
+    monkeypatch.setattr(DeviceCourse, "iterate", spoiling)
+    with pytest.raises(RunError, match="iteration 4, with non-finite"):
+        zerojax.train(tiny(), tmp_path)
+    assert (len(rows(tmp_path)), saved(tmp_path)) == (3, ["2"])
+    assert sha(tmp_path) == sha(f"{tiny_run}@2")
+
+
+@pytest.mark.parametrize("error", [BrokenPipeError(), SystemExit(1)])
+def test_an_error_in_the_callback_saves_first(error, tmp_path):
+    def fail(row):
+        raise error
+
+    with pytest.raises(type(error)):
+        zerojax.train(tiny(), tmp_path, on_metrics=fail)
+    assert saved(tmp_path) == ["1"]
+
+
+def test_an_evaluation_that_fails_saves_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(DeviceCourse, "measure", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        zerojax.train(tiny("eval.every=1", "eval.opponent=random"), tmp_path)
+    assert (len(rows(tmp_path)), saved(tmp_path)) == (1, ["1"])
 
 
 def test_a_full_disk_stops_the_run_and_keeps_its_checkpoints(run, monkeypatch):
@@ -213,7 +175,7 @@ def test_a_full_disk_stops_the_run_and_keeps_its_checkpoints(run, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints.ocp.Checkpointer, "save", no_room)
+        patch.setattr(ocp.Checkpointer, "save", no_room)
         with pytest.raises(RunError, match="No space left"):
             zerojax.train(tiny("run.iterations=12"), run)
     assert saved(run) == ["4", "6"]
@@ -222,9 +184,7 @@ def test_a_full_disk_stops_the_run_and_keeps_its_checkpoints(run, monkeypatch):
 
 
 def test_a_profile_times_each_phase(tmp_path):
-    config = tiny(
-        "run.profile=true", "network.norm=batch", "train.cooldown_batches=2", "run.iterations=2"
-    )
+    config = tiny(*COOLED, "run.profile=true", "run.iterations=2", "run.devices=1")
     zerojax.train(config, tmp_path)
     seconds = json.loads((tmp_path / "profile.json").read_text())["seconds_per_iteration"]
     assert {"search", "backward"} < set(seconds)

@@ -1,6 +1,7 @@
 """`gs://` paths, through the real clients and a double of the service."""
 
 import json
+import os
 
 import pytest
 
@@ -22,17 +23,18 @@ def refusal(function, *arguments):
         return str(error)
 
 def stop_at_five(row):
+    found["cache"] = jax.config.jax_compilation_cache_dir
     if row["iteration"] == 5:
+        found["second launch"] = refusal(zerojax.train, tiny(), run)
         raise KeyboardInterrupt
 
 try:
-    zerojax.train(tiny(), run, on_metrics=stop_at_five)
+    zerojax.train(tiny("distributed.heartbeat=12"), run, on_metrics=stop_at_five)
 except KeyboardInterrupt:
     places.place(run + "/checkpoints/6/_METADATA").write_text("a save that was cut off")
     for name in places.names_in(data := places.place(run + "/checkpoints/4/ocdbt.process_0/d")):
         (data / name).write_text("damage")
 found["info"] = zerojax.train(tiny(), run + "/")
-found["cache"] = jax.config.jax_compilation_cache_dir
 zerojax.export(run + "@2", "gs://ours/two.agent")
 zerojax.export("gs://ours/two.agent", sys.argv[1])
 zerojax.train(tiny(f"run.init_from={run}", "run.iterations=1"), "gs://ours/warm")
@@ -53,8 +55,7 @@ print(json.dumps(found))
 
 
 def test_a_run_lives_in_a_bucket(island, tiny_run, tmp_path):
-    environment = {"JAX_COMPILATION_CACHE_DIR": None, "XDG_CACHE_HOME": str(tmp_path)}
-    code, out, log = island.python("-c", TOUR, tmp_path / "two.agent", **environment).result()
+    code, out, log = island.python("-c", TOUR, tmp_path / "two.agent").result()
     assert code == 0, log
     found, files = json.loads(out), island.objects("ours/a b/run/")
 
@@ -70,13 +71,16 @@ def test_a_run_lives_in_a_bucket(island, tiny_run, tmp_path):
     assert untimed(logged) == untimed(rows(tiny_run))
     assert zerojax.load_config(files["config.yaml"]) == tiny()
     assert sum(name.startswith("tensorboard/") for name in files) == 1
-    assert any(name.startswith("compile_cache/") for name in files)
+    assert any(name.startswith("checkpoints/damaged-4-") for name in files)
+    assert sum(name.endswith("/snapshots/4.agent") for name in files) == 1  # set aside
+    assert not any(name.startswith((".claim", "compile_cache")) for name in files)
     assert not (island.store / "refused").exists()
-    assert found["cache"] == str(tmp_path / "zerojax")
+    assert found["cache"] == os.environ["JAX_COMPILATION_CACHE_DIR"]
     exported = zerojax.info(tmp_path / "two.agent")
     assert exported["params_sha256"] == zerojax.info(f"{tiny_run}@2")["params_sha256"]
 
     causes = {
+        "second launch": "A live run is using",
         "silent": "no answer in 1 seconds",
         "absent": "Check that the bucket exists",
         "taken": "holds other files",

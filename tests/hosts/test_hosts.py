@@ -4,6 +4,8 @@ import json
 import shutil
 import signal
 import socket
+from functools import partial
+from unittest.mock import MagicMock
 
 import chex
 import jax
@@ -12,8 +14,9 @@ import pytest
 
 import zerojax
 from tests.helpers import rows, tiny, untimed
-from tests.hosts.cases import RUNS
+from tests.hosts.cases import PREEMPTED, RUNS
 from zerojax.agents.registry import make_agent
+from zerojax.config.schema import DistributedConfig
 from zerojax.driver import joining
 from zerojax.runs import checkpoints
 from zerojax.runs.folder import RunFolder
@@ -27,8 +30,8 @@ def config_of(name, *overrides):
 
 
 def last_checkpoint(run):
-    shapes = state_shapes(make_agent(zerojax.load_config(run / "config.yaml")))
-    return checkpoints.restore(RunFolder(run), shapes)
+    config = zerojax.load_config(run / "config.yaml")
+    return checkpoints.restore(RunFolder(run), state_shapes(make_agent(config)))
 
 
 def two_processes_are_one_run(name, folder, leader, other, tmp_path):
@@ -76,21 +79,16 @@ def fewer_devices_go_on(run, caplog):
     np.testing.assert_array_equal(new[:, 8:], old[:, 8:])
 
 
-def preemption_loses_nothing(island, reference):
-    """In a bucket: SIGTERM to one process, then SIGKILL to one, then to the end."""
-    command = (*TRAIN, "--json", "--out", "gs://ours/preempted", *RUNS["alphazero"])
+def snapshots_in(island):
+    return sorted(int(name[:-6]) for name in island.objects("ours/preempted/snapshots/"))
 
-    def snapshots():
-        return sorted(int(name[:-6]) for name in island.objects("ours/preempted/snapshots/"))
 
-    pair = island.pair(*command)
-    pair[1].wait_until(lambda: len(snapshots()) > 1)
-    pair[1].popen.send_signal(signal.SIGTERM)
-    (code, _, log), (other_code, _, other_log) = (process.result() for process in pair)
-    assert code == other_code == -signal.SIGTERM, log + other_log
+def preemption_loses_nothing(island, reference, log):
+    """In a bucket: after a SIGTERM to one process, SIGKILL to one, and then to the end."""
+    command = (*TRAIN, "--json", "--out", PREEMPTED, *RUNS["alphazero"])
+    snapshots = partial(snapshots_in, island)
     stopped = snapshots()[-1]
     assert f"Stopped and saved at iteration {stopped}." in log
-    assert "iteration" not in other_log
 
     pair = island.pair(*command, "distributed.heartbeat=15")
     pair[1].wait_until(lambda: snapshots()[-1] > stopped)
@@ -106,6 +104,7 @@ def preemption_loses_nothing(island, reference):
     for process in island.pair(*command):
         code, out, log = process.result()
         assert code == 0, log
+        assert ("iteration" in log) == ("This is process 0" in log)
         assert json.loads(out)["params_sha256"] == reference["params_sha256"]
     files = island.objects("ours/preempted/")
     logged = [json.loads(line) for line in files["metrics.jsonl"].read_text().splitlines()]
@@ -118,9 +117,12 @@ def test_two_hosts(island, tmp_path, caplog, subtests):
     """One test, so that one worker starts the hosts, once."""
     folder = tmp_path / "shared"
     folder.mkdir()
-    for process in island.pair("-m", "tests.hosts.cases", folder):
-        code, _, log = process.result()
-        assert code == 0, log
+    pair = island.pair("-m", "tests.hosts.cases", folder)
+    pair[1].wait_until(lambda: len(snapshots_in(island)) > 1)
+    pair[1].popen.send_signal(signal.SIGTERM)
+    (code, _, log), (other_code, _, other_log) = (process.result() for process in pair)
+    assert code == other_code == -signal.SIGTERM, log + other_log
+    assert "iteration" not in other_log
     leader, other = (json.loads((folder / f"{i}.json").read_text()) for i in range(2))
 
     for name in RUNS:
@@ -131,7 +133,7 @@ def test_two_hosts(island, tmp_path, caplog, subtests):
     with subtests.test("a run goes on with fewer devices"):
         fewer_devices_go_on(shutil.copytree(folder / "alphazero", tmp_path / "fewer"), caplog)
     with subtests.test("preemption loses nothing"):
-        preemption_loses_nothing(island, leader["alphazero"])
+        preemption_loses_nothing(island, leader["alphazero"], log)
 
 
 @pytest.mark.parametrize("process", [0, 1])
@@ -142,6 +144,13 @@ def test_a_host_left_alone_gives_up(process, island, tmp_path):
     assert "did not all reach the coordinator, 127.0.0.1:" in log
     assert "Traceback" not in log
     assert not any(tmp_path.iterdir())
+
+
+def test_the_coordinator_listens_only_at_its_address(monkeypatch):
+    monkeypatch.setattr(socket, "create_server", server := MagicMock())
+    config = DistributedConfig("10.0.0.2:8476", processes=2, process_id=0)
+    assert joining._addresses(config)["coordinator_bind_address"] == "10.0.0.2:8476"
+    assert server.call_args.args == (("10.0.0.2", 8476),)
 
 
 def test_a_busy_port_is_refused(tmp_path):

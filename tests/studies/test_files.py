@@ -161,3 +161,19 @@ def test_a_file_that_is_no_study_is_refused(text, cause, tmp_path):
 def test_an_override_cannot_erase_what_is_studied(tmp_path):
     with pytest.raises(InputError, match="cannot be overridden"):
         study_of(tmp_path, "search.simulations=4")
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ({"selfplay.dirichlet_alpha": 2}, "only search.policy=puct reads it"),
+        ({"model.bins": 5, "train.value_lambda": 0.5}, "learns no model"),
+        ({"run.checkpoint_every": 3}, "neither what is learned"),
+        ({"train.augment": False}, "has no symmetries"),
+    ],
+)
+def test_variants_that_differ_only_in_idle_keys_are_refused(setting, cause, tmp_path):
+    config = {"run.frames": 4096, "env.name": "tests.toys:Cycle", "train.value_target": "outcome"}
+    changes = {"variants": {"a": {}, "b": setting}, "confirm": "a beats b", "measure": "elo"}
+    with pytest.raises(InputError, match=f"'a' and 'b' differ only in.*{cause}"):
+        zerojax.plan_study(study_file(tmp_path, config=config, **changes))

@@ -1,11 +1,14 @@
 """The `zerojax` command."""
 
 import gc
+import importlib
 import inspect
+import io
 import logging
 import os
 import sys
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any
 
 import typer
 
@@ -52,6 +55,34 @@ app.add_typer(unity.app, name="unity")
 app.add_typer(experiments.app, name="experiment")
 
 
+@app.callback()
+def _import_modules(
+    modules: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--import", metavar="MODULE", help="A module of yours that an agent file needs."
+        ),
+    ] = None,
+) -> None:
+    for module in modules or ():
+        try:
+            importlib.import_module(module)
+        except (ImportError, TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot import '{module}': {error}. "
+                "It must be in the current folder or on PYTHONPATH."
+            ) from error
+
+
+class _Expendable(io.FileIO):
+    """Messages are dropped if their terminal, pipe or disk has gone, and the work goes on."""
+
+    def write(self, data: Any) -> int:
+        with suppress(OSError):
+            return super().write(data) or len(data)
+        return len(data)
+
+
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         console.print(
@@ -78,6 +109,12 @@ def _quieten_libraries() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # importing and tracing make many objects that live long
+    sys.stderr = io.TextIOWrapper(
+        _Expendable(2, "w", closefd=False),
+        sys.stderr.encoding,
+        "backslashreplace",
+        write_through=True,
+    )
     _quieten_libraries()
     log = logging.getLogger("zerojax")
     log.setLevel(logging.INFO)

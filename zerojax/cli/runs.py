@@ -37,7 +37,9 @@ def info(agent: Agent, as_json: AsJson = False) -> None:
 def export(agent: Agent, file: str, as_json: AsJson = False) -> None:
     """Write an agent to one small, pickle-free file."""
     size = zerojax.export(agent, file)
-    report({"file": file, "bytes": size}, as_json, [f"Wrote {file}, {size / 1e6:.2f} MB."])
+    iteration = zerojax.info(file)["iteration"]
+    line = f"Wrote the weights of iteration {iteration} to {file}, {size / 1e6:.2f} MB."
+    report({"file": file, "bytes": size, "iteration": iteration}, as_json, [line])
 
 
 def selfplay(

@@ -12,6 +12,7 @@ from zerojax.compilation.tpu import assess_for_tpu
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
 from zerojax.errors import InputError
+from zerojax.runs.places import Place, check_replaceable
 
 
 def compile(
@@ -22,7 +23,7 @@ def compile(
     Args:
         topology: a TPU slice such as `v5e:2x4` or `v5e-8`, which need not be present. By default,
             the devices that `train` would use here.
-        hlo: a file for the text of the compiled program.
+        hlo: a file for the text of the compiled program. It replaces only another such file.
     """
     config = from_dict(asdict(config))  # checks a config that was edited in Python
     if config.env.name == "draft":
@@ -55,4 +56,10 @@ def _writable(path: Path) -> str:
     """Checked first, since compiling can take minutes."""
     if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
         raise InputError(f"Cannot write {path}. Name a file in a folder that can be written to.")
+    check_replaceable(path, "compiled program", _is_hlo)
     return str(path)
+
+
+def _is_hlo(path: Place) -> bool:
+    with path.open("rb") as file:
+        return file.read(9) == b"HloModule"

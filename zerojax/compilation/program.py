@@ -14,6 +14,7 @@ from zerojax.compilation.buffers import largest_buffers
 from zerojax.compilation.flops import iteration_flops
 from zerojax.config import Config
 from zerojax.errors import RunError
+from zerojax.runs.places import write_whole, writing_output
 from zerojax.training.iteration import TrainState, pmapped_iteration, state_shapes
 from zerojax.training.sampling import check_replay_length
 
@@ -53,7 +54,8 @@ def assess(config: Config, devices: list[Any], limit: int, hlo: str | None) -> d
     except jax.errors.JaxRuntimeError as error:
         return report | _after_refusal(str(error), state)
     if hlo is not None:
-        Path(hlo).write_text(compiled.as_text(), encoding="utf-8")
+        with writing_output(Path(hlo)):
+            write_whole(Path(hlo), compiled.as_text().encode())
     memory = compiled.memory_analysis()
     needed = (
         memory.argument_size_in_bytes

@@ -8,6 +8,7 @@ from zerojax.driver.course import Course
 from zerojax.driver.preparation import check_sizes, warm_started
 from zerojax.driver.profiling import profile
 from zerojax.driver.yardstick import Yardstick
+from zerojax.envs.registry import check_switches
 from zerojax.experience.loading import recorded_replay
 from zerojax.runs import machine
 from zerojax.runs.agent_files import TrainedAgent
@@ -26,6 +27,7 @@ class DeviceCourse(Course):
 
     def fresh(self) -> TrainState:
         agent, config = self.agent, self.agent.config
+        check_switches(config.env)
         state = fresh_state(agent, config.seed)
         if config.data.path is not None:
             state = state._replace(replay=own_lanes(recorded_replay(agent, self.shapes.replay)))

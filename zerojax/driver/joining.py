@@ -1,7 +1,6 @@
 """Makes one run of several processes, and ends it without a hang."""
 
 import atexit
-import ipaddress
 import logging
 import os
 import socket
@@ -96,30 +95,22 @@ def _addresses(config: DistributedConfig) -> dict[str, Any]:
         return {}
     host, _, port = config.coordinator.rpartition(":")
     host = host.strip("[]")
-    local = _is_loopback(host)
     if config.process_id == 0:  # JAX would crash on a busy port, or share it with another run
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            socket.create_server((host if local else "", int(port)), family=family).close()
+            socket.create_server((host, int(port)), family=family).close()
         except OSError as error:
             raise InputError(
                 f"Process 0 cannot listen as the coordinator, {config.coordinator}: "
-                f"{os.strerror(error.errno or 0)}. Choose another port."
+                f"{error.strerror}. Give one of this host's own addresses, and a free port."
             ) from error
     return {
         "coordinator_address": config.coordinator,
-        "coordinator_bind_address": config.coordinator if local else None,
+        "coordinator_bind_address": config.coordinator,  # by default, every interface
         "num_processes": config.processes,
         "process_id": config.process_id,
         "cluster_detection_method": "deactivate",
     }
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _check_alike(config: Config, processes: int | None) -> None:

@@ -1,13 +1,19 @@
 """What is checked before a run compiles anything or makes a folder."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import jax
 from jax import Array
 
 from zerojax.agents.base import Agent, Variables
-from zerojax.envs import State
+from zerojax.agents.idle import idle_in_game
+from zerojax.config import Config
+from zerojax.config.effects import idle_keys
+from zerojax.config.loading import announce_idle
+from zerojax.config.validation import flatten
+from zerojax.envs import State, check_env
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError
 from zerojax.runs.loading import load_agent
@@ -17,6 +23,19 @@ from zerojax.thinking.budget import search_bytes
 from zerojax.training.act import keeps_states
 from zerojax.training.iteration import TrainState, state_shapes
 from zerojax.training.sampling import check_replay_length, lookahead
+
+
+def check_game(agent: Agent) -> None:
+    """Refuses a user's game that breaks the contract, and names the keys that a game ignores."""
+    config, defaults = agent.config, flatten(Config())
+    if ":" in config.env.name:
+        _check_once(agent.env)
+    changed = [key for key, value in flatten(config).items() if value != defaults[key]]
+    announced = idle_keys(config)  # when the config was loaded
+    announce_idle(config, [key for key in changed if key not in announced], idle_in_game(agent))
+
+
+_check_once = lru_cache(maxsize=8)(check_env)
 
 
 def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
@@ -38,7 +57,7 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
 
     shapes = state_shapes(agent)
     train, weights = config.train, size_in_bytes(shapes.learner) * len(devices)
-    row, widest = activation_bytes(agent, shapes)
+    row, widest = activation_bytes(agent)
     renewed = math.ceil(train.batch_size * (1 if train.target_period else train.reanalyse))
     needs |= {
         "the network: lower network.channels or network.blocks": weights,
@@ -49,7 +68,8 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     return shapes
 
 
-def activation_bytes(agent: Agent, shapes: TrainState) -> tuple[int, int]:
+@lru_cache(maxsize=8)
+def activation_bytes(agent: Agent) -> tuple[int, int]:
     """What the backward pass keeps of one row's forward pass, and the widest layer of that."""
 
     def kept(variables: Variables, states: State) -> Any:
@@ -62,6 +82,7 @@ def activation_bytes(agent: Agent, shapes: TrainState) -> tuple[int, int]:
 
         return jax.vjp(forward, variables)[1]
 
+    shapes = state_shapes(agent)
     games, variables = agent.config.selfplay.games, shapes.learner.variables
     arrays = jax.tree.leaves(jax.eval_shape(kept, variables, shapes.games.state))
     sizes = [size_in_bytes(x) // games for x in arrays if x.shape[:1] == (games,)]

@@ -4,9 +4,10 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from zerojax.config.loading import from_dict
 from zerojax.driver.course import Course
 from zerojax.driver.courses import open_course
 from zerojax.driver.joining import joined
+from zerojax.driver.preparation import check_game
 from zerojax.driver.signals import deferred_signals
 from zerojax.errors import EnvironmentLostError, RunError
-from zerojax.runs import checkpoints, hosts, machine
+from zerojax.runs import checkpoints, hosts, machine, record
 from zerojax.runs.agent_files import Spent, TrainedAgent
 from zerojax.runs.checkpoints import Checkpoint
 from zerojax.runs.folder import RunFolder
@@ -27,7 +29,7 @@ from zerojax.runs.loading import info, progress
 from zerojax.runs.metrics import Row
 from zerojax.runs.recorder import Recorder
 from zerojax.training import parallel
-from zerojax.training.iteration import to_devices, to_host
+from zerojax.training.iteration import TrainState, to_devices, to_host
 
 log = logging.getLogger("zerojax")
 
@@ -41,63 +43,65 @@ def train(
     """Trains, or resumes, until the budget is spent. Returns `info(out)`.
 
     `on_metrics` gets each iteration's row of metrics; with several hosts, on process 0 alone.
-    Ctrl-C and SIGTERM save first, and then take their usual course.
+    A signal to stop, or an error in `on_metrics`, saves first and then takes its usual course.
     """
     began = time.monotonic()
     config = from_dict(asdict(config))  # checks a config that was edited in Python, and copies it
     machine.use_compile_cache()
     machine.make_cpu_devices(config)
-    with joined(config) as config, ExitStack() as stack:
+    with joined(config) as shared, ExitStack() as held:
         with hosts.together():
-            folder, course = RunFolder(out), stack.enter_context(open_course(config))
-        _train(course, folder, on_metrics if hosts.is_leader() else None, began)
+            folder, course = RunFolder(out), held.enter_context(open_course(shared))
+            check_game(course.agent)
+            # Made first, so that bad data or a bad run.init_from is refused before a folder exists.
+            fresh = [] if folder.has_checkpoints() else [course.fresh()]
+        check = partial(record.check_resumes, folder, course.agent.config)
+        held.enter_context(folder.claim(check, config.distributed.heartbeat))
+        # What is held goes first, since a deferred signal ends the process with no unwinding.
+        with deferred_signals() as signalled, held:
+            _train(course, folder, fresh, signalled, on_metrics, began)
     return info(folder.path)
 
 
 def _train(
-    course: Course, folder: RunFolder, on_metrics: Callable[[Row], object] | None, began: float
+    course: Course,
+    folder: RunFolder,
+    fresh: list[TrainState],
+    signalled: Callable[[], bool],
+    on_metrics: Callable[[Row], object] | None,
+    began: float,
 ) -> None:
+    """`fresh` holds a new run's state, if one was made. It is taken out, to free its memory."""
     config, devices = course.agent.config, machine.describe(course.devices)
+    start = checkpoints.restore(folder, course.shapes)
     with hosts.together():
-        # Made first, so that bad data or a bad run.init_from is refused before a folder exists.
-        fresh = None if folder.has_checkpoints() else course.fresh()
-
-    # The course is closed here too, since a deferred SIGTERM ends the process with no unwinding.
-    with deferred_signals() as signalled, closing(course), folder.claim(config):
-        start = checkpoints.restore(folder, course.shapes)
-        with hosts.together():
-            start = start or Checkpoint(fresh or course.fresh(), Spent(), devices)
-        _announce(course, start)
-        with (
-            Recorder(folder, course.agent, course.notes, start, devices) as recorder,
-            machine.compile_cache_in(folder.path),
-        ):
-            run = _Run(course, start, began)
-            del start, fresh  # the host's copy of the replay
-            if not run.spent.iteration and (row := course.opening_row(run.trained)):
-                recorder.log(run.spent._asdict() | {"progress": 0.0} | row)
-            while not (run.finished or run.lost or signalled() or course.has_stalled(folder.path)):
-                if not (row := run.advance()):
-                    break
-                recorder.log(row)
-                if run.due(config.run.checkpoint_every):
-                    recorder.save(run.checkpoint)
-                if on_metrics:
-                    on_metrics(row)
-            if run.unsaved:
+        start = start or Checkpoint(fresh.pop() if fresh else course.fresh(), Spent(), devices)
+    _announce(course, start)
+    with Recorder(folder, course.agent, course.notes, start, devices) as recorder:
+        run = _Run(course, start, began)
+        del start  # the host's copy of the replay
+        if not run.spent.iteration and (row := course.opening_row(run.trained)):
+            recorder.log(run.spent._asdict() | {"progress": 0.0} | row)
+        while not (run.finished or signalled() or run.has_failed() or run.has_stalled(folder)):
+            if not (row := run.advance()):
+                break
+            recorder.log(row)
+            if run.due(config.run.checkpoint_every):
                 recorder.save(run.checkpoint)
-        if run.lost:
-            raise RunError(
-                f"{run.lost}\nThe run is saved at iteration {run.spent.iteration}. "
-                "The same command resumes it, and open episodes start again."
-            ) from run.lost
-        if signalled():
-            log.warning(
-                f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes."
-            )
-        elif config.run.profile:
-            with recorder.writing():
-                course.profile(run.state, folder.path)
+            if on_metrics and hosts.is_leader():
+                with run.surviving():
+                    on_metrics(row)
+        if run.unsaved:
+            recorder.save(run.checkpoint)
+    if signalled():  # whatever else failed, such as a player or a pipe, the signal broke
+        log.warning(
+            f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes."
+        )
+    elif run.has_failed():
+        run.raise_failure()
+    elif config.run.profile:
+        with recorder.writing():
+            course.profile(run.state, folder.path)
 
 
 class _Run:
@@ -106,8 +110,8 @@ class _Run:
     def __init__(self, course: Course, start: Checkpoint, began: float) -> None:
         self.course, self.agent, self.devices = course, course.agent, course.devices
         self.state, self.spent = to_devices(start.state, course.devices), start.spent
-        self.unsaved = self._warned = self._compiled = False
-        self.lost: EnvironmentLostError | None = None
+        self.unsaved = self._compiled = False
+        self._failure: BaseException | None = None
         self._zero_of_clock = began - start.spent.seconds
 
     @property
@@ -118,16 +122,41 @@ class _Run:
         return self.finished or self.spent.iteration % every == 0
 
     def advance(self) -> Row:
-        """One iteration's row. If the environment is lost on the way, as much of it as there is."""
+        """One iteration's row. After a failure that can be survived, as much of it as there is."""
         row, every = Row(), self.agent.config.eval.every
-        try:
+        with self.surviving(EnvironmentLostError):
             row |= self._iterate()
-            if every and self.due(every):
-                with hosts.together():  # a GPU's compiler may wait for all to compile the same
-                    row |= self.course.measure(self.trained())
-        except EnvironmentLostError as error:
-            self.lost = error
+        if row and every and self.due(every):
+            with self.surviving():
+                row |= self.course.measure(self.trained())
+            self.has_failed()  # waits, since a GPU's compiler may need all to compile the same
         return row
+
+    @contextmanager
+    def surviving(self, kinds: Any = (Exception, SystemExit)) -> Iterator[None]:
+        """Around what leaves the state sound if it fails, so that the run can still be saved."""
+        try:
+            yield
+        except kinds as error:
+            self._failure = self._failure or error
+
+    def has_failed(self) -> bool:
+        """In any process."""
+        return any(hosts.gather(self._failure is not None))
+
+    def raise_failure(self) -> None:
+        saved = f"The run is saved at iteration {self.spent.iteration}. The same command resumes it"
+        with hosts.together():
+            if isinstance(self._failure, EnvironmentLostError):
+                raise RunError(
+                    f"{self._failure}\n{saved}, and open episodes start again."
+                ) from self._failure
+            if self._failure:
+                log.warning(f"{saved}.")
+                raise self._failure
+
+    def has_stalled(self, folder: RunFolder) -> bool:
+        return self.course.has_stalled(folder.path)
 
     def _iterate(self) -> Row:
         config = self.agent.config
@@ -154,12 +183,6 @@ class _Run:
                 "The last good checkpoint is kept. Try a lower train.learning_rate in a new "
                 "folder; run.init_from can start it from these weights."
             )
-        if (means.get("clipped") or 0) > 0.05 and not self._warned:
-            self._warned = True
-            log.warning(
-                f"{means['clipped']:.0%} of the targets lie outside the supports, and are clipped. "
-                "Raise model.value_limit or model.reward_limit, in a new folder."
-            )
         return {
             **self.spent._asdict(),
             "progress": progress(config, self.spent),
@@ -181,7 +204,7 @@ class _Run:
 def _announce(course: Course, start: Checkpoint) -> None:
     config = course.agent.config
     if progress(config, start.spent) >= 1:
-        log.info("This run has spent its budget. Raise the budget to continue it.")
+        log.info("This run has spent its budget, so it stays as it is. Raise the budget to go on.")
         return
     params, replay = start.state.learner.variables["params"], course.shapes.replay
     here = machine.describe(course.devices)

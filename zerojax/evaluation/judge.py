@@ -39,6 +39,7 @@ def evaluate(
     refuse_draft(env)
     simulations = config.play.simulations if simulations is None else simulations
     player = agent_player(trained, simulations)
+    used = {"iteration": trained.spent.iteration, "simulations": simulations}
 
     if env.num_players == 1 and positions is None:
         episodes = 100 if episodes is None else episodes
@@ -48,8 +49,7 @@ def evaluate(
         else:
             games = play_episodes(env, player, episodes=episodes, seed=seed)
             scores, moves = np.asarray(games.score), np.asarray(games.moves)
-        return {
-            "simulations": simulations,
+        return used | {
             "episodes": episodes,
             "mean_return": float(scores.mean(dtype=float)),
             "returns": scores.tolist(),
@@ -63,4 +63,4 @@ def evaluate(
         )
     require_rules(env, "Judging positions")
     positions = bundled_positions(config.env.name) if positions is None else positions
-    return {"simulations": simulations, **SolvedSet(env, Path(positions)).judge(player)}
+    return used | SolvedSet(env, Path(positions)).judge(player)

@@ -60,7 +60,7 @@ def make_players(
     timeout: float = TIMEOUT,
 ) -> tuple[Env, list[Player | Opponent]]:
     """Players of one game: agents, `random`, `rollout:N` or `gtp:COMMAND`."""
-    loaded = [source if _is_baseline(source) else load_agent(source) for source in sources]
+    loaded = [source if is_baseline(source) else load_agent(source) for source in sources]
     agents = [x.agent for x in loaded if isinstance(x, TrainedAgent)]
     for agent in agents:
         require_rules(agent.env, "A match")
@@ -108,7 +108,7 @@ def batch_size(players: Sequence[Player], games: int) -> int:
     return -(-games // -(-games // most))
 
 
-def _is_baseline(source: AgentSource) -> bool:
+def is_baseline(source: object) -> bool:
     return isinstance(source, str) and source.partition(":")[0] in ("random", "rollout", "gtp")
 
 

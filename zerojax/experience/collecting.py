@@ -25,13 +25,13 @@ from zerojax.errors import InputError, check_range, check_seed
 from zerojax.experience.files import is_experience, join_games, split_games, write_experience
 from zerojax.runs import machine
 from zerojax.runs.loading import AgentSource, load_agent
+from zerojax.runs.places import check_replaceable, writing_output
 from zerojax.thinking.budget import search_bytes
 from zerojax.training import parallel
 from zerojax.training.act import act, new_game
 from zerojax.training.replay import Step
 
 MAX_GAMES = 10**6
-_IN_FULL = ("selfplay.fast_share=0", "selfplay.random_opening=0")
 
 
 def selfplay(
@@ -49,25 +49,27 @@ def selfplay(
         if not override.startswith(("search.", "selfplay.")):
             raise InputError(f"Cannot apply '{override}': only search.* and selfplay.* can change.")
     path = Path(out)
-    if path.exists() and not (path.is_file() and (is_experience(path) or not path.stat().st_size)):
-        raise InputError(f"{path} exists, and is no experience file. Choose another name.")
+    check_replaceable(path, "experience file", is_experience)
     machine.use_compile_cache()
     trained = load_agent(agent)
     refuse_draft(trained.agent.env)
     require_rules(trained.agent.env, "`selfplay`")
     budget = [] if simulations is None else [f"search.simulations={simulations}"]
-    config = from_dict(asdict(trained.agent.config), *_IN_FULL, *budget, *overrides)
+    stored = asdict(trained.agent.config)
+    stored["data"]["path"] = None  # whatever it learned from, now it plays
+    stored["selfplay"] |= {"fast_share": 0, "random_opening": 0}
+    stored["train"] |= {"reanalyse": 0, "target_period": None, "target_tau": 1}  # it learns nothing
+    config = from_dict(stored, *budget, *overrides)
     player = make_agent(config)
-    try:
+    with writing_output(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()  # fails now, and not after the games
         played = _play(player, trained.variables, games, seed)
         settings = {"search": asdict(config.search), "selfplay": asdict(config.selfplay)}
         write_experience(path, player, played, params_sha256=trained.params_sha256, **settings)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     positions = sum(len(game.mover) for game in played)
-    return {"file": str(path), "games": games, "positions": positions, "bytes": path.stat().st_size}
+    written = {"file": str(path), "games": games, "positions": positions}
+    return written | {"bytes": path.stat().st_size, "iteration": trained.spent.iteration}
 
 
 def _play(agent: Agent, variables: Variables, count: int, seed: int) -> list[Step]:

@@ -15,7 +15,7 @@ from zerojax.envs.registry import observation_spec, settings_of
 from zerojax.errors import InputError
 from zerojax.runs.agent_files import DamagedError
 from zerojax.runs.machine import require_memory
-from zerojax.runs.places import write_whole
+from zerojax.runs.places import Place, write_whole
 from zerojax.runs.storage import FORMAT, by_name, check_format, in_shape_of
 from zerojax.training.replay import Step
 
@@ -49,7 +49,7 @@ def write_experience(path: Path, agent: Agent, games: list[Step], **notes: Any) 
     write_whole(path, buffer.getvalue())
 
 
-def is_experience(path: Path) -> bool:
+def is_experience(path: Place) -> bool:
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:

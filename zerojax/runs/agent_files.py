@@ -5,6 +5,7 @@ A run's snapshots, exported agents and bundled agents are all such files.
 
 import json
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import jax
@@ -14,14 +15,14 @@ import safetensors.numpy
 
 from zerojax.agents.base import Agent, Variables
 from zerojax.agents.registry import make_agent
+from zerojax.config import Config
 from zerojax.config.loading import from_dict
+from zerojax.config.stored import from_stored
 from zerojax.errors import InputError
 from zerojax.runs.places import Place, on_disk, write_whole
-from zerojax.runs.storage import FORMAT, by_name, check_format, in_shape_of, sha256
+from zerojax.runs.storage import FORMAT, by_name, check_format, in_shape_of, sha256, with_scales
 
 _NOTE = "notes/"
-# A file may be a stranger's, so it has no say in which program is started, or how.
-_NO_PROGRAM = ("env.executable=null", "unity.args=", "unity.players=1", "unity.port=null")
 
 
 class Spent(NamedTuple):
@@ -46,18 +47,43 @@ class TrainedAgent:
         return sha256(by_name(self.variables["params"]))
 
 
+class StoredAgent(NamedTuple):
+    """What an agent file holds. Reading it builds no agent, and so imports nothing."""
+
+    config: Config
+    spent: Spent
+    weights: dict[str, np.ndarray]  # the variables, by name
+    notes: dict[str, np.ndarray]
+
+    @classmethod
+    def of(cls, trained: TrainedAgent) -> "StoredAgent":
+        return cls(trained.agent.config, trained.spent, by_name(trained.variables), trained.notes)
+
+    @property
+    def params(self) -> dict[str, np.ndarray]:
+        named = ((name.partition("."), x) for name, x in self.weights.items())
+        return {name: x for (collection, _, name), x in named if collection == "params"}
+
+    def build(self, *overrides: str) -> TrainedAgent:
+        """Imports any module that the config names. Raises `ValueError` if the weights misfit."""
+        agent = make_agent(from_dict(asdict(self.config), *overrides))
+        shapes = _variable_shapes(agent)
+        weights = with_scales(self.weights, shapes)
+        return TrainedAgent(agent, in_shape_of(shapes, weights), self.spent, self.notes)
+
+
 class DamagedError(InputError):
     """A file is not what was written."""
 
 
-def write_agent(path: Place, trained: TrainedAgent) -> int:
+def write_stored(path: Place, stored: StoredAgent) -> int:
     """Returns the file's size."""
-    named = by_name(trained.variables) | {_NOTE + name: x for name, x in trained.notes.items()}
+    named = stored.weights | {_NOTE + name: x for name, x in stored.notes.items()}
     arrays = {name: np.asarray(x, order="C") for name, x in named.items()}
     header = {
         "format": FORMAT,
-        "config": asdict(trained.agent.config),
-        "spent": trained.spent._asdict(),
+        "config": asdict(stored.config),
+        "spent": stored.spent._asdict(),
         "sha256": sha256(arrays),
     }
     data = safetensors.numpy.save(arrays, {"zerojax": json.dumps(header)})
@@ -65,19 +91,28 @@ def write_agent(path: Place, trained: TrainedAgent) -> int:
     return len(data)
 
 
-def read_agent(path: Place, *overrides: str) -> TrainedAgent:
+def read_stored(path: Place) -> StoredAgent:
     try:
-        with on_disk(path) as local, safetensors.safe_open(local, "numpy") as file:
-            header = json.loads(file.metadata()["zerojax"])
-            check_format(header["format"], path)
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        with on_disk(path) as local:
+            local.open("rb").close()  # safetensors reports any failure to open as a missing file
+            with safetensors.safe_open(local, "numpy") as file:
+                header = json.loads(file.metadata()["zerojax"])
+                check_format(header["format"], path)
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if sha256(arrays) != header["sha256"]:
             raise ValueError("its weights do not match their checksum")
-        agent = make_agent(from_dict(dict(header["config"]), *_NO_PROGRAM, *overrides))
         notes = {x.removeprefix(_NOTE): arrays.pop(x) for x in [*arrays] if x.startswith(_NOTE)}
-        variables = in_shape_of(jax.eval_shape(agent.init, jax.random.key(0)), arrays)
-        return TrainedAgent(agent, variables, Spent(**header["spent"]), notes)
+        return StoredAgent(
+            from_stored(dict(header["config"])), Spent(**header["spent"]), arrays, notes
+        )
     except InputError:
         raise
-    except (safetensors.SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise DamagedError(f"{path} is damaged, or is no zerojax agent: {error}.") from error
+
+
+@lru_cache(maxsize=8)  # a study loads many snapshots of few agents
+def _variable_shapes(agent: Agent) -> Variables:
+    return jax.eval_shape(lambda: agent.init(jax.random.key(0)))

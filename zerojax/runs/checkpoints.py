@@ -5,26 +5,29 @@ each process writes and reads its own; each lane has its own checksum, so any sp
 """
 
 import logging
+import re
 import time
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import orbax.checkpoint as ocp
 
-from zerojax.errors import InputError, RunError
-from zerojax.runs import hosts
-from zerojax.runs.agent_files import Spent
-from zerojax.runs.folder import RunFolder
-from zerojax.runs.places import Place, in_bucket, names_in, remove_tree
-from zerojax.runs.storage import by_name, in_shape_of, sha256
+from zerojax.errors import InputError
+from zerojax.runs import array_store, hosts
+from zerojax.runs.agent_files import DamagedError, Spent
+from zerojax.runs.folder import RunFolder, is_number
+from zerojax.runs.places import move, names_in, remove_tree
+from zerojax.runs.storage import by_name, in_shape_of, sha256, with_scales
 from zerojax.training.iteration import TrainState, own_lanes
 
 KEEP = 2
 log = logging.getLogger("zerojax")
 
 Arrays = dict[str, Any]
+
+_OVER_LANES = ("state.games.", "state.replay.", "lane_sha256")
+_VARIABLES = "state.learner.variables."
+_HALF_WRITTEN = re.compile(r"\d+\.orbax-checkpoint-tmp(-\d+)?")
 
 
 class Checkpoint(NamedTuple):
@@ -33,59 +36,54 @@ class Checkpoint(NamedTuple):
     devices: str  # as `machine.describe` has them
 
 
-def save(folder: Place, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
-    """Older checkpoints go once the new one is whole.
+def save(run: RunFolder, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
+    """Older checkpoints go once the new one is whole, and has been opened again.
 
     Every process calls it, from any thread, with one `tag` that no other save has.
     """
     state, spent, devices = checkpoint
-    shared, lanes = _split(state)
-    shared |= by_name({"spent": spent, "devices": np.frombuffer(devices.encode(), np.uint8)})
+    named = by_name({"state": state, "spent": spent})
+    shared, lanes = _split(named | {"devices": np.frombuffer(devices.encode(), np.uint8)})
     shared = {name: np.asarray(x) for name, x in shared.items()}
     shared["sha256"], lanes["lane_sha256"] = _checksum(shared), _lane_checksums(lanes)
     lanes = {name: jax.make_array_from_process_local_data(by_host, x) for name, x in lanes.items()}
-    # With the processes named, Orbax waits for them through the coordinator. Otherwise it
-    # would use the devices, on which the next iteration is running.
-    options = ocp.options.MultiprocessingOptions(
-        active_processes=set(range(jax.process_count())),
-        barrier_sync_key_prefix=tag,
-    )
+    path = run.checkpoint(spent.iteration)
     try:
-        _checkpointer(options).save(folder / str(spent.iteration), shared | lanes)
+        array_store.write(path, shared | lanes, tag)
     except Exception:
         # With others, this may fail long after the run gave up on it, and the next start tidies.
         if jax.process_count() == 1:
-            prune(folder, spent.iteration)
+            _remove_half_written(run)
         raise
     if hosts.is_leader():
-        prune(folder, spent.iteration)
+        if not np.array_equal(array_store.read(path, {"sha256": None})["sha256"], shared["sha256"]):
+            raise OSError(f"checkpoint {spent.iteration} does not read back as it was written")
+        run.check_claim()
+        for older in [x for x in run.saved() if x <= spent.iteration][:-KEEP]:
+            remove_tree(run.checkpoint(older))
 
 
 def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
-    """The newest checkpoint that every process finds whole, or None if the run has saved none."""
-    saved, snapshots = hosts.gather([_iterations(run.checkpoints), run.snapshots()])[0]
-    by_host = hosts.by_host()
+    """The newest checkpoint that every process finds whole, or None if the run has saved none.
+
+    Only damage leads to an older one. Any other failure to read is raised, since it may pass.
+    """
+    with hosts.together(), array_store.reading(run.checkpoints):
+        listed = [run.saved(), run.snapshots()]
+    (saved, snapshots), by_host = hosts.gather(listed)[0], hosts.by_host()
     for iteration in reversed(saved):
+        with hosts.together():
+            if hosts.is_leader():
+                array_store.finish_merge(run.checkpoint(iteration))
         checkpoint = fault = None
         with hosts.together():
             try:
-                checkpoint = _read(run.checkpoints / str(iteration), shapes, by_host)
-            except MemoryError as error:
-                raise RunError(f"Too little memory to read checkpoint {iteration}.") from error
-            except Exception as error:  # Orbax and TensorStore have no one type for damage
-                fault = f"{type(error).__name__}: {error!s:.200}"
-        if faults := list(filter(None, hosts.gather(fault))):
-            log.warning(f"Checkpoint {iteration} is damaged, so it is not used: {faults[0]}")
-            continue
-        if hosts.is_leader() and not in_bucket(
-            run.path
-        ):  # a bucket cannot rename, so there they go
-            for damaged in saved[saved.index(iteration) + 1 :]:  # the fault may have been ours
-                with suppress(OSError):
-                    (run.checkpoints / str(damaged)).rename(
-                        run.checkpoints / f"damaged-{damaged}-{time.time_ns()}"
-                    )
-        return checkpoint
+                checkpoint = _in_shape(_read(run, iteration, by_host), shapes)
+            except DamagedError as error:
+                fault = str(error)
+        if not (faults := list(filter(None, hosts.gather(fault)))):
+            return checkpoint
+        log.warning(f"Checkpoint {iteration} is damaged, so it is not used: {faults[0]}")
     if saved or any(snapshots):  # only snapshot 0 comes without a checkpoint
         raise InputError(
             f"Every checkpoint in {run.checkpoints} is damaged or gone. To keep the weights, "
@@ -94,57 +92,69 @@ def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
     return None
 
 
-def prune(folder: Place, iteration: int) -> None:
-    """Keeps the last whole checkpoints up to `iteration`, and nothing half written."""
-    kept = [str(saved) for saved in _iterations(folder) if saved <= iteration][-KEEP:]
-    for name in names_in(folder):
-        if name[0].isdecimal() and name not in kept:
-            remove_tree(folder / name)
+def read_weights(run: RunFolder, iteration: int) -> tuple[Spent, Arrays] | None:
+    """A checkpoint's budget spent and variables, or None if it is damaged."""
+    try:
+        arrays = _read(run, iteration, None)
+    except DamagedError:
+        return None
+    weights = {x.removeprefix(_VARIABLES): arrays[x] for x in arrays if x.startswith(_VARIABLES)}
+    return _spent(arrays), weights
 
 
-def _iterations(folder: Place) -> list[int]:
-    """On a disk, Orbax gives a checkpoint its name once it is whole. In a bucket it adds a mark."""
-    names = filter(str.isdecimal, names_in(folder))
-    return sorted(
-        int(name)
-        for name in names
-        if not in_bucket(folder) or (folder / name / "commit_success.txt").exists()
-    )
+def make_way(run: RunFolder, iteration: int) -> None:
+    """Before training goes on from `iteration`. A later checkpoint is one that would not read."""
+    _remove_half_written(run)
+    for name in filter(is_number, names_in(run.checkpoints)):
+        if int(name) > iteration:
+            move(run.checkpoints / name, run.checkpoints / f"damaged-{name}-{time.time_ns()}")
 
 
-def _read(path: Place, shapes: TrainState, by_host: jax.NamedSharding) -> Checkpoint:
-    shared_names, lane_names = map(list, _split(shapes))
-    shared_names += [*by_name({"spent": Spent()}), "devices", "sha256"]
-    lane_names += ["lane_sha256"]
-    ways = dict.fromkeys(shared_names, ocp.RestoreArgs(restore_type=np.ndarray))
-    ways |= dict.fromkeys(lane_names, ocp.ArrayRestoreArgs(sharding=by_host))
-    # Alone: a process that finds damage must leave no other waiting.
-    me = jax.process_index()
-    options = ocp.options.MultiprocessingOptions(primary_host=me, active_processes={me})
-    arrays = _checkpointer(options).restore(path, ocp.args.PyTreeRestore(restore_args=ways))
-
-    shared = {name: arrays[name] for name in shared_names}
-    lanes = {name: np.asarray(arrays[name].addressable_data(0)) for name in lane_names}
-    if (shared.pop("sha256") != _checksum(shared)).any() or (
-        lanes.pop("lane_sha256") != _lane_checksums(lanes)
-    ).any():
-        raise ValueError("its arrays do not match their checksum")
-    spent = Spent(*(shared.pop(f"spent.{name}").item() for name in Spent._fields))
-    devices = shared.pop("devices").tobytes().decode()
-    own = TrainState(*shapes[:2], *own_lanes(shapes[2:]))
-    return Checkpoint(in_shape_of({"state": own}, shared | lanes)["state"], spent, devices)
+def _remove_half_written(run: RunFolder) -> None:
+    whole = {*run.saved(), *run.snapshots()}  # a snapshot is written after its checkpoint
+    for name in names_in(run.checkpoints):
+        if _HALF_WRITTEN.fullmatch(name) or (is_number(name) and int(name) not in whole):
+            remove_tree(run.checkpoints / name)
 
 
-def _checkpointer(options: ocp.options.MultiprocessingOptions) -> ocp.Checkpointer:
-    handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=options)
-    return ocp.Checkpointer(handler, multiprocessing_options=options)
+def _read(run: RunFolder, iteration: int, by_host: jax.NamedSharding | None) -> Arrays:
+    """The checked arrays: those that are shared, and given `by_host`, this process's lanes."""
+    path = run.checkpoint(iteration)
+    with array_store.reading(path):
+        shared, lanes = _split(dict.fromkeys(array_store.names(path)))
+        wanted = shared | (dict.fromkeys(lanes, by_host) if by_host else {})
+        shared, lanes = _split(array_store.read(path, wanted))
+    is_whole = np.array_equal(shared.pop("sha256", ()), _checksum(shared))
+    if by_host and is_whole:
+        is_whole = np.array_equal(lanes.pop("lane_sha256", ()), _lane_checksums(lanes))
+    if not is_whole:
+        raise DamagedError("its arrays do not match their checksum")
+    if _spent(shared).iteration != iteration:
+        raise DamagedError(f"it holds iteration {_spent(shared).iteration}")
+    return shared | lanes
 
 
-def _split(state: TrainState) -> tuple[Arrays, Arrays]:
+def _in_shape(arrays: Arrays, shapes: TrainState) -> Checkpoint:
+    template = {"state": TrainState(*shapes[:2], *own_lanes(shapes[2:]))}
+    of_state = {name: x for name, x in arrays.items() if name.startswith("state.")}
+    try:
+        state = in_shape_of(template, with_scales(of_state, template))["state"]
+    except ValueError as error:
+        raise InputError(
+            f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "
+            f"network: {error}. If you edited their module, undo that or choose another --out."
+        ) from error
+    return Checkpoint(state, _spent(arrays), arrays["devices"].tobytes().decode())
+
+
+def _spent(arrays: Arrays) -> Spent:
+    return Spent(*(arrays[f"spent.{name}"].item() for name in Spent._fields))
+
+
+def _split(arrays: Arrays) -> tuple[Arrays, Arrays]:
     """What all devices share, and the arrays over lanes."""
-    none: Any = None
-    shared, lanes = state._replace(games=none, replay=none), state._replace(learner=none, key=none)
-    return by_name({"state": shared}), by_name({"state": lanes})
+    lanes = {name: x for name, x in arrays.items() if name.startswith(_OVER_LANES)}
+    return {name: x for name, x in arrays.items() if name not in lanes}, lanes
 
 
 def _checksum(arrays: Arrays) -> np.ndarray:

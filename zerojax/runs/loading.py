@@ -2,18 +2,35 @@
 
 import logging
 import os
-from dataclasses import asdict
+import sys
+from contextlib import suppress
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
-
-import optax
+from typing import Any, NamedTuple
 
 from zerojax.config import Config
+from zerojax.config.plugins import users_modules
 from zerojax.errors import InputError, unknown
-from zerojax.runs.agent_files import DamagedError, Spent, TrainedAgent, read_agent, write_agent
-from zerojax.runs.folder import RunFolder
-from zerojax.runs.places import Place, in_bucket, make_folder, place, reaching
-from zerojax.runs.storage import FORMAT
+from zerojax.runs import record
+from zerojax.runs.agent_files import (
+    DamagedError,
+    Spent,
+    StoredAgent,
+    TrainedAgent,
+    read_stored,
+    write_stored,
+)
+from zerojax.runs.folder import RunFolder, is_number
+from zerojax.runs.places import (
+    Place,
+    check_replaceable,
+    in_bucket,
+    make_folder,
+    place,
+    reaching,
+    writing_output,
+)
+from zerojax.runs.storage import FORMAT, sha256
 
 AgentSource = str | os.PathLike[str] | TrainedAgent
 
@@ -21,8 +38,17 @@ BUNDLED = Path(__file__).parents[1] / "data"
 log = logging.getLogger("zerojax")
 
 
+class _Found(NamedTuple):
+    stored: StoredAgent
+    run: RunFolder | None = None  # that it came from
+
+
 def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
-    """Loads an agent. Overrides such as `"play.c_puct=2"` change how it searches."""
+    """Loads an agent. Overrides such as `"play.c_puct=2"` change how it searches.
+
+    A run folder is trusted. An agent file may be a stranger's, so if its game, network or agent
+    is in a module of its own, the caller must have imported that module.
+    """
     for override in overrides:
         allowed = override.startswith(("play.", "unity.", "env.executable="))
         if not allowed or isinstance(source, TrainedAgent):
@@ -32,48 +58,44 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
             )
     if isinstance(source, TrainedAgent):
         return source
-    with reaching(source):
-        *older, newest = _find(os.fspath(source))
-    while older:
-        try:
-            return read_agent(newest, *overrides)
-        except DamagedError as error:
-            log.warning(f"{error} Using the snapshot before it.")
-            newest = older.pop()
-    return read_agent(newest, *overrides)
+    stored, run = _find(source)
+    for module in [] if run else users_modules(stored.config):
+        if module not in sys.modules:
+            raise InputError(
+                f"{source} needs the module {module!r}, and a file may not choose what code runs. "
+                f"If you trust that module, name it: `zerojax --import {module} ...`, or in "
+                "Python import it first."
+            )
+    try:
+        return _with_no_program(stored).build(*overrides)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The weights of {source} do not fit its network: {error}.") from error
 
 
 def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
     """Writes an agent to one small file, and returns its size. It replaces only an agent file."""
-    trained, path = load_agent(source), place(file)
-    try:
-        with reaching(path):
-            if path.exists() and not path.is_file():
-                raise InputError(f"{path} is no ordinary file. Give the name of one to write.")
-            if path.exists() and (in_bucket(path) or os.path.getsize(path)):
-                read_agent(path)
-            make_folder(path.parent)
-            return write_agent(path, trained)
-    except DamagedError as error:
-        raise InputError(f"{path} exists, and is no agent file. Choose another name.") from error
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    stored, path = _with_no_program(_find(source).stored), place(file)
+    check_replaceable(path, "agent file", _is_agent)
+    with writing_output(path):
+        make_folder(path.parent)
+        return write_stored(path, stored)
 
 
 def info(source: AgentSource) -> dict[str, Any]:
-    """The config and progress of an agent, or of a run as of its newest snapshot."""
-    trained = load_agent(source)
+    """The config and progress of an agent, or of a run as it was last saved."""
+    stored, run = _find(source)
     report = {
         "format": FORMAT,
-        **trained.spent._asdict(),
-        "progress": progress(trained.agent.config, trained.spent),
-        "parameters": optax.tree.size(trained.variables["params"]),
-        "params_sha256": trained.params_sha256,
+        **stored.spent._asdict(),
+        "progress": progress(stored.config, stored.spent),
+        "parameters": sum(x.size for x in stored.params.values()),
+        "params_sha256": sha256(stored.params),
     }
-    if not isinstance(source, TrainedAgent) and is_run(source):
-        folder = RunFolder(source)
-        report |= {"snapshots": folder.snapshots(), "starts": folder.read_manifest()["starts"]}
-    return report | {"config": asdict(trained.agent.config)}
+    if run and not isinstance(source, TrainedAgent) and is_run(source):
+        report |= {"snapshots": run.snapshots(), "starts": run.read_manifest()["starts"]}
+    return report | {"config": asdict(stored.config)}
 
 
 def progress(config: Config, spent: Spent) -> float:
@@ -98,16 +120,31 @@ def _is_file(name: str) -> bool:
         return place(name).is_file()
 
 
-def _find(source: str) -> list[Place]:
-    """The files that a name may stand for, the best last."""
-    bundled = {path.stem: path for path in BUNDLED.glob("*.agent")}
+def _is_agent(path: Place) -> bool:
+    with suppress(DamagedError):
+        return bool(read_stored(path))
+    return False
+
+
+def _with_no_program(stored: StoredAgent) -> StoredAgent:
+    """What was stored has no say in which program is started, or how."""
+    config = stored.config
+    unity = replace(config.unity, args="", players=1, port=None)
+    env = replace(config.env, executable=None)
+    return stored._replace(config=replace(config, env=env, unity=unity))
+
+
+def _find(source: AgentSource) -> _Found:
+    if isinstance(source, TrainedAgent):
+        return _Found(StoredAgent.of(source))
+    source, bundled = os.fspath(source), {path.stem: path for path in BUNDLED.glob("*.agent")}
     run, _, iteration = source.rpartition("@")
     if _is_file(source):
-        return [place(source)]
+        return _Found(read_stored(place(source)))
     if is_run(source):
         run, iteration = source, ""
     elif source in bundled:
-        return [bundled[source]]
+        return _Found(read_stored(bundled[source]))
     elif os.path.isdir(source):
         raise InputError(f"{source} is no run folder: it has no run.json.")
     elif not (run and is_run(run)):
@@ -115,11 +152,39 @@ def _find(source: str) -> list[Place]:
             f"Give a run folder, RUN@ITERATION, an exported file, or one of: {', '.join(bundled)}."
         )
         raise unknown("agent", source, bundled, hint)
-
     folder = RunFolder(run)
-    folder.read_manifest()
-    saved = folder.snapshots()
-    chosen = [i for i in saved if iteration in ("", str(i))]
-    if not chosen:
-        raise InputError(f"{source} has no such snapshot yet. The run has iterations {saved}.")
-    return [folder.snapshot(i) for i in chosen]
+    try:
+        with reaching(source):
+            return _Found(_of_run(folder, run, iteration), folder)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
+
+
+def _of_run(folder: RunFolder, name: str, asked: str) -> StoredAgent:
+    """The weights of one iteration, by default the newest. No other's ever stand in for them."""
+    recorded, snapshots, saved = folder.read_manifest(), folder.snapshots(), folder.saved()
+    known = sorted({*snapshots, *saved, recorded.get("saved", 0)})
+    if asked and not (is_number(asked) and int(asked) in known):
+        raise InputError(f"{name}@{asked} has no such snapshot. The run has iterations {known}.")
+    iteration = int(asked) if asked else known[-1]
+    try:
+        if iteration not in snapshots:
+            raise DamagedError(f"{folder.snapshot(iteration)} is missing.")
+        return read_stored(folder.snapshot(iteration))
+    except DamagedError as error:
+        if iteration in saved and (stored := _of_checkpoint(folder, iteration)):
+            log.warning(f"{error} Using the checkpoint of iteration {iteration}.")
+            return stored
+        older = [x for x in snapshots if x < iteration]
+        hint = f" For older weights, name them: {name}@{older[-1]}." if older else ""
+        raise DamagedError(f"{error} No whole checkpoint has that iteration.{hint}") from error
+
+
+def _of_checkpoint(folder: RunFolder, iteration: int) -> StoredAgent | None:
+    from zerojax.runs import checkpoints  # Orbax is slow to import
+
+    config, found = record.trained_under(folder), checkpoints.read_weights(folder, iteration)
+    for other in folder.snapshots() if config and found else ():  # all have the same notes
+        with suppress(DamagedError):
+            return StoredAgent(config, *found, read_stored(folder.snapshot(other)).notes)
+    return StoredAgent(config, *found, {}) if config and found and not config.data.sha256 else None

@@ -3,18 +3,15 @@
 import ctypes
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jax
 import psutil
-from jax.experimental.compilation_cache import compilation_cache
 
 from zerojax.config import Config
 from zerojax.errors import InputError
-from zerojax.runs.places import Place, in_bucket
 from zerojax.training import parallel
 
 _LEAST_LANES_A_CORE = 32
@@ -90,34 +87,11 @@ def release_freed_memory() -> None:
 def use_compile_cache() -> None:
     """Keeps compiled programs in the user's cache folder, unless JAX has been given another."""
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        cache = _users_cache()
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zerojax"
         with suppress(OSError):  # with nowhere to write, compile each time
             cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(cache))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
-
-
-@contextmanager
-def compile_cache_in(run: Place) -> Iterator[None]:
-    """A run in a bucket outlives its machines, so its compiled programs are kept with it."""
-    before = jax.config.values["jax_compilation_cache_dir"]
-    if not in_bucket(run) or before not in (None, str(_users_cache())):
-        yield
-        return
-    try:
-        _move_cache(str(run / "compile_cache"))
-        yield
-    finally:
-        _move_cache(before)
-
-
-def _move_cache(folder: str | None) -> None:
-    jax.config.update("jax_compilation_cache_dir", folder)
-    compilation_cache.reset_cache()
-
-
-def _users_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zerojax"
 
 
 def _cores() -> int:

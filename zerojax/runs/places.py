@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -17,6 +17,10 @@ from zerojax.errors import InputError
 Place: TypeAlias = Path | epath.Path
 
 PARTIAL = ".partial"
+_LITTER = (
+    *("lost+found", "thumbs.db", "desktop.ini", "icon\r", "@eadir"),
+    *("$recycle.bin", "system volume information"),
+)
 
 
 def place(name: str | os.PathLike[str]) -> Place:
@@ -52,17 +56,79 @@ def names_in(folder: Place) -> list[str]:
         return []
 
 
+def is_empty(folder: Place) -> bool:
+    """Hidden files do not count, nor what a file system or a desktop leaves in any folder."""
+    return all(name.startswith(".") or name.lower() in _LITTER for name in names_in(folder))
+
+
 def write_whole(path: Place, data: bytes) -> None:
-    """A reader sees the old file or the new one, never a part."""
+    """A reader sees the old file or the new one, never a part. A link stays, and leads to it."""
     if in_bucket(path):
         path.write_bytes(data)
         return
-    partial = path.with_name(path.name + PARTIAL)
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{os.urandom(4).hex()}{PARTIAL}")
     try:
-        partial.write_bytes(data)
-        partial.replace(path)
+        with partial.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave the name, and none of the bytes
+        with suppress(FileNotFoundError, PermissionError):
+            shutil.copymode(target, partial)
+        partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_new(path: Place, data: bytes) -> None:
+    """Of all who try to make one file, one succeeds. The others get `FileExistsError`."""
+    opener = fsspec.filesystem("gs").open if in_bucket(path) else open
+    with opener(os.fspath(path), "xb") as file:
+        file.write(data)
+
+
+def check_replaceable(path: Place, kind: str, is_of_kind: Callable[[Place], object]) -> None:
+    """An output may take the place of an empty file, or of an earlier one of its kind."""
+    with writing_output(path):
+        if not path.exists():
+            return
+        if not path.is_file():
+            raise InputError(f"{path} is no ordinary file. Give the name of one to write.")
+        if (in_bucket(path) or os.path.getsize(path)) and not is_of_kind(path):
+            raise InputError(f"{path} exists, and is no {kind}. Choose another name.")
+        if not in_bucket(path) and not os.access(path, os.W_OK):
+            raise InputError(f"{path} is read-only. Choose another name.")
+
+
+@contextmanager
+def writing_output(path: Place) -> Iterator[None]:
+    """Turns a failure to write a file that the user named into an `InputError`."""
+    try:
+        with reaching(path):
+            yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def files_in(folder: Place) -> Iterator[Place]:
+    """At any depth."""
+    for name in names_in(folder):
+        path = folder / name
+        yield from files_in(path) if path.is_dir() else [path]
+
+
+def move(source: Place, target: Place) -> None:
+    """A file or a folder. In a bucket, nothing is deleted until all of it has been copied."""
+    make_folder(target.parent)
+    if not in_bucket(source):
+        source.rename(target)
+        return
+    files = list(files_in(source)) if source.is_dir() else [source]
+    for file in files:
+        below = os.fspath(file).removeprefix(os.fspath(source))
+        place(os.fspath(target) + below).write_bytes(file.read_bytes())
+    for file in files:
+        file.unlink()
 
 
 def remove_tree(folder: Place) -> None:

@@ -10,13 +10,15 @@ import jax
 
 from zerojax.agents import Agent
 from zerojax.errors import InputError, RunError
-from zerojax.runs import checkpoints, hosts
-from zerojax.runs.agent_files import TrainedAgent, write_agent
+from zerojax.runs import checkpoints, hosts, record
+from zerojax.runs.agent_files import DamagedError, StoredAgent, read_stored, write_stored
 from zerojax.runs.background import in_background
 from zerojax.runs.checkpoints import Checkpoint
 from zerojax.runs.folder import RunFolder
 from zerojax.runs.machine import release_freed_memory
 from zerojax.runs.metrics import MetricsLog, Row, open_metrics
+from zerojax.runs.places import make_folder
+from zerojax.runs.storage import by_name
 
 _SECONDS_FOR_A_LAST_SAVE = 10
 
@@ -24,34 +26,30 @@ _SECONDS_FOR_A_LAST_SAVE = 10
 class Recorder:
     """A context in which checkpoints are written in the background, one at a time.
 
-    It starts by taking the folder back to `start`, so that nothing is recorded twice.
+    A run that resumes changes nothing in its folder until it has trained an iteration. Then the
+    folder is taken back to `start`, so that nothing is recorded twice.
     Every process of a run makes the same calls, and a failure to write is raised in all.
     """
 
     def __init__(
         self, folder: RunFolder, agent: Agent, notes: dict, start: Checkpoint, devices: str
     ) -> None:
-        self._folder, self._agent, self._notes = folder, agent, notes
+        self._folder, self._agent, self._notes, self._devices = folder, agent, notes, devices
         self._saving: futures.Future | None = None
         self._metrics: MetricsLog | None = None
-        iteration = start.spent.iteration
+        self._start = self._snapshot_of(start)
         with self.writing():
-            if hosts.is_leader():
-                folder.describe(agent.config, iteration, devices)
-                checkpoints.prune(folder.checkpoints, iteration)
-                self._write_snapshot(start)
-                for later in folder.snapshots():
-                    if later > iteration:
-                        folder.snapshot(later).unlink()
-                self._metrics = open_metrics(folder.path, iteration)
+            if hosts.is_leader() and not start.spent.iteration:
+                self._begin()
+            elif hosts.is_leader():
+                self._mend_snapshot()
 
     def __enter__(self) -> "Recorder":
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         if self._metrics:
-            with suppress(OSError):  # every row was flushed, so this failure was reported already
-                self._metrics.close()
+            self._metrics.close()
         try:
             if not failure:
                 self._wait()
@@ -62,8 +60,8 @@ class Recorder:
     def log(self, row: Row) -> None:
         with self.writing():
             self._has_saved()
-            if self._metrics:
-                self._metrics.add(row)
+            if hosts.is_leader():
+                (self._metrics or self._begin()).add(row)
 
     def save(self, take: Callable[[], Checkpoint]) -> None:
         """Takes the checkpoint only once the last is written, so that memory holds one copy."""
@@ -79,6 +77,7 @@ class Recorder:
         """Turns one process's failure to write into a `RunError` in all."""
         with hosts.together():
             try:
+                self._folder.check_claim()
                 yield
             except (InputError, RunError):
                 raise
@@ -102,15 +101,43 @@ class Recorder:
             saving.result()
         return self._saving is None
 
-    def _write(self, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
-        checkpoints.save(self._folder.checkpoints, checkpoint, by_host, tag)
-        if hosts.is_leader():
-            self._write_snapshot(checkpoint)
+    def _begin(self) -> MetricsLog:
+        folder, spent = self._folder, self._start.spent
+        record.add_start(folder, self._agent.config, spent.iteration, self._devices)
+        checkpoints.make_way(folder, spent.iteration)
+        for later in folder.snapshots():
+            if later > spent.iteration:
+                folder.set_aside(folder.snapshot(later))
+        if not spent.iteration:
+            self._write_snapshot(self._start)
+        self._metrics = open_metrics(folder, spent)
+        return self._metrics
 
-    def _write_snapshot(self, checkpoint: Checkpoint) -> None:
-        variables = checkpoint.state.learner.variables
-        trained = TrainedAgent(self._agent, variables, checkpoint.spent, self._notes)
-        write_agent(self._folder.snapshot(checkpoint.spent.iteration), trained)
+    def _mend_snapshot(self) -> None:
+        """A kill can come between a checkpoint and its snapshot."""
+        file = self._folder.snapshot(self._start.spent.iteration)
+        if file.exists():
+            with suppress(DamagedError):
+                read_stored(file)
+                return
+            self._folder.set_aside(file)
+        config = record.trained_under(self._folder) or self._agent.config
+        self._write_snapshot(self._start._replace(config=config))
+
+    def _write(self, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
+        checkpoints.save(self._folder, checkpoint, by_host, tag)
+        if hosts.is_leader():
+            self._write_snapshot(self._snapshot_of(checkpoint))
+            record.mark_saved(self._folder, checkpoint.spent.iteration)
+
+    def _snapshot_of(self, checkpoint: Checkpoint) -> StoredAgent:
+        weights = by_name(checkpoint.state.learner.variables)
+        return StoredAgent(self._agent.config, checkpoint.spent, weights, self._notes)
+
+    def _write_snapshot(self, stored: StoredAgent) -> None:
+        file = self._folder.snapshot(stored.spent.iteration)
+        make_folder(file.parent)
+        write_stored(file, stored)
 
 
 def _abandon(saving: futures.Future) -> None:

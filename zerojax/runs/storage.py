@@ -38,6 +38,12 @@ def in_shape_of(template: Any, arrays: dict[str, np.ndarray]) -> Any:
     return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in wanted])
 
 
+def with_scales(arrays: dict[str, Any], template: Any) -> dict[str, Any]:
+    """MuZero's weights that were stored with no scales were trained at a scale of 1."""
+    names = [x for x in by_name(template) if f".{x}".endswith((".scales.value", ".scales.reward"))]
+    return dict.fromkeys(names, np.ones((), np.float32)) | arrays
+
+
 def sha256(arrays: dict[str, np.ndarray]) -> str:
     digest = hashlib.sha256()
     for name in sorted(arrays):

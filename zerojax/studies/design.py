@@ -2,11 +2,11 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from zerojax.config import Config
-from zerojax.config.loading import from_dict
+from zerojax.config.stored import from_stored
 
 
 class Measure(NamedTuple):
@@ -94,6 +94,7 @@ class Study:
     teacher: dict[str, str]
     comparisons: list[Comparison]
     positions_sha256: str | None = None  # identifies them, wherever a machine keeps the file
+    inputs: dict[str, str] = field(default_factory=dict)  # see `studies.inputs`
 
     def runs(self, shard: tuple[int, int] = (1, 1)) -> list[Run]:
         """Shard I of N. A variant's seeds follow each other, since they share their programs."""
@@ -112,7 +113,7 @@ class Study:
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Study":
-        variants = [Variant(**x | {"config": from_dict(x["config"])}) for x in values["variants"]]
+        variants = [Variant(**x | {"config": from_stored(x["config"])}) for x in values["variants"]]
         comparisons = [Comparison(**x) for x in values["comparisons"]]
         return replace(cls(**values), variants=variants, comparisons=comparisons)
 

@@ -8,9 +8,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from zerojax.config.stored import differences
 from zerojax.config.validation import flatten
 from zerojax.errors import InputError, RunError
+from zerojax.runs.places import is_empty
 from zerojax.studies.design import Run, Study
+from zerojax.studies.inputs import require_same
 
 FORMAT = 1
 _MAY_CHANGE = ("run.devices", "run.checkpoint_every")
@@ -33,15 +36,15 @@ class StudyFolder:
 
     def claim(self, study: Study) -> str:
         """Takes a folder that is new, empty or this study's, and returns the study's id."""
-        identity = hashlib.sha256(json.dumps(_fixed(study)).encode()).hexdigest()[:16]
+        identity = _identity(study)
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            others = [name for name in os.listdir(self.path) if not name.startswith(".")]
+            is_new = is_empty(self.path)
         except OSError as error:
             raise InputError(f"Cannot use {self.path} as a folder: {error.strerror}.") from error
         if self.manifest.exists():
             identity = self.require(study)
-        elif others:
+        elif not is_new:
             raise InputError(f"{self.path} holds other files. Choose a new or empty folder.")
         write_json(self.manifest, {"format": FORMAT, "id": identity, "study": study.to_json()})
         return identity
@@ -58,12 +61,13 @@ class StudyFolder:
     def require(self, study: Study) -> str:
         """Refuses another study. Even the seeds and comparisons are fixed before the results."""
         stored, identity = self.read()
+        require_same(stored, study.inputs, str(self.path))
         old, new = _fixed(stored), _fixed(study)
-        changes = [
-            f"{key} is {old[key]} there and {new[key]} here"
-            for key in new
-            if key in old and old[key] != new[key]
-        ]
+        found = {key: (old[key], new[key]) for key in new if old[key] != new[key]}
+        for before, variant in zip(stored.variants, study.variants, strict=False):
+            keys = differences(before.config, variant.config).items()
+            found |= {f"{key} of {variant.name}": x for key, x in keys if key not in _MAY_CHANGE}
+        changes = [f"{key} is {a} there and {b} here" for key, (a, b) in found.items()]
         if changes:
             raise InputError(
                 f"{self.path} holds another study: {'; '.join(changes[:3])}. Choose another folder."
@@ -72,22 +76,25 @@ class StudyFolder:
 
 
 def _fixed(study: Study) -> dict[str, Any]:
-    """All that decides the results. The prose may change."""
+    """All that decides the results, but for the configs and inputs. The prose may change."""
     values = study.to_json()
-    del values["name"], values["prose"], values["positions"]
+    del values["name"], values["prose"], values["positions"], values["inputs"]
     values["variants"] = [variant.name for variant in study.variants]
-    values["comparisons"] = [str(comparison) for comparison in study.comparisons]
-    return values | {
-        f"{key} of {variant.name}": value
-        for variant in study.variants
-        for key, value in flatten(variant.config).items()
-        if key not in _MAY_CHANGE
-    }
+    return values | {"comparisons": [str(comparison) for comparison in study.comparisons]}
+
+
+def _identity(study: Study) -> str:
+    """Shards that start at once in one folder must give it the same."""
+    configs = [flatten(x.config) | dict.fromkeys(_MAY_CHANGE) for x in study.variants]
+    return hashlib.sha256(json.dumps([_fixed(study), configs, study.inputs]).encode()).hexdigest()[
+        :16
+    ]
 
 
 @contextmanager
 def writing(path: Path) -> Iterator[Path]:
     """Yields a name of this process's own, and then moves that file to `path`, whole."""
+    path = path.resolve()  # a link stays
     partial = path.with_name(f".{os.urandom(4).hex()}{path.suffix}")
     try:
         path.parent.mkdir(exist_ok=True)
@@ -109,6 +116,8 @@ def read_json(path: Path) -> dict[str, Any]:
     """A file that is absent or damaged holds nothing, so its work is done again."""
     try:
         value = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
+    except OSError as error:
+        raise RunError(f"Cannot read {path}: {error.strerror}.") from error
     return value if isinstance(value, dict) else {}

@@ -12,7 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zerojax.config import Config, load_config, presets
+from zerojax.config import Config, presets
+from zerojax.config.effects import idle_keys
+from zerojax.config.loading import announce_idle, read_config
 from zerojax.config.validation import BUDGETS
 from zerojax.draft import dataset
 from zerojax.envs.draft.rules import STEPS
@@ -138,7 +140,7 @@ def _variants(base: str, entries: Any, layers: list[Layer], *, taught: bool) -> 
         shared += [f"data.path={TEACHER_FILE}"]
     for layer in layers:
         _refuse_reserved(layer.config)
-    unit, amount = _budget(load_config(base, *shared), layers)
+    unit, amount = _budget(read_config(base, *shared)[0], layers)
 
     variants = []
     for name, family, own, swept in _grid(entries):
@@ -148,11 +150,14 @@ def _variants(base: str, entries: Any, layers: list[Layer], *, taught: bool) -> 
                 raise InputError("All variants get one budget. Set it under `config:`.")
             if clash := [key for key in own if key in layers[-1].config]:
                 raise InputError(f"It sets {clash[0]}, so that cannot be overridden for all.")
-            config = load_config(base, *shared, *(f"{key}={x}" for key, x in own.items()))
+            config, _ = read_config(base, *shared, *(f"{key}={x}" for key, x in own.items()))
             config = _funded(config, unit, amount)
             frames = (config.run.iterations or 0) * _frames_an_iteration(config)
             variants.append(Variant(name, family, own, swept, config, frames))
     _check_alike(variants)
+    idle = [idle_keys(variant.config) for variant in variants]
+    everywhere = [key for key in layers[-1].config if all(key in keys for keys in idle)]
+    announce_idle(variants[0].config, everywhere, idle[0])
     return variants
 
 

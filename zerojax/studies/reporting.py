@@ -9,6 +9,7 @@ from zerojax.runs.machine import use_compile_cache
 from zerojax.studies.design import Study
 from zerojax.studies.figure import draw
 from zerojax.studies.folder import StudyFolder, read_json, write_json, writing
+from zerojax.studies.inputs import of_code, require_same
 from zerojax.studies.pool import Entrant, play_pool
 from zerojax.studies.summary import Results, summarise
 from zerojax.studies.tables import as_csv, as_markdown
@@ -64,5 +65,6 @@ def _add_ratings(study: Study, results: Results, folders: Sequence[StudyFolder])
                 rows[entrant], snapshots[entrant] = row, f"{result['folder']}@{row['iteration']}"
     if snapshots:
         use_compile_cache()
+        require_same(study, of_code(study), "The Elo pool cannot be played")
         for entrant, rating in play_pool(study, snapshots, folders[0].pool).items():
             rows[entrant]["elo"] = round(rating, 1)

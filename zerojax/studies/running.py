@@ -12,14 +12,17 @@ import numpy as np
 
 from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
+from zerojax.driver.preparation import check_game
 from zerojax.driver.training import train
-from zerojax.envs.registry import settings_of
+from zerojax.envs.registry import check_switches, settings_of
 from zerojax.errors import InputError, RunError
 from zerojax.experience.collecting import MAX_GAMES, selfplay
 from zerojax.runs import machine
 from zerojax.runs.loading import info, load_agent
 from zerojax.runs.metrics import Row
+from zerojax.studies import inputs
 from zerojax.studies.design import Run, Study
+from zerojax.studies.effects import check_effects
 from zerojax.studies.folder import StudyFolder, read_json, write_json, writing
 from zerojax.studies.judging import Judge
 from zerojax.studies.loading import TEACHER_FILE, about, load_study, whole
@@ -70,6 +73,7 @@ def run_study(
     machine.use_compile_cache()
     machine.make_cpu_devices(study.variants[0].config)  # before a game starts JAX's backend
     judge = _check(study, shard)
+    study = replace(study, inputs=inputs.digests(study))
     stamp = {"study": folder.claim(study)}
     if study.teacher:
         stamp["data_sha256"] = _record_games(study, folder.path / TEACHER_FILE)
@@ -85,7 +89,8 @@ def run_study(
             expected = isinstance(error, InputError | RunError)
             result = {"error": str(error) if expected else f"{type(error).__name__}: {error}"}
             log.warning(f"{run.name} failed: {result['error']}")
-        write_json(folder.result(run), stamp | result)
+        if "curves" not in read_json(folder.result(run)):  # another launch may have finished it
+            write_json(folder.result(run), stamp | result)
     return report_study(folder.path)
 
 
@@ -96,11 +101,14 @@ def _check(study: Study, shard: tuple[int, int]) -> Judge:
         judge = Judge(study)
         for variant in study.variants:
             with about(f"variant '{variant.name}'"):
-                check_replay_length(make_agent(variant.config))
+                check_replay_length(agent := make_agent(variant.config))
+                check_switches(variant.config.env)
+                check_game(agent)
+        check_effects(study)
         if study.teacher:
             with about("`teacher`"):
-                agent, _, overrides = _teacher(study)
-                game = settings_of(from_dict(info(agent)["config"], *overrides).env)
+                name, _, overrides = _teacher(study)
+                game = settings_of(from_dict(info(name)["config"], *overrides).env)
                 if any(settings_of(x.config.env) != game for x in study.variants):
                     raise InputError(f"It plays {game}, and so must every variant.")
     return judge
@@ -138,7 +146,10 @@ def _train_and_judge(
     config = replace(config, seed=run.seed, run=replace(config.run, checkpoint_every=every))
     if study.teacher:
         config.data = replace(config.data, path=str(folder.path / TEACHER_FILE))
+    inputs.require_same(study, inputs.digests(study), "It was not started")
     trained = train(config, path, on_metrics=on_metrics)
+    for start in trained["starts"]:  # it may have been trained on by hand
+        inputs.require_same(study, inputs.of_modules(start.get("modules", {})), str(path))
 
     saved = np.array(trained["snapshots"])
     curves: dict[str, list[Row]] = {variant.name: [] for variant in run.variants}

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 import jinja2
 
-from zerojax.config import Config, load_config
+from zerojax.config import Config
 from zerojax.config.validation import flatten
 from zerojax.errors import InputError, check_range
 from zerojax.runs.folder import RunFolder
 from zerojax.runs.loading import load_agent
 from zerojax.runs.machine import use_compile_cache
 from zerojax.runs.metrics import Row, read_metrics
-from zerojax.runs.places import make_folder, on_disk, place, reaching, write_whole
+from zerojax.runs.places import make_folder, place, reaching, write_whole
+from zerojax.runs.record import trained_under
 from zerojax.web import curves
 from zerojax.web.boards import Json
 from zerojax.web.sample import sample_game
@@ -54,9 +55,9 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[s
 def _read(name: str) -> _Run:
     folder = RunFolder(name)
     with reaching(folder.path):
-        folder.read_manifest()
-        with on_disk(folder.config_file) as file:
-            return _Run(name, load_config(file), read_metrics(folder.path), folder.snapshots())
+        if (config := trained_under(folder)) is None:
+            raise InputError(f"{name} was stopped before it had any weights.")
+        return _Run(name, config, read_metrics(folder.path), folder.snapshots())
 
 
 def _differences(configs: Sequence[Config]) -> dict[str, list[Any]]:
