@@ -2,12 +2,15 @@
 
 import logging
 import os
+import shlex
 import subprocess
 import tarfile
 import tempfile
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from experiments.tpu.errors import InputError
+from experiments.tpu.needs import needed
 
 log = logging.getLogger(__name__)
 
@@ -15,36 +18,58 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def files() -> list[str]:
-    """All that git tracks or would track."""
-    listed = _git(ROOT, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    return sorted({name for name in listed.split("\0") if name and os.path.lexists(ROOT / name)})
+    """All that git tracks. Any other file may hold a secret, as `.env` does."""
+    return [name for name in _listed("--cached") if os.path.lexists(ROOT / name)]
 
 
-def find_config(source: str) -> str:
-    """A preset or a YAML file, as `zerojax train` names it from the root of the checkout."""
-    packed = files()
-    if f"configs/{source}.yaml" in packed:
-        return source
-    if (relative := os.path.relpath(os.path.realpath(source or "."), ROOT)) in packed:
-        return f"./{relative}"
-    raise InputError(
-        f"{source} is neither a preset nor a file that the workers get. "
-        f"Keep it in {ROOT}, where git does not ignore it."
-    )
+def find_config(source: str, overrides: Sequence[str]) -> str:
+    """A preset or a YAML file, as `zerojax train` names it from the root of the checkout.
+
+    Refuses a run that needs a file of the checkout which the workers do not get.
+    """
+    if not os.path.isfile(config := ROOT / "configs" / f"{source}.yaml"):
+        config = Path(os.path.realpath(source or "."))
+        if not (config.is_relative_to(ROOT) and config.is_file()):
+            raise InputError(f"{source} is neither a preset nor a file in {ROOT}.")
+        source = f"./{config.relative_to(ROOT)}"
+    _require_tracked(str(path.relative_to(ROOT)) for path in needed(ROOT, config, overrides))
+    return source
 
 
 def pack(archive: Path) -> None:
     """Packs the files as they are on disk, and a `.git` of one commit, which a run records."""
-    names = files()
+    names, others = files(), _listed("--others", "--exclude-standard")
+    _require_tracked(x for x in others if x.startswith("zerojax/") and x.endswith(".py"))
     with tempfile.TemporaryDirectory() as folder, tarfile.open(archive, "w:gz") as tar:
         shallow = Path(folder)
         _git(shallow, "init", "--template=")
         _git(shallow, "fetch", "--depth=1", "--update-shallow", str(ROOT), "HEAD")
         _git(shallow, "reset", "FETCH_HEAD")
+        # So that a file added since the commit marks it as dirty, as an edit does.
+        added = set(names).difference(_git(shallow, "ls-files", "-z").split("\0"))
+        _git(ROOT, f"--git-dir={shallow / '.git'}", "update-index", "--add", "--", *added)
         tar.add(shallow / ".git", ".git")
         for name in names:
             tar.add(ROOT / name, name, recursive=False)
     log.info("Packed %d files, %.1f MB.", len(names), archive.stat().st_size / 1e6)
+    if others:
+        log.info("Left out, since git does not track them: %s", _some(others))
+
+
+def _require_tracked(names: Iterable[str]) -> None:
+    if missing := sorted(set(names).difference(files())):
+        raise InputError(
+            f"The run needs {_some(missing)}, and the workers get only the files that git tracks. "
+            "Use `git add`, with --force for what git ignores. No commit is needed."
+        )
+
+
+def _some(names: list[str]) -> str:
+    return shlex.join(names[:10]) + (f" and {len(names) - 10:,} more" if names[10:] else "")
+
+
+def _listed(*options: str) -> list[str]:
+    return sorted(set(_git(ROOT, "ls-files", "-z", *options).split("\0")) - {""})
 
 
 def _git(folder: Path, *arguments: str) -> str:

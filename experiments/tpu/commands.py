@@ -15,6 +15,7 @@ from experiments.tpu import checkout
 from experiments.tpu.errors import InputError, LaunchError
 from experiments.tpu.following import Ending, Pace, follow
 from experiments.tpu.gcloud import RUNTIMES, Hardware, Node, Tpu
+from experiments.tpu.libraries import Libraries
 from experiments.tpu.supervisor import Supervisor
 from experiments.tpu.workers import Workers
 
@@ -29,6 +30,7 @@ def run(tpu: Tpu, args: Namespace) -> int:
             tpu,
             hardware,
             archive,
+            Libraries(args.out),
             arguments,
             _pace(args),
             wait=60 * args.wait,
@@ -57,7 +59,7 @@ def create(tpu: Tpu, args: Namespace) -> int:
 
 
 def install(tpu: Tpu, args: Namespace) -> int:
-    """Install this checkout, with its uncommitted edits, on every worker."""
+    """Install the files that git tracks, with their uncommitted edits, on every worker."""
     workers = Workers(tpu)
     workers.require_idle(_ready(tpu))
     with _archive() as archive:
@@ -68,8 +70,10 @@ def install(tpu: Tpu, args: Namespace) -> int:
 def start(tpu: Tpu, args: Namespace) -> int:
     """Start or resume `zerojax train` on every worker, and return."""
     arguments, workers = _train_arguments(args), Workers(tpu)
-    if any(worker.state == "absent" for worker in workers.require_idle(_ready(tpu))):
+    node = _ready(tpu)
+    if any(worker.state == "absent" for worker in workers.require_idle(node)):
         raise InputError(f"zerojax is not on {tpu.name}. `install` it first.")
+    Libraries(args.out).enforce(workers, node)
     workers.start(arguments)
     return 0
 
@@ -137,7 +141,7 @@ def _train_arguments(args: Namespace) -> list[str]:
     for override in args.overrides:
         if not re.match(r"\w[^=]*=", override):
             raise InputError(f"Write each override as KEY=VALUE, not {override!r}.")
-    return [checkout.find_config(args.source), *args.overrides, "--out", args.out]
+    return [checkout.find_config(args.source, args.overrides), *args.overrides, "--out", args.out]
 
 
 def _pace(args: Namespace) -> Pace:

@@ -9,6 +9,7 @@ from pathlib import Path
 from experiments.tpu.errors import GcloudError, InputError, UnavailableError
 from experiments.tpu.following import Ending, Pace, follow
 from experiments.tpu.gcloud import Hardware, Node, Tpu
+from experiments.tpu.libraries import Libraries
 from experiments.tpu.workers import Workers, job_of
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ class Supervisor:
     hardware: Hardware
     archive: Path
     """Packed once, so that edits made since do not enter a resumed run."""
+    libraries: Libraries
     arguments: Sequence[str]
     pace: Pace
     wait: float
@@ -62,8 +64,11 @@ class Supervisor:
                 raise InputError(f"Another run is going on {self.tpu.name}. `stop` it first.")
             if going:
                 log.info("This run is already going. Following it.")
+                if not self.libraries.pins:
+                    self.libraries.remember(workers, node)
             else:
-                workers.install(self.archive)
+                workers.install(self.archive, self.libraries.pins)
+                self.libraries.enforce(workers, node)
                 workers.start(self.arguments)
         except GcloudError:
             for _ in range(_POLLS_TO_SETTLE):

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _SCRIPT = Path(__file__).resolve().with_name("zerojax-worker.sh")
 _LOG = re.compile(r"^@log (\S+/\S+) (\d+) (.*)$", re.MULTILINE)
+_LIBRARY = re.compile(r"^@library (\S+) ([\w.-]+==\S+)$", re.MULTILINE)
 _STATE = re.compile(r"@state (\S+)/(\S+) (\w+) (yes|no)$", re.MULTILINE)
 
 
@@ -44,10 +45,22 @@ class Workers:
         self.tpu = tpu
         self._seen: dict[str, int] = {}  # lines printed, of each start on each host
 
-    def install(self, archive: Path) -> None:
+    def install(self, archive: Path, pins: Sequence[str] = ()) -> None:
         log.info("Installing on every worker.")
         self.tpu.upload(archive, _SCRIPT)
-        self.tpu.shell(_call("install", archive.name))
+        self.tpu.shell(_call("install", archive.name, *pins))
+
+    def pin(self, pins: Sequence[str]) -> None:
+        log.info("Changing the libraries to the run's versions.")
+        self.tpu.shell(_call("pin", *pins))
+
+    def libraries(self, node: Node) -> list[list[str]]:
+        """For each worker, all that is installed, as `name==version`."""
+        found: dict[str, set[str]] = {}
+        for host, pin in _LIBRARY.findall(self.tpu.shell(_call("libraries"))):
+            found.setdefault(host, set()).add(pin)
+        _require_all(node, len(found))
+        return [sorted(found[host]) for host in sorted(found)]
 
     def start(self, arguments: Sequence[str]) -> None:
         log.info("Starting: %s", shlex.join(["zerojax", "train", *arguments]))
@@ -74,8 +87,7 @@ class Workers:
             host: Worker(_short(host), start.partition("-")[0], state, stopped == "yes")
             for host, start, state, stopped in _STATE.findall(said)
         }
-        if len(found) < node.workers:
-            raise GcloudError(f"Only {len(found)} of the {node.workers} workers answered.")
+        _require_all(node, len(found))
         return [found[host] for host in sorted(found)]
 
     def require_idle(self, node: Node) -> list[Worker]:
@@ -83,6 +95,11 @@ class Workers:
         if any(worker.running for worker in found):
             raise InputError(f"A run is going on {self.tpu.name}. See its `logs`, or `stop` it.")
         return found
+
+
+def _require_all(node: Node, answers: int) -> None:
+    if answers < node.workers:
+        raise GcloudError(f"Only {answers} of the {node.workers} workers answered.")
 
 
 def _call(*words: str) -> str:

@@ -14,7 +14,7 @@ take_turn() { exec 8>turn.lock && flock 8; }
 
 fail() { echo "$(hostname): $1" >&2 && exit 1; }
 
-# install ARCHIVE. The image's Python is too old for zerojax, so uv fetches another.
+# install ARCHIVE [NAME==VERSION]... The image's Python is too old, so uv fetches another.
 install() {
   take_turn
   ! running || fail "a run is going. Stop it first."
@@ -23,8 +23,28 @@ install() {
   tar --extract --gzip --no-same-owner --file ~/"$1" --directory checkout
   [[ -x tools/bin/uv ]] || python3 -m pip install --quiet --upgrade --target tools uv
   [[ -x venv/bin/python ]] || tools/bin/uv venv --quiet --clear --python 3.12 venv
-  tools/bin/uv pip install --quiet --python venv/bin/python --editable './checkout[tpu]'
+  install_libraries "${@:2}"
+}
+
+# pin NAME==VERSION... changes the libraries that are installed to these versions.
+pin() {
+  take_turn
+  ! running || fail "a run is going. Stop it first."
+  rm -f installed
+  install_libraries "$@"
+}
+
+install_libraries() {
+  printf '%s\n' "$@" >pins.txt
+  tools/bin/uv pip install --quiet --python venv/bin/python --constraint pins.txt \
+    --editable './checkout[tpu]'
   touch installed
+}
+
+libraries() {
+  [[ -e installed ]] || fail "the last install did not finish. Install again."
+  tools/bin/uv pip freeze --python venv/bin/python --exclude-editable |
+    awk -v host="$(hostname)" '{ print "@library", host, $0; fflush() }'
 }
 
 # start ID ARGUMENT... runs `zerojax train ARGUMENT...`, detached.

@@ -22,9 +22,13 @@ IMAGE = {
     "setsid": f'echo $$ >>~/sessions; exec {shutil.which("setsid")} "$@"',
     "python3": '[[ $* == "-m pip install "*" --target tools uv" ]] || exit 9\n'
     'mkdir -p tools/bin; ln -s "$CLOUD/bin/uv" tools/bin/uv',
-    "uv": "[[ $1 != venv ]] || { mkdir -p venv/bin; ln -s /bin/false venv/bin/python; exit; }\n"
-    '[[ ${!#} == "./checkout[tpu]" && -e checkout/pyproject.toml ]] || exit 9\n'
-    'ln -sf "$CLOUD/zerojax" venv/bin/zerojax',
+    "uv": """
+[[ $1 != venv ]] || { mkdir -p venv/bin; ln -s /bin/false venv/bin/python; exit; }
+[[ $2 != freeze ]] || exec cat venv/libraries
+[[ ${!#} == "./checkout[tpu]" && -e checkout/pyproject.toml ]] || exit 9
+[[ $* =~ --constraint\\ ([^ ]+) ]] && pin=$(<"${BASH_REMATCH[1]}")
+echo "${pin:-$(<"$CLOUD/newest-$WORKER")}" >venv/libraries
+ln -sf "$CLOUD/zerojax" venv/bin/zerojax""",
 }
 # Start N on worker W does what line N of `plan-W` says, or its last line: exit with a code, or
 # `wait` for the file `finish`. It notes its arguments and every SIGTERM. Only worker 1 talks.
@@ -63,11 +67,13 @@ class Cloud:
             script(folder / "bin" / name, body)
         self.set_zerojax(FAKE_ZEROJAX)
         self.plan(["0"])
+        self.release("jax==1.0")
         (folder / "calls").touch()
         self.env = os.environ | {
             "CLOUD": str(folder),
             "PATH": f"{folder / 'laptop'}:{os.environ['PATH']}",
             "XDG_CACHE_HOME": str(folder / "cache"),
+            "XDG_STATE_HOME": str(folder / "state"),
         }
 
     def set_zerojax(self, body):
@@ -79,6 +85,14 @@ class Cloud:
     def plan(self, first, second=None):
         for worker, steps in enumerate((first, second or first)):
             (self.folder / f"plan-{worker}").write_text("\n".join(steps) + "\n")
+
+    def release(self, first, second=None):
+        """The newest version of the one library, as each worker sees it."""
+        for worker, pin in enumerate((first, second or first)):
+            (self.folder / f"newest-{worker}").write_text(pin)
+
+    def libraries(self):
+        return [path.read_text().strip() for path in self.tpu.glob("*/zerojax/venv/libraries")]
 
     def fail(self, verb, *errors):
         stand_in.write(self.folder / f"fail-{verb}", "\n".join(errors))

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from experiments.tpu.needs import needed
+
 SLICE = ("t", "--type=v5litepod-16")
 TRAIN = ("t", "go9", "--out=gs://bucket/run")
 
@@ -13,6 +15,11 @@ TRAIN = ("t", "go9", "--out=gs://bucket/run")
 def describe(folder):
     command = ["git", "describe", "--always", "--dirty", "--abbrev=40"]
     return subprocess.check_output(command, cwd=folder, text=True).strip()
+
+
+def git_add(checkout, name, text=""):
+    (checkout / name).write_text(text)
+    subprocess.run(["git", "add", name], cwd=checkout, check=True)
 
 
 @pytest.fixture
@@ -53,13 +60,17 @@ def test_a_run_from_create_to_delete(cloud):
     assert [path.name for path in cloud.tpu.parent.iterdir()] == ["t-2"]
 
 
-def test_workers_get_the_checkout_as_it_is_on_disk(installed, checkout):
+def test_workers_get_the_tracked_files_as_they_are_on_disk(installed, checkout):
     copy = installed.tpu / "1" / "zerojax" / "checkout"
     commit = describe(checkout)
     assert describe(copy) == commit
 
+    git_add(checkout, "a new $file\n.yaml", "new")
+    (checkout / ".env").write_text("TOKEN=1")
+    assert "does not track them: .env" in installed.launch("install", "t")
+    assert describe(copy) == f"{commit}-dirty"
+
     (checkout / "edited").write_text("edited")
-    (checkout / "a new $file\n.yaml").write_text("new")
     (checkout / "secret.json").write_text("ignored")
     (checkout / "removed").unlink()
     installed.launch("install", "t")
@@ -67,6 +78,42 @@ def test_workers_get_the_checkout_as_it_is_on_disk(installed, checkout):
     assert {path.name for path in copy.iterdir()} == names | {"edited", "a new $file\n.yaml"}
     assert (copy / "edited").read_text() == "edited"
     assert describe(copy) == f"{commit}-dirty"
+
+
+def test_a_run_keeps_its_libraries_from_launch_to_launch(installed):
+    installed.launch("start", *TRAIN)
+    installed.launch("logs", "t")
+    installed.release("jax==2.0")
+    installed.launch("install", "t")
+    assert installed.libraries() == ["jax==2.0"] * 2
+    installed.launch("start", *TRAIN[:2], "--out=gs://bucket/another")
+    installed.launch("logs", "t")
+    assert installed.libraries() == ["jax==2.0"] * 2
+    assert "Delete it to take new ones" in installed.launch("start", *TRAIN)
+    assert installed.libraries() == ["jax==1.0"] * 2
+
+
+def test_a_runs_needs_are_followed_through_bases_and_imports(tmp_path):
+    wanted = {
+        "my.yaml": "base: configs/base.yaml # not unused:Game\ndata: {path: 'a.csv, records'}",
+        "configs/base.yaml": "base: go9\nenv:\n  name: games.nim:Nim\n",
+        "configs/go9.yaml": "",
+        "games/__init__.py": "",
+        "games/nim.py": "import jax, helper\nfrom . import rules\nfrom .deep.er import x",
+        "games/rules.py": "from games import nim",
+        "games/deep/er.py": "",
+        "helper.py": "",
+        "net.py": "",
+        "a.csv": "",
+        "records/old/1.sgf": "",
+        "first.agent": "",
+    }
+    others = {"unused.py": "", "games/other.py": "", "records/.DS_Store": "", ".env": ""}
+    for name, text in (wanted | others).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    overrides = ["network.name=net:Net", "run.init_from=first.agent", "data.demos=gs://b/demos"]
+    assert needed(tmp_path, tmp_path / "my.yaml", overrides) == {tmp_path / x for x in wanted}
 
 
 def test_arguments_arrive_as_typed(installed, checkout):
@@ -79,7 +126,7 @@ def test_arguments_arrive_as_typed(installed, checkout):
         "f=",
     ]
     out = "gs://bucket/a b'$(touch hit)"
-    (checkout / "my $config.yaml").touch()
+    git_add(checkout, "my $config.yaml")
     source = str(checkout / "my $config.yaml")
     installed.launch("start", "t", source, *overrides[:2], "--out", out, *overrides[2:])
     installed.launch("logs", "t")
@@ -138,7 +185,9 @@ def test_a_dry_run_prints_the_calls_that_a_real_one_makes(cloud):
         (("t", "go9", "--out=runs/go9", "--spot"), "not in a bucket"),
         (("t", "go9", "--out=runs/go9", "--shared-disk"), "absolute path"),
         (("t", "go99", "--out=gs://b/r"), "neither a preset nor"),
-        (("t", "secret.yaml", "--out=gs://b/r"), "does not ignore"),
+        (("t", "secret.yaml", "--out=gs://b/r"), "needs secret.yaml, and"),
+        ((*TRAIN, "env.name=nim:Nim"), "needs nim.py, and"),
+        (TRAIN, "needs zerojax/new.py, and"),
         ((*TRAIN, "seed"), "KEY=VALUE"),
         ((*TRAIN, "--type=v5e-8"), "v5litepod-8"),
         ((*TRAIN, "--retries=-1"), "whole number"),
@@ -146,7 +195,9 @@ def test_a_dry_run_prints_the_calls_that_a_real_one_makes(cloud):
     ],
 )
 def test_bad_input_creates_nothing(cloud, checkout, words, complaint):
-    (checkout / "secret.yaml").touch()
+    (checkout / "zerojax").mkdir()
+    for name in ("secret.yaml", "nim.py", "zerojax/new.py"):
+        (checkout / name).touch()
     assert complaint in cloud.launch("run", SLICE[1], *words, code=2)
     assert not cloud.calls("create")
 

@@ -8,11 +8,14 @@ RUN = ("run", "t", "go9", "--out=gs://bucket/run", "--type=v5litepod-16")
 FULL = 'There is no more capacity in the zone "us-west4-a"'
 
 
-def test_it_resumes_the_same_code_after_each_preemption(cloud, checkout):
+def test_it_resumes_the_same_code_and_libraries_after_each_preemption(cloud, checkout):
     cloud.plan(["wait"])
     cloud.fail("create", FULL)
+    cloud.release("jax==1.0", "jax==1.1")  # between the two workers' installs
     launcher = cloud.begin(*RUN, "--spot", "--keep")
     cloud.until_followed(1)
+    assert cloud.libraries() == ["jax==1.0"] * 2
+    cloud.release("jax==2.0")
     (checkout / "edited").write_text("too late")
     cloud.fail("create", FULL, "An internal error has occurred.")
     cloud.preempt()
@@ -23,6 +26,7 @@ def test_it_resumes_the_same_code_after_each_preemption(cloud, checkout):
     said = cloud.end(launcher)
     assert [said.count(f"[1] progress of start {start}") for start in (1, 2, 3)] == [1, 1, 1]
     assert (cloud.tpu / "0/zerojax/checkout/edited").read_text() == "committed"
+    assert cloud.libraries() == ["jax==1.0"] * 2
     assert "costs money" in said
 
 
