@@ -10,6 +10,7 @@ from tests.helpers import rows, tiny, tiny_go, untrained_go
 from zerojax import InputError
 from zerojax.agents.registry import make_agent
 from zerojax.driver.preparation import check_sizes
+from zerojax.experience.from_sgf import games_from_records
 from zerojax.experience.loading import recorded_replay
 
 
@@ -72,9 +73,37 @@ def test_a_folder_of_records_fills_the_replay_and_names_what_it_leaves_out(tmp_p
         "large.sgf",
         "illegal.sgf: move 2",
         "cut.sgf",
-        "komi=7.5: 1.",
+        "komi=7.5 and their last boards cannot be counted again: 1.",
     ):
         assert name in caplog.text
+
+
+WALLS = ";B[ca];W[da];B[cb];W[db];B[cc];W[dc];B[cd];W[dd];B[ce];W[de]"  # Black has 15 of 25 points
+
+
+@pytest.mark.parametrize(
+    ("root", "value", "margin"),
+    [
+        ("KM[7.5]RE[W+2.5]", -1, -2.5),
+        ("KM[0.5]RE[B+4.5]", -1, -2.5),
+        ("AP[foxwq]KM[50]RE[B+4.5]", -1, -2.5),
+        ("KM[5]RE[Draw]", -1, -2.5),
+        ("RE[B+5]", -1, -2.5),
+        (";KM[7.5]RE[B+R]", 1, None),
+        ("KM[0.5]RE[B+R]", None, None),
+        ("KM[0.5]RE[W+R]", None, None),
+        ("KM[0.5]RE[B+12.5]", None, None),
+        ("RE[B+R]", None, None),
+        ("KM[7.5]RE[B+Forfeit]", None, None),
+        ("KM[7.5]RE[W+T]", None, None),
+    ],
+)
+def test_a_record_teaches_only_its_result_at_our_komi(root, value, margin, tmp_path):
+    (file := tmp_path / "game.sgf").write_text(f"(;SZ[5]{root}{WALLS})")
+    (game,) = games_from_records(untrained_go().agent.env, [file])
+    assert game.has_policy.all()
+    assert game.value[game.has_outcome].tolist() == ([value, -value] * 5 if value else [])
+    assert game.ending.margin[game.ending.counted].tolist() == ([margin] if margin else [])
 
 
 def test_bad_data_names_its_cause(saved, tmp_path):

@@ -146,6 +146,39 @@ def test_a_saved_game_loads_again(tmp_path):
     assert ask("final_status_list alive") == "B5 E5 E1"
 
 
+@pytest.mark.parametrize(
+    ("nodes", "colour"),
+    [
+        ("AB[cc]AW[ee];PL[W]", "w"),
+        ("PL[W]", "w"),
+        ("PL[W];AB[cc];C[who is next?]", "w"),
+        (";B[cc];PL[B]", "b"),
+        (";PL[B];B[cc]", "w"),
+        ("HA[2];AB[bb][dd]", "w"),
+        ("HA[2]PL[B];AB[bb][dd]", "b"),
+    ],
+)
+def test_a_record_says_who_is_next_and_so_does_its_copy(nodes, colour, tmp_path):
+    (file := tmp_path / "game.sgf").write_text(f"(;SZ[5]{nodes})")
+    for _ in range(2):
+        ask(f"loadsgf {file}")
+        file.write_text(ask("printsgf"))
+        assert ask(f"lz-genmove_analyze 0 allow {colour} A1 1").endswith("play A1")
+        assert f"{colour.upper()}[ae]" in ask("printsgf")
+
+
+def test_search_counts_a_finished_game_with_the_komi_given(tmp_path):
+    (file := tmp_path / "no komi.sgf").write_text("(;SZ[5];B[cc];W[])")
+    play("b C3,w pass")
+    for lines, rate in [([], 10000), (["komi 25"], 5000), (["komi 30", f"loadsgf {file}"], 0)]:
+        for line in lines:
+            ask(line)
+        assert re.search(
+            rf"move pass visits \d+ winrate {rate} ", ask("lz-analyze b allow b pass 1")
+        )
+    assert ask("final_score") == "W+5"
+
+
 def test_a_bad_record_leaves_the_board_as_it_was(tmp_path):
     file = tmp_path / "ko.sgf"
     file.write_text("(;SZ[5];B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[cb];W[bb];B[cb])")
@@ -160,6 +193,21 @@ def test_printsgf_replaces_no_other_file(tmp_path):
         (file := tmp_path / name).write_text(text)
         assert say(f"printsgf {file}").startswith("?")
         assert file.read_text() == text
+
+
+def test_printsgf_loses_no_record(tmp_path):
+    (file := tmp_path / "game.sgf").write_text(theirs := "(;SZ[5];B[aa]C[my notes])")
+    for number, move in enumerate(NO_KO):  # each record continues the last
+        ask(f"printsgf {file}")
+        ask(f"play {'bw'[number % 2]} {VERTICES[move]}")
+    ours = file.read_text()
+    ask("clear_board")
+    ask(f"printsgf {file}")
+    assert {path.name: path.read_text().strip() for path in tmp_path.iterdir()} == {
+        "game.sgf": ask("printsgf"),
+        "game.sgf.~1~": theirs,
+        "game.sgf.~2~": ours.strip(),
+    }
 
 
 @pytest.mark.parametrize("count", [2, 24])

@@ -5,7 +5,7 @@ import pytest
 from sgfmill import sgf
 
 import zerojax
-from tests.helpers import shared, untrained_go
+from tests.helpers import SUPERKO, shared, untrained_go
 from zerojax import InputError
 from zerojax.go.records import MAX_EVENTS, read_records
 
@@ -66,6 +66,13 @@ def test_a_variation_at_each_of_1500_moves(file):
     assert zerojax.sgf(file(text))[0]["moves"] == 1500
 
 
+def test_superko_remembers_every_board_of_a_long_game(file):
+    moves = [f";{'BW'[i % 2]}[{'abcde'[x % 5]}{'abcdef'[x // 5]}]" for i, x in enumerate(SUPERKO)]
+    text = "".join([*moves, ";W[];B[]" * 300]).replace("[af]", "[]")
+    (game,) = zerojax.sgf(file(f"(;SZ[5]{text})"))
+    assert game["superko_forbidden_next"]["vertex"] == "B5"
+
+
 def test_a_repeated_board_is_replayed_and_reported(file):
     (game,) = zerojax.sgf(
         file("(;SZ[5];B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[cb];W[bb];B[cb];W[])")
@@ -82,10 +89,22 @@ def test_a_repeated_board_is_replayed_and_reported(file):
         ("KM[375]", 7.5),
         ("AP[foxwq]KM[350]", 7),
         ("AP[foxwq]KM[650]", 6.5),
+        ("SZ[7]AP[foxwq]KM[50]", 0.5),
+        ("AP[GNU Go:3.8]AP[foxwq];KM[50]", 0.5),
+        ("AP[foxwq]KM[-650]", -6.5),
+        ("AP[foxwq]KM[7.5]", 7.5),
+        ("KM[50]", 50),
+        ("KM[150]", 150),
+        ("RU[Chinese]KM[3.75]", 7.5),
     ],
 )
 def test_the_komi_for_play(root, komi, file):
     assert read_records(file(f"(;{root})"))[0].komi(default=9) == komi
+
+
+def test_game_information_may_be_in_any_node_of_the_main_line(file):
+    (record,) = read_records(file("(;SZ[7]KM[](;KM[5.5]RE[B+R];B[dd])(;KM[0]RE[W+R];B[cc]))"))
+    assert (record.komi(default=9), record.result) == (5.5, "B+R")
 
 
 @pytest.mark.parametrize(
@@ -98,6 +117,7 @@ def test_the_komi_for_play(root, komi, file):
         ("(;GM[3])", "no game of Go"),
         ("(;SZ[9:13])", "square board"),
         ("(;KM[lots])", "as a number"),
+        ("(;SZ[5];PL[red])", r"neither PL\[B\] nor"),
         ("(;SZ[5];B[aa];W[zz])", r"after 1 moves: W\[zz\] is not on"),
         ("(;SZ[5];B[aa];W[aa])", "move 2: white A5 is on a stone"),
         ("(;SZ[5]AB[ab][ba];W[aa])", "move 1: white A5 is suicide"),
@@ -118,5 +138,9 @@ def test_an_agent_comments_and_nothing_is_lost(file, tmp_path):
     first = sgf.Sgf_game.from_bytes((tmp_path / "o.sgf").read_bytes(), "utf-8").get_root()[0]
     assert first.get("C").startswith("good ] 好\nBefore this move, Black's win rate")
     assert first[1].get("C") == "or here"
+
+    zerojax.sgf(file(text), agent=untrained_go(), simulations=200, out=tmp_path / "game.sgf")
+    assert (tmp_path / "game.sgf").read_bytes() == (tmp_path / "o.sgf").read_bytes()
+    assert (tmp_path / "game.sgf.~1~").read_text() == text
     with pytest.raises(InputError, match="agent of that size"):
         zerojax.sgf(file("(;SZ[9])"), agent=untrained_go())

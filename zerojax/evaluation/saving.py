@@ -3,14 +3,16 @@
 import itertools
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from zerojax.envs.go import Go
 from zerojax.errors import InputError
 from zerojax.evaluation.arena import Played
-from zerojax.go import notation, records
+from zerojax.go import notation
 from zerojax.go.board import Board
 from zerojax.go.records import Move
+from zerojax.go.writing import new_record, write_records
 
 
 def saved(
@@ -21,11 +23,22 @@ def saved(
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
-    paths = (Path(folder, f"game-{number:04}.sgf") for number in itertools.count(1))
-    free = itertools.filterfalse(os.path.lexists, paths)
+    free = _claimed(Path(folder))
     for game in games:
-        records.write_records(next(free), _record(env, game, names))
+        record = _record(env, game, names)
+        write_records(next(free), record)
         yield game
+
+
+def _claimed(folder: Path) -> Iterator[Path]:
+    """New and empty files, so that two matches in one folder never take the same number."""
+    try:
+        for number in itertools.count(1):
+            with suppress(FileExistsError):
+                (path := folder / f"game-{number:04}.sgf").touch(exist_ok=False)
+                yield path
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
 def _record(env: Go, game: Played, names: tuple[str, str]) -> bytes:
@@ -33,7 +46,7 @@ def _record(env: Go, game: Played, names: tuple[str, str]) -> bytes:
     info = {"PB": names[game.seat], "PW": names[1 - game.seat]}
     winner = "BW"[game.seat if game.result > 0 else 1 - game.seat]
     if game.fault:
-        info |= {"RE": f"{winner}+F", "GC": f"The loser forfeited: {game.fault}."}
+        info |= {"RE": "Void", "GC": game.fault}
     elif game.resigned:
         info |= {"RE": f"{winner}+R"}
     else:
@@ -41,4 +54,4 @@ def _record(env: Go, game: Played, names: tuple[str, str]) -> bytes:
         for move in moves:
             board.add(move)
         info |= {"RE": notation.result(board.area_score - env.komi)}
-    return records.new_record(env.size, env.komi, moves, **info)
+    return new_record(env.size, env.komi, moves, **info)

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -35,14 +36,16 @@ def games_from_records(env: Go, files: list[Path]) -> Iterator[Step]:
         for row, record in enumerate(batch):
             own = row, slice(len(record.moves))
             if placeable[own].all():
-                other_komi += record.komi(env.komi) != env.komi
-                yield _with_result(record, jax.tree.map(lambda x, own=own: x[own].copy(), steps))
+                game = jax.tree.map(lambda x, own=own: x[own].copy(), steps)
+                game = _with_result(env, record, game)
+                other_komi += record.komi(0) != env.komi and not game.has_outcome.any()
+                yield game
             else:
                 skipped += [f"{record.name}: move {placeable[own].argmin() + 1} is illegal."]
     if other_komi:
         log.warning(
-            f"Records whose komi is not env.komi={env.komi:g}: {other_komi:,}. "
-            "The network sees no komi, so their results will bias its values."
+            f"Records that teach only the policy, since their komi is not env.komi={env.komi:g} "
+            f"and their last boards cannot be counted again: {other_komi:,}."
         )
     if skipped:
         more = [f"And {len(skipped) - _NAMED:,} more."] if skipped[_NAMED:] else []
@@ -75,21 +78,20 @@ def _checked(env: Go, record: Record) -> Record:
     return record
 
 
-def _arrays(env: Go, records: list[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The starting stones, the moves and the komi, padded to one shape."""
+def _arrays(env: Go, records: list[Record]) -> tuple[np.ndarray, np.ndarray]:
+    """The starting stones and the moves, padded to one shape."""
     stones = np.zeros((_BATCH, 2, env.size, env.size), bool)
     moves = np.tile(np.array(Move(0, env.pass_action), np.int32), (_BATCH, env.max_steps, 1))
-    komi = np.zeros(_BATCH, np.float32)
     for row, record in enumerate(records):
         for event in record.events:
             if isinstance(event, SetUp):
                 stones[row] = event.applied_to(stones[row])
-        moves[row, : len(record.moves)], komi[row] = record.moves, record.komi(env.komi)
-    return stones, moves, komi
+        moves[row, : len(record.moves)] = record.moves
+    return stones, moves
 
 
 @partial(jax.jit, static_argnums=0)
-def _replay(env: Go, stones: Array, moves: Array, komi: Array) -> tuple[Step, Array]:
+def _replay(env: Go, stones: Array, moves: Array) -> tuple[Step, Array]:
     key, no, yes = jax.random.key(0), jnp.bool(False), jnp.bool(True)
 
     def move(state: State, pair: Array) -> tuple[State, tuple[Step, Array]]:
@@ -113,25 +115,36 @@ def _replay(env: Go, stones: Array, moves: Array, komi: Array) -> tuple[Step, Ar
         )
         return after, (step, env.placeable(state)[action])
 
-    def game(stones: Array, moves: Array, komi: Array) -> tuple[Step, Array]:
-        start = env.set_up(env.init(key), stones)
-        return jax.lax.scan(move, start._replace(data=start.data._replace(komi=komi)), moves)[1]
+    def game(stones: Array, moves: Array) -> tuple[Step, Array]:
+        return jax.lax.scan(move, env.set_up(env.init(key), stones), moves)[1]
 
-    return jax.vmap(game)(stones, moves, komi)
+    return jax.vmap(game)(stones, moves)
 
 
-def _with_result(record: Record, game: Step) -> Step:
-    """Ends the game as its RE says. With no result, it teaches only the policy."""
-    result, last = record.result, np.arange(len(game.mover)) == len(game.mover) - 1
-    for_black = {"B+": 1, "W+": -1, "0": 0}.get(result[:2])
-    # Records leave dead stones standing, so our count is a target only where it agrees with theirs.
+def _with_result(env: Go, record: Record, game: Step) -> Step:
+    """Ends the game with its result at `env.komi`. If that is unknown, it teaches only the policy.
+
+    A win at a less favourable komi is a win at ours too, but is not used: the records would then
+    teach the wins of one colour and none of its losses.
+    """
     assert game.ending
-    agrees = result == notation.result(float(game.ending.margin[-1]))
+    margin, komi = float(game.ending.margin[-1]), record.komi(0)
+    # Records leave dead stones standing, so our count holds only where it agrees with theirs.
+    counted = record.result == notation.result(margin + env.komi - komi)
+    as_written = _for_black(record.result) if komi == env.komi else None
+    for_black = np.sign(margin) if counted else as_written
+
+    last = np.arange(len(game.mover)) == len(game.mover) - 1
     reward = np.where(game.mover == 0, 1, -1) * (for_black or 0)
     game = game._replace(
         reward=(last * reward).astype(np.float32),
         terminated=last,
         has_outcome=game.has_outcome & (for_black is not None),
-        ending=game.ending._replace(counted=last & agrees),
+        ending=game.ending._replace(counted=last & counted),
     )
     return game._replace(value=outcomes(game))  # type: ignore[arg-type]
+
+
+def _for_black(result: str) -> int | None:
+    """A win by forfeit or on time says nothing of the board."""
+    return None if re.match(r"[BW]\+[FT]", result) else {"B+": 1, "W+": -1, "0": 0}.get(result[:2])

@@ -13,6 +13,8 @@ from zerojax.errors import InputError
 from zerojax.go.notation import COLOURS
 from zerojax.go.records import MAX_EVENTS, Event, Move, Record
 
+_REMEMBERED = 512  # boards, at first. Most of a move's time goes to comparing them all.
+
 
 class IllegalMoveError(InputError):
     """The message says why."""
@@ -28,7 +30,7 @@ class Board:
     def __init__(self, size: int, komi: float) -> None:
         self.rules, self.komi = _rules(size), komi
         self.events: list[Event] = []
-        self.states: list[State] = [jax.device_get(_empty(self.rules))]
+        self.states: list[State] = [_remembering(jax.device_get(_empty(self.rules)), _REMEMBERED)]
 
     @classmethod
     def replay(cls, record: Record, komi: float, *, repeats: bool, before: int = 0) -> "Board":
@@ -38,7 +40,7 @@ class Board:
             moves += isinstance(event, Move)
             if isinstance(event, Move) and moves == before:
                 board.give_turn(event.player)
-                break
+                return board
             try:
                 board.add(event, repeats=repeats)
             except IllegalMoveError as error:
@@ -46,6 +48,8 @@ class Board:
                     f"{record.name}, move {moves}: {error}. "
                     "Correct that move, or end the record before it."
                 ) from error
+        if (player := record.next_player) is not None:
+            board.give_turn(player)
         return board
 
     @property
@@ -66,8 +70,10 @@ class Board:
 
     def after(self, event: Event, *, repeats: bool) -> State:
         state = self.states[-1]
+        if len(self.states) == (room := state.data.seen.shape[1]):
+            state = _remembering(state, 4 * room)
         if isinstance(event, Move):
-            return self._play(event, repeats)
+            return self._play(state, event, repeats)
         if event.player is not None:
             state = state._replace(player=jnp.int32(event.player))
         return jax.device_get(_set_up(self.rules, state, event.applied_to(self.stones)))
@@ -86,20 +92,26 @@ class Board:
     def state_for(self, env: Go, player: int, index: int = -1) -> State:
         """A position as `env` stores it, for an agent. It remembers fewer boards, in its search."""
         state = jax.device_get(_give_turn(self.rules, self.states[index], np.int32(player)))
-        seen = np.zeros((2, env.max_steps), np.uint32)
-        seen[:, : self.rules.max_steps] = state.data.seen[:, : env.max_steps]
-        return state._replace(data=state.data._replace(seen=seen, komi=np.float32(self.komi)))
+        state = _remembering(state, env.max_steps)
+        return state._replace(data=state.data._replace(komi=np.float32(self.komi)))
 
     def name(self, action: int) -> str:
         return self.rules.action_name(self.states[-1], action)
 
-    def _play(self, move: Move, repeats: bool) -> State:
-        after, legal, placeable = jax.device_get(_play(self.rules, self.states[-1], *move))
+    def _play(self, state: State, move: Move, repeats: bool) -> State:
+        after, legal, placeable = jax.device_get(_play(self.rules, state, *move))
         if legal or (repeats and placeable):
             return after
         occupied = self.stones.any(0).ravel()[move.action]
         why = "repeats a board" if placeable else "is on a stone" if occupied else "is suicide"
         raise IllegalMoveError(f"{COLOURS[move.player]} {self.name(move.action)} {why}")
+
+
+def _remembering(state: State, boards: int) -> State:
+    """With room for the hashes of so many boards, which are the newest."""
+    seen = state.data.seen[:, :boards]
+    seen = np.pad(seen, [(0, 0), (0, boards - seen.shape[1])])
+    return state._replace(data=state.data._replace(seen=seen))
 
 
 @cache

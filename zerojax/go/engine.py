@@ -1,6 +1,5 @@
 """`gtp`: an agent as a Go engine. Each command is a method, named as the protocol names it."""
 
-import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ import numpy as np
 
 import zerojax
 from zerojax.errors import InputError
-from zerojax.go import analysis, handicap, notation, protocol, records
+from zerojax.go import analysis, handicap, notation, protocol, records, writing
 from zerojax.go.board import Board, IllegalMoveError
 from zerojax.go.clock import Clock
 from zerojax.go.protocol import CommandError, Handler
@@ -21,8 +20,6 @@ from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.loading import AgentSource, load_agent
 from zerojax.runs.machine import use_compile_cache
 from zerojax.thinking.thinker import Thinker, Thought, log_thought
-
-log = logging.getLogger("zerojax")
 
 _COMMANDS = """
     protocol_version name version known_command list_commands quit boardsize clear_board komi
@@ -60,6 +57,7 @@ class Engine:
         self.handlers: dict[str, Handler] = {
             name: getattr(self, name.replace("-", "_")) for name in _COMMANDS.split()
         }
+        self._komi = env.komi  # the controller's, for a record that has none
         self._board, self._new_clock = Board(env.size, env.komi), Clock()
         self.clear_board()
         # In the background, since a GUI waits only seconds for the engine's name.
@@ -104,9 +102,8 @@ class Engine:
         self._clocks = [copy(self._new_clock) for _ in notation.COLOURS]
 
     def komi(self, points: str) -> None:
-        self._board.komi = protocol.number(points)
-        if self._board.komi != self._env.komi:
-            log.warning(f"The agent learned with komi {self._env.komi:g}, and may misjudge others.")
+        self._komi = self._board.komi = protocol.number(points)
+        notation.warn_of_komi(self._env, self._komi)
 
     def play(self, colour: str, vertex: str) -> None:
         player = protocol.colour(colour)
@@ -150,15 +147,18 @@ class Engine:
             record = records.read_records(" ".join(words))[0]
             if record.size != self._env.size:
                 raise CommandError(f"unacceptable size {record.size}; I play {self._env.size}")
-            self._board = Board.replay(record, self._env.komi, repeats=False, before=before)
+            self._board = Board.replay(record, self._komi, repeats=False, before=before)
         except InputError as error:
             raise CommandError(f"cannot load file: {error}") from error
+        notation.warn_of_komi(self._env, self._board.komi)
 
     def printsgf(self, *file: str) -> str | None:
-        data = records.new_record(self._env.size, self._board.komi, self._board.events)
+        board = self._board
+        player = int(board.states[-1].player)
+        data = writing.new_record(self._env.size, board.komi, board.events, player)
         if file in ((), ("-",)):
             return data.decode().strip()
-        records.write_records(" ".join(file), data)
+        writing.write_records(" ".join(file), data)
         return None
 
     def fixed_handicap(self, stones: str) -> str:

@@ -1,5 +1,6 @@
 """Points, colours and results, as GTP and SGF spell them."""
 
+import logging
 import re
 
 from zerojax.envs import Env
@@ -7,6 +8,7 @@ from zerojax.envs.go.env import COLUMNS, Go
 from zerojax.errors import InputError
 
 COLOURS = ("black", "white")
+log = logging.getLogger("zerojax")
 
 
 def go_of(env: Env) -> Go:
@@ -14,6 +16,14 @@ def go_of(env: Env) -> Go:
         game = type(env).__name__
         raise InputError(f"GTP and SGF are for Go, not {game}. Use an agent such as go7.")
     return env
+
+
+def warn_of_komi(env: Go, komi: float) -> None:
+    if komi != env.komi:
+        log.warning(
+            f"Games are counted with komi {komi:g}, but the network learned with {env.komi:g}, "
+            "so its estimates of unfinished games are for that."
+        )
 
 
 def win_rate(value: float) -> float:

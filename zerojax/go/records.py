@@ -1,20 +1,18 @@
-"""Reads the main lines of SGF files, and writes games and comments. sgfmill does the parsing."""
+"""Reads the main lines of SGF files. sgfmill does the parsing."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import webencodings
-from sgfmill import sgf, sgf_grammar, sgf_properties
+from sgfmill import sgf_grammar, sgf_properties
 
 from zerojax.envs.go.env import MAX_SIZE, MIN_SIZE
 from zerojax.errors import InputError
-from zerojax.go.notation import from_sgfmill, to_sgfmill
-from zerojax.runs.places import write_whole
+from zerojax.go.notation import from_sgfmill
 
 MAX_FILE_BYTES = 2**24
 MAX_EVENTS = 4000
@@ -22,6 +20,7 @@ MAX_EVENTS = 4000
 
 Node = dict[str, list[bytes]]
 _REMEDY = "Mend it in an SGF editor, or download it again."
+_PLAYERS = {"B": 0, "BLACK": 0, "1": 0, "W": 1, "WHITE": 1, "2": 1}
 _GAME_OR_MOVE = re.compile(rb"\(\s*;|;\s*([BW])\[")
 _CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[(?!(?i:utf-?16))([\w-]+)\]")
 
@@ -62,20 +61,30 @@ class Record(NamedTuple):
         return [event for event in self.events if isinstance(event, Move)]
 
     @property
+    def next_player(self) -> int | None:
+        """The player whom a PL after the last move names."""
+        player = None
+        for node in self.nodes:
+            player = None if node.keys() & {"B", "W"} else _player(node, player)
+        return player
+
+    @property
     def result(self) -> str:
         """RE as `notation.result` spells it, such as `B+3.5` or `0`; or as `W+R`, or anything."""
-        text = re.sub(r"\s|LACK|HITE", "", _text(self.tree.sequence[0], "RE").upper())
+        text = re.sub(r"\s|LACK|HITE", "", _info(self.tree, "RE").upper())
         text = re.sub(r"\.0+$|(?<=\.5)0+$", "", text.replace(",", "."))
         return "0" if text in ("DRAW", "JIGO") else text
 
     def komi(self, default: float) -> float:
         """In points. The Fox server writes hundredths: of points, or of stones worth two each."""
         komi = self.written_komi
-        if komi is None or abs(komi) < 100:
-            return default if komi is None else komi
-        if abs(komi) <= self.size**2 and b"foxwq" not in self.tree.sequence[0].get("AP", []):
-            return komi
-        return komi / 50 if komi % 50 or komi == 350 else komi / 100
+        if komi is None:
+            return default
+        fox = any(b"foxwq" in name.lower() for node in self.nodes for name in node.get("AP", []))
+        if abs(komi) >= (25 if fox else max(100, self.size**2 + 1)):
+            return komi / 50 if komi % 50 or komi == 350 else komi / 100
+        chinese = fox or _info(self.tree, "RU").lower().startswith("chinese")
+        return 2 * komi if chinese and komi % 0.5 == 0.25 else komi  # 3.75 stones are 7.5 points
 
 
 def read_records(file: str | os.PathLike[str]) -> list[Record]:
@@ -102,76 +111,30 @@ def read_trees(file: str | os.PathLike[str]) -> dict[str, sgf_grammar.Coarse_gam
 
 
 def to_record(name: str, tree: sgf_grammar.Coarse_game_tree) -> Record:
-    root = tree.sequence[0]
-    if (game := _text(root, "GM")) not in ("", "1"):
+    if (game := _info(tree, "GM")) not in ("", "1"):
         raise InputError(f"{name} is no game of Go: it has GM[{game[:20]}], and Go is GM[1].")
-    sides = {side.strip() for side in (_text(root, "SZ") or "19").split(":")}
+    sides = {side.strip() for side in (_info(tree, "SZ") or "19").split(":")}
     if len(sides) > 1 or not sides <= {str(n) for n in range(MIN_SIZE, MAX_SIZE + 1)}:
         raise InputError(
-            f"{name} has SZ[{_text(root, 'SZ')[:20]}]. Give a game on a square board, "
+            f"{name} has SZ[{_info(tree, 'SZ')[:20]}]. Give a game on a square board, "
             f"of size {MIN_SIZE} to {MAX_SIZE}."
         )
-    komi = _text(root, "KM").replace(",", ".")
+    komi = _info(tree, "KM").replace(",", ".")
     if not re.fullmatch(r"([+-]?(\d{1,4}\.?\d*|\.\d+))?", komi):
         raise InputError(f"{name} has KM[{komi[:20]}]. Write the komi as a number, as in KM[6.5].")
     record = Record(name, int(sides.pop()), float(komi) if komi else None, [], tree)
+    handicap = _info(tree, "HA") not in ("", "0", "1")
     for node in record.nodes:
         try:
-            record.events.extend(_events(node, record.size))
+            # White moves first after a handicap, and its stones are the first to be set up.
+            player = _player(node, 1 if handicap and not record.events else None)
+            record.events.extend(_events(node, record.size, player))
         except ValueError as error:
             where = f"after {len(record.moves)} moves"
             raise InputError(f"{name}, {where}: {error}. {_REMEDY}") from error
         if len(record.events) > MAX_EVENTS:
             raise InputError(f"{name} has over {MAX_EVENTS:,} moves. Shorten its main line.")
     return record
-
-
-def new_record(size: int, komi: float, events: Sequence[Event], **info: str) -> bytes:
-    """An SGF game, with root properties such as `PB` and `RE`."""
-    game = sgf.Sgf_game(size)
-    node = game.get_root()
-    for name, value in {"KM": komi, "RU": "Chinese", **info}.items():
-        node.set(name, value)
-    for number, event in enumerate(events):
-        if number or isinstance(event, Move):
-            node = node.new_child()
-        if isinstance(event, Move):
-            node.set_move("bw"[event.player], to_sgfmill(size, event.action))
-        else:
-            points = (
-                [to_sgfmill(size, a) for a in np.flatnonzero(x).tolist()] for x in event.marks
-            )
-            node.set_setup_stones(*points)
-            if event.player is not None:
-                node.set("PL", "bw"[event.player])
-    return game.serialise()
-
-
-def with_comments(record: Record, comments: Sequence[str]) -> bytes:
-    """The whole game, with a comment added at each move of its main line."""
-    nodes = [node for node in record.nodes for colour in "BW" if colour in node]
-    for node, comment in zip(nodes, comments, strict=True):
-        node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
-    return sgf_grammar.serialise_game_tree(record.tree)
-
-
-def check_writable(file: str | os.PathLike[str]) -> None:
-    """A record may replace only another record."""
-    if os.path.exists(file) and (not os.path.isfile(file) or os.path.getsize(file)):
-        # The name counts too: sgfmill finds a game in any text that holds `(;)`.
-        with suppress(InputError):
-            if Path(file).suffix.lower() == ".sgf" and read_trees(file):
-                return
-        raise InputError(f"{file} exists, and is no .sgf record. Choose another name.")
-
-
-def write_records(file: str | os.PathLike[str], data: bytes) -> None:
-    check_writable(file)
-    try:
-        Path(file).parent.mkdir(parents=True, exist_ok=True)
-        write_whole(Path(file), data)
-    except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}.") from error
 
 
 def _parse(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:
@@ -199,16 +162,14 @@ def _explain(error: str) -> str:
     return f"{error}{cut}. {_REMEDY}"
 
 
-def _events(node: Node, size: int) -> Iterator[Event]:
+def _events(node: Node, size: int, next_player: int | None) -> Iterator[Event]:
     if "" in node:  # sgfmill drops small letters, as FF[1] to FF[3] ask
         raise ValueError("a property's name has no capital letter")
     if node.keys() & {"AB", "AW", "AE"}:
         marks = np.zeros((3, size * size), bool)
         for row, name in zip(marks, ("AB", "AW", "AE"), strict=True):
             row[_actions(node, name, size)] = True
-        handicap = "W" if _text(node, "HA") not in ("", "0", "1") else ""
-        player = {"B": 0, "W": 1}.get(_text(node, "PL").upper() or handicap)
-        yield SetUp(marks.reshape(3, size, size), player)
+        yield SetUp(marks.reshape(3, size, size), next_player)
     for player, name in enumerate("BW"):
         if len(actions := _actions(node, name, size)) > 1:
             raise ValueError(f"one node has several {name} moves")
@@ -227,6 +188,18 @@ def _actions(node: Node, name: str, size: int) -> list[int]:
             shown = value[:20].decode(errors="replace")
             raise ValueError(f"{name}[{shown}] is not on a board of size {size}") from error
     return [from_sgfmill(size, point) for point in points]
+
+
+def _player(node: Node, default: int | None) -> int | None:
+    if (name := _text(node, "PL")) and name.upper() not in _PLAYERS:
+        raise ValueError(f"PL[{name[:20]}] is neither PL[B] nor PL[W]")
+    return _PLAYERS.get(name.upper(), default)
+
+
+def _info(tree: sgf_grammar.Coarse_game_tree, name: str) -> str:
+    """A property of the whole game. FF[4] lets any one node of a line hold those."""
+    texts = (_text(node, name) for node in sgf_grammar.main_sequence_iter(tree) if name in node)
+    return next(filter(None, texts), "")
 
 
 def _text(node: Node, name: str) -> str:

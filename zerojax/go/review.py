@@ -13,9 +13,9 @@ from jax import Array
 from zerojax.agents.base import Agent, Variables
 from zerojax.envs import State
 from zerojax.errors import InputError
-from zerojax.go import records
+from zerojax.go import records, writing
 from zerojax.go.board import Board
-from zerojax.go.notation import COLOURS, go_of, win_rate
+from zerojax.go.notation import COLOURS, go_of, warn_of_komi, win_rate
 from zerojax.go.records import Move, Record, SetUp
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.loading import AgentSource, load_agent
@@ -54,14 +54,16 @@ def sgf(
                 f"{env.size}. Use an agent of that size."
             )
     if out is not None:
-        records.check_writable(out)
+        writing.check_writable(out)
+    for komi in sorted({game.komi(env.komi) for game in games}):
+        warn_of_komi(env, komi)
     reports = []
     for game in games:
         board = Board.replay(game, env.komi, repeats=True)
         reports += [_describe(game, board) | {"turns": [*_turns(trained, simulations, board)]}]
     if out is not None:
         comments = ([describe_turn(turn) for turn in report["turns"]] for report in reports)
-        records.write_records(out, b"".join(map(records.with_comments, games, comments)))
+        writing.write_records(out, b"".join(map(writing.with_comments, games, comments)))
     return reports
 
 
