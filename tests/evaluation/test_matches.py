@@ -27,8 +27,8 @@ def test_random_play_has_the_known_odds_and_both_colours():
 
 def test_seats_follow_the_mover_and_a_cut_off_game_is_a_draw():
     options = {"games": 5, "opening": 0, "seed": 0}
-    assert Score.of(play_games(TwoInARow(), always(1), always(0), **options)) == (5, 0, 0, 2, 0)
-    assert Score.of(play_games(TwoInARow(), always(1), always(1), **options)) == (3, 0, 2, 1, 0)
+    assert Score.of(play_games(TwoInARow(), always(1), always(0), **options)) == (5, 0, 0, 2)
+    assert Score.of(play_games(TwoInARow(), always(1), always(1), **options)) == (3, 0, 2, 1)
     drawn = Score.of(play_games(Cycle(), always(1), always(0), **options))
     assert (drawn.draws, drawn.points) == (5, 2.5)
 
@@ -65,6 +65,12 @@ def test_elo_of_one_match_is_the_logistic_formula():
     assert ratings[1] == pytest.approx(400 * math.log10(3))
     assert margins[1] == pytest.approx(1.96 * 400 / math.log(10) / math.sqrt(100 * 0.75 * 0.25))
     assert np.isfinite(elo.fit(2, [elo.Pairing(1, 0, 1e6, 10**6, 10**6)])).all()
+
+
+def test_a_player_whom_no_games_link_to_the_first_has_no_rating():
+    pairings = [elo.Pairing(a, b, 74.5, 99, 99) for a, b in [(4, 0), (3, 1), (2, 4)]]
+    step = 400 * math.log10(3)
+    np.testing.assert_allclose(elo.fit(5, pairings)[0], [0, np.nan, 2 * step, np.nan, step])
 
 
 def test_intervals_cover_the_true_ratings():

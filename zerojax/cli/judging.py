@@ -94,8 +94,7 @@ def match(
     score = "{wins} wins, {draws} draws, {losses} losses in {distinct_games} distinct games".format(
         **result
     )
-    score += f", {result['forfeits']} of them forfeited" if result["forfeits"] else ""
-    report(result, as_json, [f"{a} against {b}: {score}", _elo(result).strip()])
+    report(result, as_json, [f"{a} against {b}: {score}", _elo(result).strip(), *_forfeits(result)])
 
 
 def rate(
@@ -122,9 +121,7 @@ def rate(
         timeout=timeout,
     )
     lines = [f"{_elo(row):41} {row['player']}" for row in result["ratings"]]
-    if forfeits := sum(match["forfeits"] for match in result["matches"]):
-        lines += [f"These ratings count {forfeits} forfeited games."]
-    report(result, as_json, lines)
+    report(result, as_json, [*lines, *_forfeits(*result["matches"])])
 
 
 def play(
@@ -148,6 +145,13 @@ def _unwind_on_signals() -> None:
             signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
+def _forfeits(*matches: dict[str, Any]) -> list[str]:
+    games, forfeits = (sum(match[name] for match in matches) for name in ("games", "forfeits"))
+    return [f"Games played: {games}. Forfeited, and not counted: {forfeits}."] if forfeits else []
+
+
 def _elo(rating: dict[str, Any]) -> str:
+    if rating["elo"] is None:
+        return "  no rating"
     low, high = rating["elo_interval"]
     return f"{rating['elo']:+6.0f} Elo (95%: {low:+.0f} to {high:+.0f})"

@@ -21,12 +21,11 @@ class Yardstick:
         tree = search_bytes(agent, self._config.simulations)
         if agent.env.num_players == 2:
             _, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)
-            with running([self._opponent]):  # an engine that cannot start is refused now
-                tree = max(tree, self._opponent.bytes_a_game)
+            tree = max(tree, self._opponent.bytes_a_game)
         require_memory({"a match's search: lower eval.simulations": tree}, jax.local_devices()[:1])
 
     def measure(self, trained: TrainedAgent) -> dict[str, float]:
-        """The learner's mean return, or its share of the points."""
+        """The learner's mean return, or its share of the points in the games played out."""
         env, games = self._env, self._config.games
         learner = agent_player(trained, self._config.simulations)
         if self._opponent is None:
@@ -35,4 +34,8 @@ class Yardstick:
         opening = varied_opening(env, games) if self._opponent.deterministic else 0
         with running([self._opponent]):
             played = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
-            return {"eval_score": Score.of(played).points / games}
+            score = Score.of(played)
+        row = {"eval_score": score.points / score.games} if score.games else {}
+        if isinstance(self._opponent, Opponent):
+            row |= {"eval_games": score.games, "eval_forfeits": games - score.games}
+        return row

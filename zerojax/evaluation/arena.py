@@ -19,34 +19,34 @@ from zerojax.go.opponent import ForfeitError, Opponent, ResignedError
 
 log = logging.getLogger("zerojax")
 
+_TRIES = 3  # so many forfeits in a row end a match
+
 
 class Played(NamedTuple):
-    """A finished game between A and B."""
+    """A game between A and B."""
 
     seat: int  # the player number that A had
     moves: list[int]
     result: float  # A's return
     resigned: bool = False  # the loser did
-    fault: str | None = None  # by which the loser forfeited
+    fault: str | None = None  # of an engine, which ended the game with no result
 
 
 class Score(NamedTuple):
-    """For the first of two players."""
+    """For the first of two players, over the games that have a result."""
 
     wins: int
     draws: int
     losses: int
     distinct_games: int
-    forfeits: int = 0  # the games, won or lost, that an engine's fault decided
 
     @classmethod
     def of(cls, games: Iterable[Played]) -> "Score":
-        outcomes, lines, forfeits = [], set(), 0
-        for game in games:
+        outcomes, lines = [], set()
+        for game in (game for game in games if not game.fault):
             outcomes.append(np.sign(game.result))
-            forfeits += game.fault is not None
             lines.add(hashlib.blake2b(np.array(game.moves, np.int32).data, digest_size=8).digest())
-        return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines), forfeits)
+        return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines))
 
     @property
     def games(self) -> int:
@@ -74,19 +74,37 @@ def varied_opening(env: Env, games: int) -> int:
 def play_games(
     env: Env, a: Player | Opponent, b: Player | Opponent, *, games: int, opening: int, seed: int
 ) -> Iterator[Played]:
-    """Each opening of that many random moves is played twice, with the colours swapped."""
-    ours = [player for player in (a, b) if isinstance(player, Player)]
-    size = batch_size(ours, games if len(ours) == 2 else 1)
+    """Each opening of that many random moves is played twice, with the colours swapped.
+
+    With an engine, a game may have a `fault` in place of a result, and the match may end early.
+    """
+    if not (isinstance(a, Player) and isinstance(b, Player)):
+        yield from _play_with_engine(env, a, b, games, opening, seed)
+        return
+    size = batch_size([a, b], games)
     for first in range(0, games, size):
         tables = _set_up(env, opening, seed, first + np.arange(size))
-        if len(ours) < 2:
-            yield _play_singly(env, a, b, tables)
-            continue
         while not jax.device_get(is_over(tables.game.state)).all():
             # Each player moves wherever it is to move, so after one round the games keep step.
-            for player, is_a in zip(ours, (True, False), strict=True):
+            for player, is_a in ((a, True), (b, False)):
                 tables = _move(env, tables, player.move(tables.game.state, tables.key), is_a)
         yield from _so_far(tables)[: games - first]
+
+
+def _play_with_engine(
+    env: Env, a: Player | Opponent, b: Player | Opponent, games: int, opening: int, seed: int
+) -> Iterator[Played]:
+    batch_size([x for x in (a, b) if isinstance(x, Player)], 1)  # refuses a tree that is too large
+    number = faults = 0
+    for _ in range(games):
+        game = _play_singly(env, a, b, _set_up(env, opening, seed, np.array([number])))
+        yield game
+        faults = faults + 1 if game.fault else 0
+        if faults == _TRIES:
+            log.warning(f"The match ends after {_TRIES} forfeits in a row.")
+            return
+        # After a forfeit the colours stay, so that the games that count still alternate.
+        number += 2 if game.fault else 1
 
 
 def _play_singly(env: Env, a: Player | Opponent, b: Player | Opponent, table: _Table) -> Played:
@@ -101,13 +119,14 @@ def _play_singly(env: Env, a: Player | Opponent, b: Player | Opponent, table: _T
             if isinstance(player, Player):
                 action = player.move(table.game.state, table.key)
             else:
-                action = jnp.array([player.reply(game.moves, state)], jnp.int32)
+                action = jnp.array([player.reply(game.moves, state.legal)], jnp.int32)
             table = _move(env, table, action, is_a)
     except ResignedError:
         return game._replace(result=-1 if is_a else 1, resigned=True)
     except ForfeitError as error:
-        log.warning(f"{player} forfeits a game: {error}.")
-        return game._replace(result=-1 if is_a else 1, fault=str(error))
+        fault = f"{player} forfeited the game, which counts for neither side: {error}."
+        log.warning(fault)
+        return game._replace(result=math.nan, fault=fault)
     finally:
         for player in (a, b):
             if isinstance(player, Opponent):

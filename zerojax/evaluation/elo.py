@@ -21,13 +21,17 @@ class Pairing(NamedTuple):
 def fit(players: int, pairings: Sequence[Pairing]) -> tuple[np.ndarray, np.ndarray]:
     """Each player's rating above player 0, and the half-width of its 95% interval.
 
-    Each pairing gets one made-up draw, so that a clean sweep has a finite rating.
+    Each pairing gets one made-up draw, so that a clean sweep has a finite rating. A player whom no
+    chain of pairings links to player 0 has none, and gets NaN.
     """
     a, b, points, games, independent = (np.array(column) for column in zip(*pairings, strict=True))
-    design = (np.eye(players)[a] - np.eye(players)[b])[:, 1:]
+    met = np.eye(players, dtype=bool)
+    met[a, b] = met[b, a] = True
+    linked = np.flatnonzero(np.linalg.matrix_power(met, players)[0])
+    design = (np.eye(players)[a] - np.eye(players)[b])[:, linked[1:]]
     points, games = points / games * independent + 0.5, independent + 1
 
-    strength = np.zeros(players - 1)
+    strength = np.zeros(len(linked) - 1)
     for _ in range(200):  # Newton's method, in steps short enough not to overshoot
         expected = 1 / (1 + np.exp(-design @ strength))
         information = design.T * (games * expected * (1 - expected)) @ design
@@ -36,4 +40,6 @@ def fit(players: int, pairings: Sequence[Pairing]) -> tuple[np.ndarray, np.ndarr
         if np.abs(step).max() < 1e-9:
             break
     margin = _Z_95 * np.sqrt(np.diag(np.linalg.inv(information)))
-    return _ELO_A_LOGIT * np.r_[0, strength], _ELO_A_LOGIT * np.r_[0, margin]
+    ratings, margins = np.full((2, players), np.nan)
+    ratings[linked], margins[linked] = np.r_[0, strength], np.r_[0, margin]
+    return _ELO_A_LOGIT * ratings, _ELO_A_LOGIT * margins

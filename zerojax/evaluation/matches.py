@@ -1,6 +1,7 @@
 """`match` and `rate`: games between players, reported with Elo."""
 
 import itertools
+import math
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -44,11 +45,14 @@ def match(
     file or a game. Agents search with `simulations`, by default their own `play.simulations`.
     By default, games open with random moves only if two agents or engines meet. The folder `sgf`
     gets a record of each game of Go.
+
+    The result's `games` counts those that were played out. The others are `forfeits`: an engine's
+    fault ended or prevented them, and they count for neither side.
     """
     (score,), (_, rating) = _tournament(
         [b, a], games, simulations, opening_moves, game, seed, timeout, sgf
     )
-    return {"games": games, **score, **rating}
+    return score | rating
 
 
 def rate(
@@ -113,15 +117,26 @@ def _tournament(
             if sgf is not None:
                 played = saved(played, go_of(env), (names[a], names[b]), sgf)
             score = Score.of(played)
+            share = score.points / score.games if score.games else None
+            counts = {"games": score.games, "forfeits": games - score.games}
+            scores.append(counts | score._asdict() | {"score": share})
             repeatable = env.solvable and players[a].deterministic and players[b].deterministic
-            distinct = score.distinct_games if repeatable else games
-            scores.append(score._asdict() | {"score": score.points / games})
-            pairings.append(elo.Pairing(a, b, score.points, games, distinct))
+            distinct = score.distinct_games if repeatable else score.games
+            if score.games:
+                pairings.append(elo.Pairing(a, b, score.points, score.games, distinct))
+    if not any(pairing.b == 0 for pairing in pairings):
+        raise InputError(
+            f"No game against {names[0]} was played out, so there is nothing to rate. Mend the "
+            "fault of the engine that the warnings name, or raise --timeout if it was too slow."
+        )
     ratings, margins = (x.round(1).tolist() for x in elo.fit(len(players), pairings))
-    return scores, [
-        {"elo": rating, "elo_interval": [round(rating - margin, 1), round(rating + margin, 1)]}
-        for rating, margin in zip(ratings, margins, strict=True)
-    ]
+    return scores, list(map(_rating, ratings, margins))
+
+
+def _rating(rating: float, margin: float) -> dict[str, Any]:
+    if math.isnan(rating):
+        return {"elo": None, "elo_interval": None}
+    return {"elo": rating, "elo_interval": [round(rating - margin, 1), round(rating + margin, 1)]}
 
 
 def _names(players: Sequence[AgentSource]) -> list[str]:

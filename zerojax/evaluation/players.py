@@ -80,7 +80,9 @@ def make_players(
 
     def player(source: AgentSource) -> Player | Opponent:
         if isinstance(source, str) and source.startswith("gtp:"):
-            return Opponent(source.removeprefix("gtp:"), go_of(env), timeout)
+            opponent = Opponent(source.removeprefix("gtp:"), go_of(env), timeout)
+            opponent.check()
+            return opponent
         if not isinstance(source, TrainedAgent):
             return _baseline(os.fspath(source), env)
         return agent_player(source, simulations)
@@ -90,11 +92,11 @@ def make_players(
 
 @contextmanager
 def running(players: Sequence[Player | Opponent]) -> Iterator[None]:
-    """Starts the players that are other programs, and ends them whatever happens."""
+    """Ends the players that are other programs, whatever happens."""
     with ExitStack() as stack:
         for player in players:
             if isinstance(player, Opponent):
-                stack.enter_context(player)
+                stack.callback(player.close)
         yield
 
 

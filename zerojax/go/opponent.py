@@ -11,15 +11,15 @@ import time
 from contextlib import ExitStack, suppress
 
 import numpy as np
+from sgfmill.common import format_vertex
 
-from zerojax.envs import State
 from zerojax.envs.go import Go
 from zerojax.errors import InputError
-from zerojax.go.notation import COLOURS, vertex
+from zerojax.go.notation import COLOURS, to_sgfmill, vertex
 
 TIMEOUT = 60.0
 MAX_REPLY_BYTES = 2**20
-_TRIES = 3  # after so many forfeits with no game finished between them, the engine is given up
+_CLEAN_UP = "kgs-genmove_cleanup"  # as genmove, but with no pass while dead stones stand
 
 
 class ResignedError(Exception):
@@ -27,11 +27,11 @@ class ResignedError(Exception):
 
 
 class ForfeitError(Exception):
-    """The engine lost the game by a fault, which the message names."""
+    """A fault of the engine, which the message names, ended the game with no result."""
 
 
 class Opponent:
-    """An engine's process, which a context manager ends. It restarts after a forfeit."""
+    """An engine's process. It starts when a move is wanted, and a forfeit or `close` ends it."""
 
     deterministic = True  # it may be, so that its games get random openings
     bytes_a_game = 0
@@ -43,7 +43,7 @@ class Opponent:
             raise InputError(f"Cannot read the command in 'gtp:{command}': {error}.") from error
         if not self._arguments:
             raise InputError("Name the engine's command, as in 'gtp:gnugo --mode gtp'.")
-        self._env, self._timeout, self._faults = env, timeout, 0
+        self._env, self._timeout = env, timeout
         self._process: subprocess.Popen | None = None
         self._moves: list[int] | None = None  # those on the engine's board
         self._running = ExitStack()
@@ -51,46 +51,59 @@ class Opponent:
     def __str__(self) -> str:
         return f"The engine '{shlex.join(self._arguments)}'"
 
-    def __enter__(self) -> "Opponent":
-        self._start()
-        return self
+    def check(self) -> None:
+        """Refuses an engine that cannot answer a first move on this board."""
+        try:
+            with suppress(ResignedError):
+                self.reply([0], np.arange(self._env.num_actions) != 0)
+        except ForfeitError as error:
+            raise InputError(
+                f"{self} cannot play: {error}. Give the full path of a program that speaks GTP, "
+                f"and that plays on {self._env.size} x {self._env.size}."
+            ) from error
+        finally:
+            self.close()
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._running.close()
 
-    def reply(self, moves: list[int], state: State) -> int:
-        """The engine's move after these, which led to `state`."""
-        if self._faults >= _TRIES:
-            raise ForfeitError(f"it had forfeited {_TRIES} games in a row, and was not asked")
+    def reply(self, moves: list[int], legal: np.ndarray) -> int:
+        """The engine's move after these. It must be one of the `legal` ones `[A]`."""
         try:
-            return self._reply(moves, state)
+            if not self._process:
+                self._start()
+            action = self._generate("genmove", moves, legal)
+            if action == self._env.pass_action and self._cleans_up():
+                # Our count takes every stone to be alive, and most engines do not expect that.
+                self._moves = None
+                action = self._generate(_CLEAN_UP, moves, legal)
         except ForfeitError:
-            self._faults += 1
-            self._running.close()
+            self.close()
             raise
+        return action
 
     def end_game(self) -> None:
         self._moves = None
-        if self._process:
-            self._faults = 0
 
-    def _reply(self, moves: list[int], state: State) -> int:
-        env = self._env
-        if not self._process:
-            self._start()
+    def _generate(self, command: str, moves: list[int], legal: np.ndarray) -> int:
+        size = self._env.size
         if self._moves is None:
-            for command in (f"boardsize {env.size}", "clear_board", f"komi {env.komi:g}"):
-                self._ask(command)
+            for set_up in (f"boardsize {size}", "clear_board", f"komi {self._env.komi:g}"):
+                self._ask(set_up)
         for number in range(len(self._moves or ()), len(moves)):
-            self._ask(f"play {COLOURS[number % 2]} {env.action_name(state, moves[number])}")
-        answer = self._ask(f"genmove {COLOURS[len(moves) % 2]}")
+            point = format_vertex(to_sgfmill(size, moves[number]))
+            self._ask(f"play {COLOURS[number % 2]} {point}")
+        answer = self._ask(f"{command} {COLOURS[len(moves) % 2]}")
         if answer.lower() == "resign":
             raise ResignedError
-        action = vertex(env.size, answer)
-        if action is None or not np.asarray(state.legal)[action]:
+        action = vertex(size, answer)
+        if action is None or not legal[action]:
             raise ForfeitError(f"its move {len(moves) + 1}, {answer[:40]!r}, is illegal")
         self._moves = [*moves, action]
         return action
+
+    def _cleans_up(self) -> bool:
+        return self._ask(f"known_command {_CLEAN_UP}", may_refuse=True) == "true"
 
     def _start(self) -> None:
         self._log = self._running.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -106,10 +119,7 @@ class Opponent:
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            self._running.close()
-            raise InputError(
-                f"Cannot start the engine {self._arguments[0]}: {error}. Give its full path."
-            ) from error
+            raise ForfeitError(f"it did not start ({error})") from error
         self._running.callback(self._stop, self._process)
         self._unread, self._moves = b"", None
 
@@ -124,7 +134,7 @@ class Opponent:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
 
-    def _ask(self, command: str) -> str:
+    def _ask(self, command: str, *, may_refuse: bool = False) -> str:
         process, deadline = self._process, time.monotonic() + self._timeout
         assert process
         assert process.stdout
@@ -141,7 +151,7 @@ class Opponent:
             if len(self._unread) > MAX_REPLY_BYTES:
                 raise ForfeitError(f"its answer to '{command}' had no end")
         self._unread, text = self._unread[found.end() :], found[2].decode(errors="replace").strip()
-        if found[1] == b"?":
+        if found[1] == b"?" and not may_refuse:
             raise ForfeitError(f"it refused '{command}' with {text[:200]!r}")
         return text
 
