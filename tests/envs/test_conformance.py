@@ -4,23 +4,27 @@ import numpy as np
 import pytest
 
 from tests import toys
-from tests.helpers import after
+from tests.envs.compiled import KEY, compiled, on_host
 from zerojax import InputError
-from zerojax.envs import Symmetries, check_env, make_env
+from zerojax.envs import Symmetries, check_env
 from zerojax.envs.episodes import random_action
 from zerojax.envs.gomoku import Gomoku
 from zerojax.envs.registry import GAMES
 
+# The check steps on to a game's limit, and random play loses these long before their 10,000 moves.
+SHORT = {f"minatar_{name}" for name in ("asterix", "breakout", "seaquest", "space_invaders")}
+TOYS = ["tests.toys:Cycle", "tests.toys:TwoInARow", "tests.toys:Coin"]
+
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [(name, {}) for name in [*GAMES, "tests.toys:Cycle", "tests.toys:TwoInARow", "tests.toys:Coin"]]
+    [(name, {"max_steps": 400} if name in SHORT else {}) for name in [*GAMES, *TOYS]]
     + [("hex", {"size": 5})],
 )
 def test_keeps_the_contract(name, options):
-    env = make_env(name, **options)
+    env, init, *_ = compiled(name, **options)
     check_env(env, games=4)
-    state = after(env, [])
+    state = jax.device_put(init(KEY))
     names = [env.action_name(state, action) for action in np.flatnonzero(state.legal)]
     assert len(set(names)) == len(names)
     assert env.render(state)
@@ -75,35 +79,35 @@ def turned_gardner(env, state, index):
     [("othello", turned_othello, range(8)), ("gardner_chess", turned_gardner, [1])],
 )
 def test_symmetries_that_do_not_fix_the_start(name, turned, indices):
-    env, key, rng = make_env(name), jax.random.key(0), np.random.default_rng(0)
-    step, observe = jax.jit(env.step), jax.jit(env.observe)
+    (env, init, step, observe), rng = compiled(name), np.random.default_rng(0)
+    turn_board, turn_actions = map(
+        on_host, (env.symmetries.turn_board, env.symmetries.turn_actions)
+    )
     for index in list(indices) * (8 // len(indices)):
-        order, state = env.symmetries.actions[index], env.init(key)
+        order, state = env.symmetries.actions[index], init(KEY)
         image = turned(env, state, index)._replace(legal=state.legal[order])
         while not state.terminated:
-            action = int(rng.choice(np.flatnonzero(state.legal)))
+            action = np.int32(rng.choice(np.flatnonzero(state.legal)))
             state, image = (
-                step(state, action, key),
-                step(image, int(np.argsort(order)[action]), key),
+                step(state, action, KEY),
+                step(image, np.int32(order.argsort()[action]), KEY),
             )
-            expected = env.symmetries.turn_board(observe(state, state.player), index)
+            expected = turn_board(observe(state, state.player), index)
             np.testing.assert_array_equal(observe(image, image.player), expected)
-            np.testing.assert_array_equal(
-                image.legal, env.symmetries.turn_actions(state.legal, index)
-            )
+            np.testing.assert_array_equal(image.legal, turn_actions(state.legal, index))
         np.testing.assert_array_equal(image.rewards, state.rewards)
 
 
 def test_a_pass_stays_a_pass():
-    assert (make_env("othello").symmetries.actions[:, 64] == 64).all()
+    assert (compiled("othello").env.symmetries.actions[:, 64] == 64).all()
 
 
 @pytest.mark.parametrize("name", ["chess", "gardner_chess"])
 def test_a_chess_move_reads_its_logit_at_the_square_it_leaves(name):
-    env = make_env(name)
-    state = env.init(jax.random.key(0))
-    mine = np.asarray(env.observe(state, state.player))[..., :2].any(-1).ravel()  # pawns, knights
-    assert mine[env.action_cells[np.asarray(state.legal)] // (env.num_actions // mine.size)].all()
+    env, init, _, observe = compiled(name)
+    state = init(KEY)
+    mine = observe(state, state.player)[..., :2].any(-1).ravel()  # pawns, knights
+    assert mine[env.action_cells[state.legal] // (env.num_actions // mine.size)].all()
 
 
 def test_a_draw_picks_by_weight():

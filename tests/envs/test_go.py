@@ -1,15 +1,19 @@
 """Go's rules, refereed by OpenSpiel and sgfmill."""
 
+import math
 from collections import Counter
+from functools import cache
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.observation import make_observation
 from sgfmill import boards
 
-from tests.helpers import NO_KO, SUPERKO, after
+from tests.envs.compiled import KEY, OPTIMISED, compiled, on_host
+from tests.helpers import NO_KO, SUPERKO
 from zerojax import InputError
 from zerojax.envs import make_env
 from zerojax.envs.episodes import random_action
@@ -28,30 +32,34 @@ def random_games(env, count):
     def game(key):
         return jax.lax.scan(move, env.init(key), jax.random.split(key, env.max_steps))[1]
 
-    return jax.device_get(jax.jit(jax.vmap(game))(jax.random.split(jax.random.key(0), count)))
+    play = on_host(jax.vmap(game), compiler_options=OPTIMISED)
+    return play(jax.random.split(jax.random.key(0), count))
 
 
 def stones_of(referee):
     """Black's and White's, as sets of bits."""
-    planes = np.array(referee.observation_tensor(0), bool).reshape(4, -1)
-    return as_bits(planes)
+    planes = observer(referee.num_distinct_actions())
+    planes.set_from(referee, 0)
+    return as_bits(planes.tensor.reshape(4, -1)[:2] > 0)
+
+
+@cache
+def observer(actions):
+    return make_observation(pyspiel.load_game("go", {"board_size": math.isqrt(actions)}))
 
 
 def as_bits(stones):
-    return tuple(int.from_bytes(np.packbits(x, bitorder="little"), "little") for x in stones[:2])
+    black, white = np.packbits(stones.reshape(2, -1), 1, bitorder="little")
+    return int.from_bytes(black, "little"), int.from_bytes(white, "little")
 
 
-def repeats(referee, earlier):
+def repeats(referee, allowed, earlier):
     """OpenSpiel knows only simple ko. A move removes no own stone, so few can repeat a board."""
     mover = referee.current_player()
     own = earlier[-1][mover]
     added = {board[mover] ^ own for board in earlier if board[mover] & own == own}
     suspects = {x.bit_length() - 1 for x in added if x.bit_count() == 1}
-    return {
-        action
-        for action in suspects & set(referee.legal_actions())
-        if stones_of(referee.child(action)) in earlier
-    }
+    return {action for action in suspects & allowed if stones_of(referee.child(action)) in earlier}
 
 
 def area(size, stones):
@@ -68,8 +76,9 @@ def test_random_games_agree_with_the_referees(size, komi, games):
         referee, earlier, last = game.new_initial_state(), [(0, 0)], over.argmax()
         for move in range(last + 1):
             assert not referee.is_terminal()
-            forbidden = repeats(referee, earlier)
-            assert set(np.flatnonzero(legal[move])) == set(referee.legal_actions()) - forbidden
+            allowed = set(referee.legal_actions())
+            forbidden = repeats(referee, allowed, earlier)
+            assert set(legal[move].nonzero()[0].tolist()) == allowed - forbidden
             referee.apply_action(actions[move])
             earlier.append(stones_of(referee))
             assert as_bits(stones[move]) == earlier[-1]
@@ -83,12 +92,12 @@ def test_random_games_agree_with_the_referees(size, komi, games):
 
 
 def test_superko_and_its_planes():
-    env = make_env("go", size=5, history=2, liberties=True, ko=True, legality=True)
-    assert after(env, NO_KO).legal[21]
-    state = after(env, SUPERKO)
+    go = compiled("go", size=5, history=2, liberties=True, ko=True, legality=True)
+    assert go.after(NO_KO).legal[21]
+    state = go.after(SUPERKO)
     assert not state.legal[1]
 
-    planes = np.moveaxis(env.observe(state, state.player), -1, 0).reshape(-1, 25)
+    planes = np.moveaxis(go.observe(state, state.player), -1, 0).reshape(-1, 25)
     own, other, own_before, other_before, is_black, *liberties, ko, passed, legal = planes
     black, white = np.reshape(state.data.stones, (2, 25))
     np.testing.assert_array_equal([own, other, own_before, other_before], [white, black] * 2)
@@ -98,9 +107,9 @@ def test_superko_and_its_planes():
 
 
 def test_the_planes_count_liberties_and_look_back():
-    env = make_env("go", size=5, liberties=True)
-    state = after(env, [0, 1, 12, 25, 13])  # White is to move
-    planes = np.moveaxis(env.observe(state, state.player), -1, 0).reshape(20, 25)
+    go = compiled("go", size=5, liberties=True)
+    state = go.after([0, 1, 12, 25, 13])  # White is to move
+    planes = np.moveaxis(go.observe(state, state.player), -1, 0).reshape(20, 25)
     points = [np.flatnonzero(plane).tolist() for plane in planes]
     assert points[0:16:2] == [[1]] * 4 + [[]] * 4
     assert points[1:16:2] == [[0, 12, 13], [0, 12], [0, 12], [0], [0], [], [], []]
@@ -108,10 +117,16 @@ def test_the_planes_count_liberties_and_look_back():
 
 
 def test_chains_that_are_kept_up_equal_those_found_afresh():
-    state = after(make_env("go", size=5), NO_KO)
+    state = compiled("go", size=5, liberties=True).after(NO_KO)
     kept, found = state.data.chains, jax.jit(rules.find_chains)(state.data.stones)
     np.testing.assert_array_equal(kept.keys, found.keys)
     np.testing.assert_array_equal(kept.liberties, found.liberties)
+
+
+@jax.jit
+def sensible_moves(stones):
+    env = make_env("go", size=len(stones[0]))
+    return env.sensible_moves(env.set_up(env.init(KEY), stones))
 
 
 @pytest.mark.parametrize(
@@ -123,16 +138,17 @@ def test_chains_that_are_kept_up_equal_those_found_afresh():
     ],
 )
 def test_sensible_moves_fill_no_eye(rows, sensible):
-    env, cells = make_env("go", size=3), np.array([list(row) for row in rows.split("/")])
-    find = jax.jit(lambda stones: env.sensible_moves(env.set_up(after(env, []), stones)))
-    assert np.flatnonzero(find(np.stack([cells == "X", cells == "O"]))).tolist() == sensible
+    cells = np.array([list(row) for row in rows.split("/")])
+    assert (
+        np.flatnonzero(sensible_moves(np.stack([cells == "X", cells == "O"]))).tolist() == sensible
+    )
 
 
 def test_the_margin_can_count():
-    env = make_env("go", size=3, komi=3, margin_weight=0.25)
+    go = compiled("go", size=3, komi=3, margin_weight=0.25)
     reward = 0.75 + 0.25 * np.tanh((9 - 3) / 6)
-    np.testing.assert_allclose(after(env, [4, 9, 9]).rewards, [reward, -reward], rtol=1e-6)
-    assert not env.solvable
+    np.testing.assert_allclose(go.after([4, 9, 9]).rewards, [reward, -reward], rtol=1e-6)
+    assert not go.env.solvable
 
 
 @pytest.mark.parametrize(

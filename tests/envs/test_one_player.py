@@ -4,6 +4,7 @@ import numpy as np
 import pgx
 import pytest
 
+from tests.envs.compiled import compiled, on_host
 from zerojax.envs import make_env
 from zerojax.envs.episodes import Game, advance
 
@@ -11,11 +12,11 @@ from zerojax.envs.episodes import Game, advance
 @pytest.mark.parametrize(("skill", "seed"), [(0.0, 0), (0.0, 1), (0.6, 2), (1.0, 3), (None, 4)])
 def test_cartpole_is_gymnasiums_step_for_step(skill, seed):
     env, referee, rng = (
-        make_env("cartpole"),
+        compiled("cartpole").env,
         gymnasium.make("CartPole-v1"),
         np.random.default_rng(0),
     )
-    step, key = jax.jit(advance, static_argnums=0), jax.random.key(0)
+    step, key = on_host(advance, static_argnums=0), jax.random.key(0)
     seen, _ = referee.reset(seed=seed)
     game, over = Game.start(env, key), False
     while not over:
@@ -44,14 +45,14 @@ def test_cartpole_starts_where_gymnasiums_does():
 
 @pytest.mark.parametrize("name", ["breakout", "asterix"])
 def test_minatar_is_pgxs_step_for_step(name):
-    env, referee = make_env(f"minatar_{name}"), pgx.make(f"minatar-{name}")
+    (env, init, _, observe), referee = compiled(f"minatar_{name}"), pgx.make(f"minatar-{name}")
     keys, rng = jax.random.split(jax.random.key(0), 2000), np.random.default_rng(0)
-    ours, theirs = env.init(keys[0]), referee.init(keys[0])
-    step = jax.jit(lambda a, b, *move: (env.step(a, *move), referee.step(b, *move)))
+    ours, theirs = init(keys[0]), on_host(referee.init)(keys[0])
+    step = on_host(lambda a, b, *move: (env.step(a, *move), referee.step(b, *move)))
     for key in keys[1:]:
         ours, theirs = step(ours, theirs, np.int32(rng.integers(env.num_actions)), key)
         assert (ours.rewards, ours.terminated) == (theirs.rewards, theirs.terminated)
         if ours.terminated:
             break
-        np.testing.assert_array_equal(env.observe(ours, ours.player), theirs.observation)
+        np.testing.assert_array_equal(observe(ours, ours.player), theirs.observation)
     assert ours.terminated

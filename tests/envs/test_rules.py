@@ -1,32 +1,30 @@
 """The rules, against published counts and against OpenSpiel."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import jax
 import numpy as np
 import pyspiel
 import pytest
 
-from tests.helpers import after
-from zerojax.envs import make_env
-
-KEY = jax.random.key(0)
+from tests.envs.compiled import KEY, OPTIMISED, compiled, on_host
 
 
 def levels(name, depth):
     """For each ply: the distinct positions, and the number of move sequences to each."""
-    env = make_env(name)
+    env, init, *_ = compiled(name)
 
-    @jax.jit
+    @partial(on_host, compiler_options=OPTIMISED)
     @jax.vmap
     def step(state, action):
         state = env.step(state, action, KEY)
         return state, env.observe(state, 0).ravel()
 
     def rows(tree, index):
-        return jax.tree.map(lambda x: np.asarray(x)[index], tree)
+        return jax.tree.map(lambda x: x[index], tree)
 
-    states, paths = rows(env.init(KEY), None), np.ones(1, np.int64)
+    states, paths = rows(init(KEY), None), np.ones(1, np.int64)
     for _ in range(depth):
         parent, action = np.nonzero(states.legal & ~states.terminated[:, None])
         chunks = np.resize(np.arange(len(parent)), (-(-len(parent) // 2048), 2048))
@@ -34,10 +32,11 @@ def levels(name, depth):
         states, boards = rows(
             jax.tree.map(lambda *xs: np.concatenate(xs), *parts), slice(len(parent))
         )
-        _, first, which = np.unique(np.packbits(boards, 1), True, True, axis=0)
+        packed = np.packbits(boards, 1)
+        _, first, which = np.unique(packed.view(f"S{packed.shape[1]}").ravel(), True, True)
         states, paths = (
             rows(states, first),
-            np.bincount(which.ravel(), paths[parent]).astype(np.int64),
+            np.bincount(which, paths[parent]).astype(np.int64),
         )
         yield states, paths
 
@@ -84,32 +83,30 @@ def test_othello_perft():
     ],
 )
 def test_random_games_agree_with_open_spiel(name, options, referee, games):
-    env, rng = make_env(name, **options), np.random.default_rng(0)
-    step = jax.jit(partial(env.step, key=KEY))
+    (_, init, step, _), rng = compiled(name, **options), np.random.default_rng(0)
+    game = pyspiel.load_game(referee)
     for number in range(games):
-        ours, theirs = (
-            env.init(jax.random.key(number)),
-            pyspiel.load_game(referee).new_initial_state(),
-        )
+        ours, theirs = init(jax.random.key(number)), game.new_initial_state()
         while not theirs.is_terminal():
             assert not ours.terminated
             assert ours.player == theirs.current_player()
             assert np.flatnonzero(ours.legal).tolist() == theirs.legal_actions()
             action = int(rng.choice(theirs.legal_actions()))
-            ours = step(ours, action)
+            ours = step(ours, np.int32(action), KEY)
             theirs.apply_action(action)
         while name == "othello" and not ours.terminated:  # pgx plays out the two last passes
             assert np.flatnonzero(ours.legal).tolist() == [64]
-            ours = step(ours, 64)
+            ours = step(ours, np.int32(64), KEY)
         assert ours.terminated
         assert ours.rewards.tolist() == theirs.returns()
 
 
-def test_random_chess_games_agree_with_open_spiel():
-    env, rng = make_env("chess"), np.random.default_rng(0)
-    step = jax.jit(partial(env.step, key=KEY))
+def test_random_chess_games_agree_with_open_spiel(monkeypatch):
+    (env, init, step, _), rng = compiled("chess"), np.random.default_rng(0)
+    # Naming a move calls this, which takes long when it is run one operation at a time.
+    monkeypatch.setattr(env, "moves", SimpleNamespace(_from_label=on_host(env.moves._from_label)))
     for _ in range(3):
-        ours, theirs = env.init(KEY), pyspiel.load_game("chess").new_initial_state()
+        ours, theirs = init(KEY), pyspiel.load_game("chess").new_initial_state()
         while not (theirs.is_terminal() or ours.terminated):
             board = theirs.board()
             moves = {
@@ -119,7 +116,7 @@ def test_random_chess_games_agree_with_open_spiel():
             assert ours.legal.sum() == len(moves)
             action = int(rng.choice(np.flatnonzero(ours.legal)))
             name = env.action_name(ours, action)
-            ours = step(ours, action)
+            ours = step(ours, np.int32(action), KEY)
             theirs.apply_action(moves[name])
         assert ours.terminated
         assert theirs.is_terminal() or len(theirs.history()) == env.max_steps
@@ -127,8 +124,8 @@ def test_random_chess_games_agree_with_open_spiel():
 
 
 def test_gardner_chess_starts_with_seven_moves():
-    env = make_env("gardner_chess")
-    state = after(env, [])
+    env, init, *_ = compiled("gardner_chess")
+    state = init(KEY)
     names = {env.action_name(state, action) for action in np.flatnonzero(state.legal)}
     assert names == {"a2a3", "b2b3", "c2c3", "d2d3", "e2e3", "b1a3", "b1c3"}
     assert env.render(state).splitlines()[4] == "1 R N B Q K"

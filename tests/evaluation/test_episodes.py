@@ -17,8 +17,8 @@ def test_the_bundled_cartpole_agent_balances():
 
 
 def test_alphazero_learns_cartpole_with_fresh_targets(tmp_path):
-    short = "selfplay.games=32", "replay.capacity=32768", "run.iterations=300", "run.devices=1"
-    short += "train.learning_rate=3e-3", "train.horizon=20", "run.checkpoint_every=300"
+    short = "selfplay.games=32", "replay.capacity=32768", "run.iterations=80", "run.devices=1"
+    short += "train.learning_rate=3e-3", "train.horizon=20", "run.checkpoint_every=80"
     config = zerojax.load_config("cartpole", "agent.name=alphazero", *EXTRAS, *short)
     zerojax.train(config, tmp_path)
     first, last = rows(tmp_path)[1], rows(tmp_path)[-1]

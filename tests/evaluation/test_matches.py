@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import zerojax
+from tests.envs.compiled import optimise
 from tests.toys import Cycle, TwoInARow
 from zerojax import InputError
-from zerojax.evaluation import elo
+from zerojax.evaluation import elo, players
 from zerojax.evaluation.arena import Score, play_games
 from zerojax.evaluation.players import Player
 
@@ -46,7 +47,8 @@ def test_deterministic_players_get_seeded_openings_with_colours_swapped(tiny_run
     assert np.ptp(repeated["elo_interval"]) > 3 * np.ptp(varied["elo_interval"])
 
 
-def test_more_playouts_rate_higher():
+def test_more_playouts_rate_higher(monkeypatch):
+    optimise(monkeypatch, players, "_rollout_move", (0, 1))
     result = zerojax.rate("random", "rollout:6", "rollout:200", game="tic_tac_toe", games=100)
     base, few, many = result["ratings"]
     assert base["elo"] == 0 < few["elo_interval"][0] < few["elo"] < many["elo_interval"][0]

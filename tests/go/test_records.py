@@ -1,15 +1,21 @@
 import json
-import multiprocessing
 
 import pytest
 from sgfmill import sgf
 
 import zerojax
+from tests.envs.compiled import optimise
 from tests.helpers import SUPERKO, shared, untrained_go
 from zerojax import InputError
+from zerojax.go import board
 from zerojax.go.records import MAX_EVENTS, read_records
 
 GAME = "(;GM[1]SZ[5]KM[6.5]C[十能表];B[cc];W[bb];B[];W[tt])"
+
+
+@pytest.fixture(autouse=True)
+def fast_moves(monkeypatch):
+    optimise(monkeypatch, board, "_play", 0)  # for 9,000 of them
 
 
 @pytest.fixture
@@ -21,14 +27,11 @@ def file(tmp_path):
     return write
 
 
-def test_real_records_agree_with_sgfmill(monkeypatch):
+def test_real_records_agree_with_sgfmill():
     folder = shared("sgf")
     expected = json.loads((folder / "expected.json").read_text())
     assert len(expected) == 42
-    monkeypatch.delenv("XLA_FLAGS")  # 7,000 moves do repay optimising, in a process of their own
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        reports = pool.map(zerojax.sgf, [folder / name for name in expected])
-    assert dict(zip(expected, reports, strict=True)) == expected
+    assert {name: zerojax.sgf(folder / name) for name in expected} == expected
 
 
 @pytest.mark.parametrize(

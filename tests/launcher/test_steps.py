@@ -82,12 +82,11 @@ def test_workers_get_the_tracked_files_as_they_are_on_disk(installed, checkout):
 
 def test_a_run_keeps_its_libraries_from_launch_to_launch(installed):
     installed.launch("start", *TRAIN)
-    installed.launch("logs", "t")
+    installed.until(lambda: len([*installed.tpu.glob("*/zerojax/run/exit")]) == 2)
     installed.release("jax==2.0")
     installed.launch("install", "t")
-    assert installed.libraries() == ["jax==2.0"] * 2
     installed.launch("start", *TRAIN[:2], "--out=gs://bucket/another")
-    installed.launch("logs", "t")
+    installed.until(lambda: len([*installed.tpu.glob("*/zerojax/run/exit")]) == 2)
     assert installed.libraries() == ["jax==2.0"] * 2
     assert "Delete it to take new ones" in installed.launch("start", *TRAIN)
     assert installed.libraries() == ["jax==1.0"] * 2

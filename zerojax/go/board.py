@@ -99,7 +99,9 @@ class Board:
         return self.rules.action_name(self.states[-1], action)
 
     def _play(self, state: State, move: Move, repeats: bool) -> State:
-        after, legal, placeable = jax.device_get(_play(self.rules, state, *move))
+        if move.player != state.player:
+            state = _give_turn(self.rules, state, np.int32(move.player))
+        after, legal, placeable = jax.tree.map(np.asarray, _play(self.rules, state, move.action))
         if legal or (repeats and placeable):
             return after
         occupied = self.stones.any(0).ravel()[move.action]
@@ -125,8 +127,7 @@ def _empty(rules: Go) -> State:
 
 
 @partial(jax.jit, static_argnums=0)
-def _play(rules: Go, state: State, player: Array, action: Array) -> tuple[State, Array, Array]:
-    state = rules.give_turn(state, jnp.int32(player))
+def _play(rules: Go, state: State, action: Array) -> tuple[State, Array, Array]:
     after = rules.step(state, action, jax.random.key(0))
     return after, state.legal[action], rules.placeable(state)[action]
 
