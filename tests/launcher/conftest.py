@@ -15,6 +15,7 @@ from tests.launcher import stand_in
 
 ROOT = Path(__file__).parents[2]
 PLACE = ("--zone=us-west4-a", "--project=lab")
+AS_TYPED, FORKING = ("-m", "experiments.tpu"), (Path(__file__).with_name("forking.py"),)
 
 # The workers' image. Its installers download nothing, and leave $CLOUD/zerojax as the command.
 IMAGE = {
@@ -58,7 +59,7 @@ class Cloud:
 
     def __init__(self, folder, checkout):
         self.folder, self.checkout, self.launched = folder, checkout, []
-        self.place = PLACE
+        self.place, self.program = PLACE, FORKING
         self.tpu = folder / "tpus" / "t"
         compiled = py_compile.compile(stand_in.__file__, str(folder / "gcloud.pyc"))
         gcloud = shlex.join([sys.executable, "-IS", compiled])
@@ -100,7 +101,7 @@ class Cloud:
     def begin(self, *words):
         """-S leaves the launcher only the standard library."""
         pace = ["--poll=0.1"] if words[0] in ("run", "logs", "stop") else []
-        launcher = [sys.executable, "-S", "-m", "experiments.tpu"]
+        launcher = [sys.executable, "-S", *self.program]
         command = [*launcher, words[0], *pace, *self.place, *words[1:]]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         self.launched.append(subprocess.Popen(command, cwd=self.checkout, env=self.env, **pipes))
@@ -167,6 +168,12 @@ def repository(tmp_path_factory):
 @pytest.fixture
 def checkout(repository, tmp_path):
     return shutil.copytree(repository, tmp_path / "my checkout")
+
+
+@pytest.fixture
+def as_typed(cloud):
+    """The launcher starts as its users start it, and finds gcloud on PATH."""
+    cloud.program = AS_TYPED
 
 
 @pytest.fixture

@@ -4,8 +4,6 @@ $CLOUD is its folder: `tpus/NAME/` holds a TPU's `node.json` and its workers' ho
 programs of their image, and `calls` every call. The first line of `fail-VERB`, if there is one,
 is used up as the error of the next such call. With `repeat`, each command runs twice, as it does
 when gcloud retries after a dropped connection.
-
-The tests start it hundreds of times, so it does without `shutil` and `subprocess`.
 """
 
 import json

@@ -115,7 +115,7 @@ def test_a_runs_needs_are_followed_through_bases_and_imports(tmp_path):
     assert needed(tmp_path, tmp_path / "my.yaml", overrides) == {tmp_path / x for x in wanted}
 
 
-def test_arguments_arrive_as_typed(installed, checkout):
+def test_arguments_arrive_as_typed(installed, checkout, as_typed):
     overrides = [
         "a=two  spaces ",
         "b='single' \"double\" it's",
@@ -201,7 +201,7 @@ def test_bad_input_creates_nothing(cloud, checkout, words, complaint):
     assert not cloud.calls("create")
 
 
-def test_gcloud_errors_are_explained(cloud):
+def test_gcloud_errors_are_explained(cloud, as_typed):
     cloud.fail("create", "Quota limit 'TPUV5s' has been exceeded.", "There is no more capacity")
     assert "Ask for more TPU quota" in cloud.launch("run", *TRAIN, SLICE[1], code=1)
     assert "another zone" in cloud.launch("create", *SLICE, code=1)
