@@ -11,8 +11,8 @@ from zerojax.errors import InputError
 from zerojax.evaluation.arena import Played
 from zerojax.go import notation
 from zerojax.go.board import Board
-from zerojax.go.records import Move
-from zerojax.go.writing import new_record, write_records
+from zerojax.go.records import Move, new_record
+from zerojax.go.writing import write_records
 
 
 def saved(

@@ -154,8 +154,8 @@ class Engine:
 
     def printsgf(self, *file: str) -> str | None:
         board = self._board
-        player = int(board.states[-1].player)
-        data = writing.new_record(self._env.size, board.komi, board.events, player)
+        player = "BW"[board.states[-1].player]
+        data = records.new_record(self._env.size, board.komi, board.events, PL=player)
         if file in ((), ("-",)):
             return data.decode().strip()
         writing.write_records(" ".join(file), data)

@@ -1,18 +1,18 @@
-"""Reads the main lines of SGF files. sgfmill does the parsing."""
+"""Reads the main lines of SGF files, and spells games and comments. sgfmill does the parsing."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import webencodings
-from sgfmill import sgf_grammar, sgf_properties
+from sgfmill import sgf, sgf_grammar, sgf_properties
 
 from zerojax.envs.go.env import MAX_SIZE, MIN_SIZE
 from zerojax.errors import InputError
-from zerojax.go.notation import from_sgfmill
+from zerojax.go.notation import from_sgfmill, to_sgfmill
 
 MAX_FILE_BYTES = 2**24
 MAX_EVENTS = 4000
@@ -135,6 +135,41 @@ def to_record(name: str, tree: sgf_grammar.Coarse_game_tree) -> Record:
         if len(record.events) > MAX_EVENTS:
             raise InputError(f"{name} has over {MAX_EVENTS:,} moves. Shorten its main line.")
     return record
+
+
+def new_record(size: int, komi: float, events: Sequence[Event], **info: str) -> bytes:
+    """An SGF game, with properties such as `PB` and `RE`. `PL` is who moves after the events."""
+    player = _PLAYERS.get(info.pop("PL", ""))
+    game = sgf.Sgf_game(size)
+    node = game.get_root()
+    for name, value in {"KM": komi, "RU": "Chinese", **info}.items():
+        node.set(name, value)
+    implied = 0  # the player whom a reader takes to be next
+    for number, event in enumerate(events):
+        if number or isinstance(event, Move):
+            node = node.new_child()
+        if isinstance(event, Move):
+            node.set_move("bw"[event.player], to_sgfmill(size, event.action))
+            implied = 1 - event.player
+        else:
+            points = (
+                [to_sgfmill(size, a) for a in np.flatnonzero(x).tolist()] for x in event.marks
+            )
+            node.set_setup_stones(*points)
+            if event.player is not None:
+                node.set("PL", "bw"[event.player])
+                implied = event.player
+    if player is not None and player != implied:
+        node.new_child().set("PL", "bw"[player])
+    return game.serialise()
+
+
+def with_comments(record: Record, comments: Sequence[str]) -> bytes:
+    """The whole game, with a comment added at each move of its main line."""
+    nodes = [node for node in record.nodes for colour in "BW" if colour in node]
+    for node, comment in zip(nodes, comments, strict=True):
+        node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
+    return sgf_grammar.serialise_game_tree(record.tree)
 
 
 def _parse(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:

@@ -63,7 +63,7 @@ def sgf(
         reports += [_describe(game, board) | {"turns": [*_turns(trained, simulations, board)]}]
     if out is not None:
         comments = ([describe_turn(turn) for turn in report["turns"]] for report in reports)
-        writing.write_records(out, b"".join(map(writing.with_comments, games, comments)))
+        writing.write_records(out, b"".join(map(records.with_comments, games, comments)))
     return reports
 
 

@@ -1,58 +1,17 @@
-"""Writes games and comments as SGF, and loses no record that a file held before."""
+"""Writes SGF files, and loses no record that one held before."""
 
 import itertools
 import logging
 import os
 import shutil
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-from sgfmill import sgf, sgf_grammar
-
 from zerojax.errors import InputError
-from zerojax.go.notation import to_sgfmill
-from zerojax.go.records import Event, Move, Record, read_trees
+from zerojax.go.records import read_trees
 from zerojax.runs.places import write_whole
 
 log = logging.getLogger("zerojax")
-
-
-def new_record(
-    size: int, komi: float, events: Sequence[Event], player: int | None = None, **info: str
-) -> bytes:
-    """An SGF game with `player` to move, and with root properties such as `PB` and `RE`."""
-    game = sgf.Sgf_game(size)
-    node = game.get_root()
-    for name, value in {"KM": komi, "RU": "Chinese", **info}.items():
-        node.set(name, value)
-    implied = 0  # the player whom a reader takes to be next
-    for number, event in enumerate(events):
-        if number or isinstance(event, Move):
-            node = node.new_child()
-        if isinstance(event, Move):
-            node.set_move("bw"[event.player], to_sgfmill(size, event.action))
-            implied = 1 - event.player
-        else:
-            points = (
-                [to_sgfmill(size, a) for a in np.flatnonzero(x).tolist()] for x in event.marks
-            )
-            node.set_setup_stones(*points)
-            if event.player is not None:
-                node.set("PL", "bw"[event.player])
-                implied = event.player
-    if player is not None and player != implied:
-        node.new_child().set("PL", "bw"[player])
-    return game.serialise()
-
-
-def with_comments(record: Record, comments: Sequence[str]) -> bytes:
-    """The whole game, with a comment added at each move of its main line."""
-    nodes = [node for node in record.nodes for colour in "BW" if colour in node]
-    for node, comment in zip(nodes, comments, strict=True):
-        node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
-    return sgf_grammar.serialise_game_tree(record.tree)
 
 
 def check_writable(file: str | os.PathLike[str]) -> None:
