@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 import zerojax
+from tests.envs.compiled import optimise
 from tests.toys import Cycle, TwoInARow
 from zerojax import InputError
-from zerojax.evaluation import elo
+from zerojax.evaluation import elo, players
 from zerojax.evaluation.arena import Score, play_games
 from zerojax.evaluation.players import Player
 
@@ -27,8 +28,8 @@ def test_random_play_has_the_known_odds_and_both_colours():
 
 def test_seats_follow_the_mover_and_a_cut_off_game_is_a_draw():
     options = {"games": 5, "opening": 0, "seed": 0}
-    assert Score.of(play_games(TwoInARow(), always(1), always(0), **options)) == (5, 0, 0, 2, 0)
-    assert Score.of(play_games(TwoInARow(), always(1), always(1), **options)) == (3, 0, 2, 1, 0)
+    assert Score.of(play_games(TwoInARow(), always(1), always(0), **options)) == (5, 0, 0, 2)
+    assert Score.of(play_games(TwoInARow(), always(1), always(1), **options)) == (3, 0, 2, 1)
     drawn = Score.of(play_games(Cycle(), always(1), always(0), **options))
     assert (drawn.draws, drawn.points) == (5, 2.5)
 
@@ -46,7 +47,8 @@ def test_deterministic_players_get_seeded_openings_with_colours_swapped(tiny_run
     assert np.ptp(repeated["elo_interval"]) > 3 * np.ptp(varied["elo_interval"])
 
 
-def test_more_playouts_rate_higher():
+def test_more_playouts_rate_higher(monkeypatch):
+    optimise(monkeypatch, players, "_rollout_move", (0, 1))
     result = zerojax.rate("random", "rollout:6", "rollout:200", game="tic_tac_toe", games=100)
     base, few, many = result["ratings"]
     assert base["elo"] == 0 < few["elo_interval"][0] < few["elo"] < many["elo_interval"][0]
@@ -65,6 +67,12 @@ def test_elo_of_one_match_is_the_logistic_formula():
     assert ratings[1] == pytest.approx(400 * math.log10(3))
     assert margins[1] == pytest.approx(1.96 * 400 / math.log(10) / math.sqrt(100 * 0.75 * 0.25))
     assert np.isfinite(elo.fit(2, [elo.Pairing(1, 0, 1e6, 10**6, 10**6)])).all()
+
+
+def test_a_player_whom_no_games_link_to_the_first_has_no_rating():
+    pairings = [elo.Pairing(a, b, 74.5, 99, 99) for a, b in [(4, 0), (3, 1), (2, 4)]]
+    step = 400 * math.log10(3)
+    np.testing.assert_allclose(elo.fit(5, pairings)[0], [0, np.nan, 2 * step, np.nan, step])
 
 
 def test_intervals_cover_the_true_ratings():

@@ -15,6 +15,7 @@ from tests.launcher import stand_in
 
 ROOT = Path(__file__).parents[2]
 PLACE = ("--zone=us-west4-a", "--project=lab")
+AS_TYPED, FORKING = ("-m", "experiments.tpu"), (Path(__file__).with_name("forking.py"),)
 
 # The workers' image. Its installers download nothing, and leave $CLOUD/zerojax as the command.
 IMAGE = {
@@ -22,9 +23,13 @@ IMAGE = {
     "setsid": f'echo $$ >>~/sessions; exec {shutil.which("setsid")} "$@"',
     "python3": '[[ $* == "-m pip install "*" --target tools uv" ]] || exit 9\n'
     'mkdir -p tools/bin; ln -s "$CLOUD/bin/uv" tools/bin/uv',
-    "uv": "[[ $1 != venv ]] || { mkdir -p venv/bin; ln -s /bin/false venv/bin/python; exit; }\n"
-    '[[ ${!#} == "./checkout[tpu]" && -e checkout/pyproject.toml ]] || exit 9\n'
-    'ln -sf "$CLOUD/zerojax" venv/bin/zerojax',
+    "uv": """
+[[ $1 != venv ]] || { mkdir -p venv/bin; ln -s /bin/false venv/bin/python; exit; }
+[[ $2 != freeze ]] || exec cat venv/libraries
+[[ ${!#} == "./checkout[tpu]" && -e checkout/pyproject.toml ]] || exit 9
+[[ $* =~ --constraint\\ ([^ ]+) ]] && pin=$(<"${BASH_REMATCH[1]}")
+echo "${pin:-$(<"$CLOUD/newest-$WORKER")}" >venv/libraries
+ln -sf "$CLOUD/zerojax" venv/bin/zerojax""",
 }
 # Start N on worker W does what line N of `plan-W` says, or its last line: exit with a code, or
 # `wait` for the file `finish`. It notes its arguments and every SIGTERM. Only worker 1 talks.
@@ -54,7 +59,7 @@ class Cloud:
 
     def __init__(self, folder, checkout):
         self.folder, self.checkout, self.launched = folder, checkout, []
-        self.place = PLACE
+        self.place, self.program = PLACE, FORKING
         self.tpu = folder / "tpus" / "t"
         compiled = py_compile.compile(stand_in.__file__, str(folder / "gcloud.pyc"))
         gcloud = shlex.join([sys.executable, "-IS", compiled])
@@ -63,11 +68,13 @@ class Cloud:
             script(folder / "bin" / name, body)
         self.set_zerojax(FAKE_ZEROJAX)
         self.plan(["0"])
+        self.release("jax==1.0")
         (folder / "calls").touch()
         self.env = os.environ | {
             "CLOUD": str(folder),
             "PATH": f"{folder / 'laptop'}:{os.environ['PATH']}",
             "XDG_CACHE_HOME": str(folder / "cache"),
+            "XDG_STATE_HOME": str(folder / "state"),
         }
 
     def set_zerojax(self, body):
@@ -80,13 +87,21 @@ class Cloud:
         for worker, steps in enumerate((first, second or first)):
             (self.folder / f"plan-{worker}").write_text("\n".join(steps) + "\n")
 
+    def release(self, first, second=None):
+        """The newest version of the one library, as each worker sees it."""
+        for worker, pin in enumerate((first, second or first)):
+            (self.folder / f"newest-{worker}").write_text(pin)
+
+    def libraries(self):
+        return [path.read_text().strip() for path in self.tpu.glob("*/zerojax/venv/libraries")]
+
     def fail(self, verb, *errors):
         stand_in.write(self.folder / f"fail-{verb}", "\n".join(errors))
 
     def begin(self, *words):
         """-S leaves the launcher only the standard library."""
         pace = ["--poll=0.1"] if words[0] in ("run", "logs", "stop") else []
-        launcher = [sys.executable, "-S", "-m", "experiments.tpu"]
+        launcher = [sys.executable, "-S", *self.program]
         command = [*launcher, words[0], *pace, *self.place, *words[1:]]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         self.launched.append(subprocess.Popen(command, cwd=self.checkout, env=self.env, **pipes))
@@ -153,6 +168,12 @@ def repository(tmp_path_factory):
 @pytest.fixture
 def checkout(repository, tmp_path):
     return shutil.copytree(repository, tmp_path / "my checkout")
+
+
+@pytest.fixture
+def as_typed(cloud):
+    """The launcher starts as its users start it, and finds gcloud on PATH."""
+    cloud.program = AS_TYPED
 
 
 @pytest.fixture
