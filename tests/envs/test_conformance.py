@@ -11,15 +11,12 @@ from zerojax.envs.episodes import random_action
 from zerojax.envs.gomoku import Gomoku
 from zerojax.envs.registry import GAMES
 
-# The check steps on to a game's limit, and random play loses these long before their 10,000 moves.
-SHORT = {f"minatar_{name}" for name in ("asterix", "breakout", "seaquest", "space_invaders")}
 TOYS = ["tests.toys:Cycle", "tests.toys:TwoInARow", "tests.toys:Coin"]
 
 
 @pytest.mark.parametrize(
     ("name", "options"),
-    [(name, {"max_steps": 400} if name in SHORT else {}) for name in [*GAMES, *TOYS]]
-    + [("hex", {"size": 5})],
+    [(name, {}) for name in [*GAMES, *TOYS]] + [("hex", {"size": 5})],
 )
 def test_keeps_the_contract(name, options):
     env, init, *_ = compiled(name, **options)

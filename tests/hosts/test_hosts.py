@@ -54,13 +54,14 @@ def failures_end_both(folder, endings):
         "miscounted": "distributed.processes is 2 on process 0 and 3 on process 1",
         "uneven": "InputError: run.devices=1 counts the devices of all 2 processes",
         "unshared": "Give all hosts one --out",
-        "read-only": "InputError: Cannot use gs://read-only/run: Forbidden",
+        "read-only": "Cannot use gs://read-only/run: Forbidden",
         "full": "No space left on device",
     }
     for ending in endings:
         for name, cause in causes.items():
             assert cause in ending[name]
         assert ending["clocked"]["iteration"] == 1
+    assert all(ending["read-only"].startswith("InputError") for ending in endings)
     assert endings[0]["full"].startswith("RunError: On process 1: Cannot write")
     assert "eval_score" in endings[0]["clocked"]["rows"][0]
     assert not (folder / "differing").exists()

@@ -35,7 +35,7 @@ class MuZero(Agent):
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
         observation, action = jnp.zeros((1, *spec.shape), spec.dtype), jnp.zeros(1, jnp.int32)
-        variables = {"params": {}} | dict(self.model.init(key, observation, action))
+        variables: Variables = {"params": {}} | dict(self.model.init(key, observation, action))
         if self.env.solvable:  # its values and rewards are known to lie within 1
             return variables
         limits = {"value": self.config.model.value_limit, "reward": self.config.model.reward_limit}

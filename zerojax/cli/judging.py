@@ -41,7 +41,8 @@ def evaluate(
     result = zerojax.evaluate(
         loaded, positions, episodes=episodes, simulations=simulations, seed=seed
     )
-    report(result, as_json, _returns(result) if "returns" in result else _errors(result))
+    lines = _returns(result) if "returns" in result else _errors(result)
+    report(result, as_json, [*lines, f"The weights are those of iteration {result['iteration']}."])
 
 
 def _returns(result: dict[str, Any]) -> list[str]:

@@ -23,6 +23,8 @@ def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]
         if row["iteration"] != iteration + 1:  # another run, with its own clock and evaluations
             strength, printed = "", -math.inf
         iteration = row["iteration"]
+        if "eval_games" in row:  # an engine may have forfeited them all
+            strength = ""
         if "eval_score" in row:
             strength = f"  {row['eval_score']:.0%} against {opponent}"
         if "eval_return" in row:

@@ -31,7 +31,7 @@ def largest_buffers(agent: Agent, shapes: TrainState, devices: int) -> list[Buff
     ring = shapes.replay
     frame = size_in_bytes((ring.steps, ring.priority)) // ring.steps.action.size
     tree = search_bytes(agent, config.search.simulations)
-    row, widest = activation_bytes(agent, shapes)
+    row, widest = activation_bytes(agent)
     playing = lanes if config.data.path is None else 0
     reanalysed = math.ceil(train.reanalyse * rows)
     renewed = rows if train.target_period else reanalysed

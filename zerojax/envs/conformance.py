@@ -1,6 +1,8 @@
 """Checks that a game keeps the Env contract."""
 
+import itertools
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +13,7 @@ from zerojax.envs.contract import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
 from zerojax.errors import InputError
 
+_PART = 64  # moves between two looks at whether every game is over
 _MOST_BYTES = 2**28  # of recorded games; longer ones are checked as far as this holds
 
 
@@ -47,11 +50,7 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
     """Plays random games, and raises `InputError` at the first breach of the contract."""
     check_shapes(env)
     keys = jax.random.split(jax.random.key(seed), games)
-    shapes = jax.eval_shape(partial(_record, env), keys[0], jnp.zeros(1, jnp.int32))
-    step_bytes = games * sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(shapes))
-    free = jnp.full((games, min(env.max_steps, _MOST_BYTES // step_bytes) + 1), -1)
-    record = jax.jit(jax.vmap(partial(_record, env)))
-    states, boards, actions = jax.device_get(record(keys, free))
+    states, boards, actions = _record(env, keys)
     live = ~(states.terminated | states.truncated)
     rewards, moved = states.rewards[:, 1:], live[:, :-1]
 
@@ -76,14 +75,36 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
         turned = boards.reshape(*live.shape, len(cells), -1)[:, :, cells].reshape(boards.shape)
         if (turned[:, 0] != boards[:, 0]).any():
             continue  # play cannot reach the image of a start that is not symmetric
-        images, seen, _ = jax.device_get(record(keys, np.argsort(order)[actions].astype(np.int32)))
+        images, seen, _ = _record(env, keys, np.argsort(order)[actions].astype(np.int32))
         same = (seen == turned)[live].all() and (images.rewards[:, 1:] == rewards)[moved].all()
         same &= (images.legal == states.legal[..., order])[live].all()
         _require(env, same, "a symmetry must commute with step, observe and the legal mask")
 
 
-def _record(env: Env, key: Array, script: Array) -> tuple[State, Array, Array]:
-    """A game's states, observations and actions. Where the script says -1, play is random."""
+def _record(env: Env, keys: Array, script: np.ndarray | None = None) -> Any:
+    """The states, observations and actions `[games, time]` of random games, or of a script's."""
+    games, parts, length = _start(env, keys), [], min(env.max_steps + 1, _PART)
+    for first in itertools.count(0, length):
+        free = np.full((len(keys), length), -1, np.int32)
+        moves = free if script is None else script[:, first : first + length]
+        games, part = _play(env, games, keys, first, moves)
+        parts.append(part := jax.device_get(part))
+        size = len(parts) * sum(x.nbytes for x in jax.tree.leaves(part))
+        over = is_over(part[0])[:, -1].all() or size > _MOST_BYTES
+        if over if script is None else first + length == script.shape[1]:
+            break
+    return jax.tree.map(lambda *x: np.concatenate(x, 1), *parts)
+
+
+@partial(jax.jit, static_argnums=0)
+def _start(env: Env, keys: Array) -> Game:
+    games = jax.vmap(partial(Game.start, env))(keys)
+    return jax.tree.map(lambda x: x.astype(x.dtype), games)  # a weak type would compile twice
+
+
+@partial(jax.jit, static_argnums=0)
+def _play(env: Env, games: Game, keys: Array, first: int, script: Array) -> tuple[Game, Any]:
+    """Some more moves of each game. Where the script says -1, play is random."""
 
     def move(game: Game, inputs: tuple[Array, Array]) -> tuple[Game, tuple[State, Array, Array]]:
         (action_key, step_key), scripted = inputs
@@ -93,8 +114,11 @@ def _record(env: Env, key: Array, script: Array) -> tuple[State, Array, Array]:
         after = select(is_over(state), game, advance(env, game, action, step_key))
         return after, (state, env.observe(state, state.player), action)
 
-    keys = jax.random.split(key, (len(script), 2))
-    return jax.lax.scan(move, Game.start(env, key), (keys, script))[1]
+    def play(game: Game, key: Array, moves: Array) -> tuple[Game, Any]:
+        keys = jax.random.split(jax.random.fold_in(key, first), (len(moves), 2))
+        return jax.lax.scan(move, game, (keys, moves))
+
+    return jax.vmap(play)(games, keys, script)
 
 
 def _require(env: Env, holds: bool | np.bool_, rule: str) -> None:

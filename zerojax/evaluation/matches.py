@@ -10,6 +10,7 @@ import numpy as np
 
 from zerojax.config import load_config, presets
 from zerojax.config.schema import EnvConfig
+from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation import elo
 from zerojax.evaluation.arena import Score, play_games, varied_opening
@@ -49,10 +50,10 @@ def match(
     The result's `games` counts those that were played out. The others are `forfeits`: an engine's
     fault ended or prevented them, and they count for neither side.
     """
-    (score,), (_, rating) = _tournament(
+    (score,), (of_b, of_a) = _tournament(
         [b, a], games, simulations, opening_moves, game, seed, timeout, sgf
     )
-    return score | rating
+    return score | of_a | {"opponent_iteration": of_b["iteration"]}
 
 
 def rate(
@@ -130,7 +131,8 @@ def _tournament(
             "fault of the engine that the warnings name, or raise --timeout if it was too slow."
         )
     ratings, margins = (x.round(1).tolist() for x in elo.fit(len(players), pairings))
-    return scores, list(map(_rating, ratings, margins))
+    rated = zip(players, map(_rating, ratings, margins), strict=True)
+    return scores, [rating | {"iteration": player.iteration} for player, rating in rated]
 
 
 def _rating(rating: float, margin: float) -> dict[str, Any]:
@@ -147,4 +149,8 @@ def _names(players: Sequence[AgentSource]) -> list[str]:
 
 
 def _find_game(name: str) -> EnvConfig:
-    return load_config(name).env if name in presets() or os.path.isfile(name) else EnvConfig(name)
+    """Imports any module of the game. The caller has named it, so agent files may use it too."""
+    game = load_config(name).env if name in presets() or os.path.isfile(name) else EnvConfig(name)
+    if ":" in game.name:
+        rules_of(game)
+    return game

@@ -38,13 +38,14 @@ class Player(NamedTuple):
     move: Move
     deterministic: bool
     bytes_a_game: int = 0
+    iteration: int | None = None  # of an agent's weights
 
 
 def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Player:
     """Searches as its `play` config says, with no noise. 0 simulations is the network alone."""
     agent, simulations = trained.agent, simulations_of(trained.agent, simulations)
     move = partial(_agent_move, agent, simulations, jax.device_put(trained.variables))
-    return Player(move, deterministic=True, bytes_a_game=search_bytes(agent, simulations))
+    return Player(move, True, search_bytes(agent, simulations), trained.spent.iteration)
 
 
 def keys_after_move(key: Array) -> tuple[Array, Array]:

@@ -34,7 +34,7 @@ class Opponent:
     """An engine's process. It starts when a move is wanted, and a forfeit or `close` ends it."""
 
     deterministic = True  # it may be, so that its games get random openings
-    bytes_a_game = 0
+    bytes_a_game, iteration = 0, None
 
     def __init__(self, command: str, env: Go, timeout: float) -> None:
         try:

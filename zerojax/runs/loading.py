@@ -59,6 +59,8 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
     if isinstance(source, TrainedAgent):
         return source
     stored, run = _find(source)
+    if run and is_run(source):
+        log.info(f"Using iteration {stored.spent.iteration} of {source}.")
     for module in [] if run else users_modules(stored.config):
         if module not in sys.modules:
             raise InputError(
@@ -184,7 +186,10 @@ def _of_checkpoint(folder: RunFolder, iteration: int) -> StoredAgent | None:
     from zerojax.runs import checkpoints  # Orbax is slow to import
 
     config, found = record.trained_under(folder), checkpoints.read_weights(folder, iteration)
-    for other in folder.snapshots() if config and found else ():  # all have the same notes
+    if not (config and found):
+        return None
+    stored = StoredAgent(config, *found, notes={})
+    for other in folder.snapshots():  # all of a run's have the same notes
         with suppress(DamagedError):
-            return StoredAgent(config, *found, read_stored(folder.snapshot(other)).notes)
-    return StoredAgent(config, *found, {}) if config and found and not config.data.sha256 else None
+            return stored._replace(notes=read_stored(folder.snapshot(other)).notes)
+    return None if config.data.sha256 else stored  # an agent of recorded matches needs its notes

@@ -83,9 +83,9 @@ def _rewind_rows(run: RunFolder, iteration: int) -> None:
         row = _parse(line)
         (kept if row and row["iteration"] <= iteration else later).extend(line + b"\n")
     if later:
-        write_whole(run.aside(file), later)
+        write_whole(run.aside(file), bytes(later))
     if kept != data:
-        write_whole(file, kept)
+        write_whole(file, bytes(kept))
 
 
 def _rewind_events(run: RunFolder, frames: int) -> str | None:
