@@ -3,7 +3,6 @@ from functools import partial
 
 import chex
 import jax
-import jax.numpy as jnp
 import mctx
 import numpy as np
 import pytest
@@ -17,12 +16,11 @@ RULES = puct_rules(mctx.qtransform_by_parent_and_siblings, c_init=1.25, c_base=1
 
 
 def begin(batch, actions, capacity):
-    return core.begin(
+    return jax.jit(partial(core.begin, capacity=capacity))(
         jax.random.key(0),
         make_root(np.random.default_rng(0), batch, actions, 1.0),
-        capacity=capacity,
-        invalid_actions=jnp.zeros((batch, actions), bool),
-        extra_data=jnp.zeros((batch, actions)),
+        invalid_actions=np.zeros((batch, actions), bool),
+        extra_data=np.zeros((batch, actions), np.float32),
     )
 
 
@@ -62,6 +60,6 @@ def test_no_loop_copies_the_tree_of_one_game(simulations):
     trained = zerojax.load_agent("go7", f"play.simulations={simulations}")
     agent, keys = trained.agent, jax.random.key(0)[None]
     search = partial(agent.search, config=agent.config.play)
-    arguments = trained.variables, jax.vmap(agent.env.init)(keys), keys
+    arguments = trained.variables, jax.eval_shape(jax.vmap(agent.env.init), keys), keys
     pattern = rf"\[1,{simulations + 1}[\d,]*\]\S* copy\("
     assert not copies_in_loops(search, *arguments, pattern=pattern)

@@ -1,6 +1,7 @@
 """Our agents' search, and the faults that users met elsewhere."""
 
 import csv
+from dataclasses import replace
 from functools import cache, partial
 
 import chex
@@ -9,8 +10,8 @@ import jax.numpy as jnp
 import mctx
 import numpy as np
 import pytest
+from scipy.special import softmax
 
-from tests.helpers import after, stack
 from tests.toys import Coin, Cycle, TwoInARow
 from zerojax.agents.alphazero import step_in_rules
 from zerojax.config.schema import SearchConfig, SelfPlayConfig
@@ -20,11 +21,14 @@ from zerojax.runs.loading import BUNDLED
 from zerojax.search.masks import mask
 from zerojax.search.planner import Planner
 
+CYCLE, TIC_TAC_TOE, GOMOKU = Cycle(), make_env("tic_tac_toe"), make_env("gomoku", size=6)
+TWO_IN_A_ROW = TwoInARow()
+
 both_policies = pytest.mark.parametrize("policy", ["gumbel", "puct"])
 
 
-def search(env, states, *, noise=False, logits=0.0, **settings):
-    """Searches with fixed logits, and a value of 0 everywhere."""
+def plan(env, states, *, noise=False, logits=0.0, **settings):
+    """Searches with fixed logits, and a value of 0 everywhere. Also returns the planner."""
 
     def evaluate(states):
         value = jnp.zeros(len(states.player))
@@ -32,20 +36,33 @@ def search(env, states, *, noise=False, logits=0.0, **settings):
             prior_logits=mask(logits, states.legal), value=value, embedding=states
         )
 
-    def run(states):
-        keys = jax.random.split(jax.random.key(0), len(states.player))
-        recurrent = partial(step_in_rules, env, evaluate)
-        exploration = SelfPlayConfig() if noise else None
-        planner = Planner(SearchConfig(**settings), recurrent, env.solvable, exploration)
-        return planner.plan(keys, evaluate(states))
+    keys = jax.random.split(jax.random.key(0), len(states.player))
+    recurrent = partial(step_in_rules, env, evaluate)
+    exploration = SelfPlayConfig() if noise else None
+    planner = Planner(SearchConfig(**settings), recurrent, env.solvable, exploration)
+    return planner.plan(keys, evaluate(states)), planner
 
-    return jax.device_get(jax.jit(run)(states))
+
+def search(env, states, **settings):
+    return jax.device_get(jax.jit(lambda states: plan(env, states, **settings)[0])(states))
+
+
+@cache
+def after(env, *games):
+    """The states `[games]` after these actions."""
+    key, step = jax.random.key(0), jax.jit(env.step)
+    states = [jax.device_get(jax.jit(env.init)(key))] * len(games)
+    for number, moves in enumerate(games):
+        for action in moves:
+            assert states[number].legal[action]
+            states[number] = jax.device_get(step(states[number], np.int32(action), key))
+    return jax.tree.map(lambda *x: np.stack(x), *states)
 
 
 def choice_of(legal, copies=1):
     env = Cycle()
     env.num_actions = len(legal)
-    return env, stack(*[after(env, [])._replace(legal=jnp.array(legal))] * copies)
+    return env, after(CYCLE, *[()] * copies)._replace(legal=np.tile(legal, (copies, 1)))
 
 
 @cache
@@ -57,14 +74,14 @@ def endgames():
         [len(row["moves"]) >= 35 for row in csv.DictReader(path.read_text().splitlines())]
     )
     assert late.sum() >= 10
-    return env, jax.tree.map(lambda x: x[late], solved.states), solved.outcomes[late]
+    return env, jax.tree.map(lambda x: np.asarray(x)[late], solved.states), solved.outcomes[late]
 
 
 @both_policies
 def test_masks_before_the_softmax(policy):
     env, states = choice_of([False, True, True])
-    result = search(env, states, logits=jnp.array([200.0, 0, 5]), policy=policy, simulations=8)
-    prior = jax.nn.softmax(result.tree.children_prior_logits[0, 0])
+    result = search(env, states, logits=np.float32([200, 0, 5]), policy=policy, simulations=8)
+    prior = softmax(result.tree.children_prior_logits[0, 0])
     np.testing.assert_allclose(prior, [0, 1 / (1 + np.e**5), 1 / (1 + np.e**-5)], rtol=1e-5)
     assert result.action[0] == 2
     assert np.isfinite(result.policy).all()
@@ -74,7 +91,7 @@ def test_masks_before_the_softmax(policy):
 def test_noise_falls_on_legal_moves_only(policy):
     env, states = choice_of([True, False, True, False, True], copies=32)
     result = search(env, states, noise=True, policy=policy, simulations=8)
-    prior = np.asarray(jax.nn.softmax(result.tree.children_prior_logits[:, 0]))
+    prior = softmax(result.tree.children_prior_logits[:, 0], -1)
     for weights in (prior, result.policy):
         assert (weights[:, [1, 3]] == 0).all()
         np.testing.assert_allclose(weights.sum(1), 1, rtol=1e-6)
@@ -119,9 +136,8 @@ def test_proves_the_results_that_the_solver_found(policy):
 @both_policies
 @pytest.mark.parametrize("solve", [False, True])
 def test_blocks_a_win_and_takes_one(policy, solve):
-    env = make_env("tic_tac_toe")
-    states = stack(after(env, [0, 4, 1]), after(env, [0, 3, 1, 4]))
-    result = search(env, states, policy=policy, simulations=200, solve=solve)
+    states = after(TIC_TAC_TOE, (0, 4, 1), (0, 3, 1, 4))
+    result = search(TIC_TAC_TOE, states, policy=policy, simulations=200, solve=solve)
     assert result.action.tolist() == [2, 2]
     q = result.tree.children_rewards + result.tree.children_discounts * result.tree.children_values
     assert (q[0, 0, [3, 5, 6, 7, 8]] < 0).all()
@@ -131,8 +147,8 @@ def test_blocks_a_win_and_takes_one(policy, solve):
 @both_policies
 @pytest.mark.parametrize("solve", [False, True])
 def test_the_sign_follows_the_mover(policy, solve):
-    env = TwoInARow()
-    result = search(env, stack(after(env, [])), policy=policy, simulations=32, solve=solve)
+    states = after(TWO_IN_A_ROW, ())
+    result = search(TWO_IN_A_ROW, states, policy=policy, simulations=32, solve=solve)
     assert result.action[0] == 1
     assert result.value[0] > 0.7
 
@@ -143,12 +159,11 @@ def test_a_cycle_ends_the_search_at_its_depth():
     assert (tree.node_visits > 0).sum() == 6
 
 
-@pytest.mark.parametrize(("unvisited", "tried"), [(1.0, 5), (-1.0, 1)])
-def test_the_value_of_an_unvisited_move_sets_the_breadth(unvisited, tried):
+def test_the_value_of_an_unvisited_move_sets_the_breadth():
     env, states = choice_of([True] * 5)
-    settings = {"c_puct": 0.5, "unvisited_value": unvisited, "unvisited_from_parent": False}
-    result = search(env, states, policy="puct", simulations=5, **settings)
-    assert (result.policy > 0).sum() == tried
+    settings = {"policy": "puct", "simulations": 5, "c_puct": 0.5, "unvisited_from_parent": False}
+    policy = jax.jit(lambda value: plan(env, states, unvisited_value=value, **settings)[0].policy)
+    assert [np.count_nonzero(np.asarray(policy(value))) for value in (1.0, -1.0)] == [5, 1]
 
 
 def test_puct_breaks_ties_evenly():
@@ -159,15 +174,14 @@ def test_puct_breaks_ties_evenly():
 
 @both_policies
 def test_the_mctx_engine_agrees_where_no_game_ends(policy):
-    env = make_env("gomoku", size=6)
-    states = stack(after(env, []), after(env, [7]))
+    env, states = GOMOKU, after(GOMOKU, (), (7,))
     run = partial(
         search,
         env,
         states,
         policy=policy,
         noise=True,
-        logits=jnp.sin(jnp.arange(36.0)),
+        logits=np.sin(np.arange(36, dtype=np.float32)),
         solve=False,
     )
     ours, theirs = run(simulations=8), run(simulations=8, engine="mctx")
@@ -182,24 +196,26 @@ def test_nothing_is_earned_after_a_cut_off():
         def step(self, state, action, key):
             return state._replace(rewards=jnp.ones(1), truncated=jnp.bool(True))
 
-    assert search(Timed(), stack(after(Timed(), [])), simulations=16).value[0] == 1
+    assert search(Timed(), after(Timed(), ()), simulations=16).value[0] == 1
 
 
 def test_lanes_meet_different_chance():
     env = Coin()
-    tree = search(env, stack(*[after(env, [])] * 64), simulations=2).tree
+    tree = search(env, after(env, *[()] * 64), simulations=2).tree
     assert 0.2 < tree.children_rewards[:, 0, 0].mean() < 0.8
 
 
-@pytest.mark.parametrize("target", ["completed_q", "visits", "action"])
-def test_gumbels_policy_target(target):
-    env = make_env("tic_tac_toe")
-    states = stack(after(env, [0, 3, 1, 4]))
-    decision = search(env, states, noise=True, simulations=7, solve=False, target=target)
-    policy, visits = decision.policy[0], decision.tree.children_visits[0, 0]
-    assert decision.action[0] == 2  # it wins
-    if target == "completed_q":
-        assert policy[2] > 0.9
-        assert (policy > 0).tolist() == states.legal[0].tolist()
-    else:
-        np.testing.assert_allclose(policy, visits / 7 if target == "visits" else np.eye(9)[2], 1e-6)
+def test_gumbels_policy_targets():
+    @jax.jit
+    def decisions(states):
+        found, planner = plan(TIC_TAC_TOE, states, noise=True, simulations=7, solve=False)
+        configs = (replace(planner.config, target=x) for x in ("completed_q", "visits", "action"))
+        return [replace(planner, config=config).decide(found.tree) for config in configs]
+
+    states = after(TIC_TAC_TOE, (0, 3, 1, 4))
+    by_q, by_visits, by_action = found = jax.device_get(decisions(states))
+    assert [x.action[0] for x in found] == [2, 2, 2]  # it wins
+    assert by_q.policy[0, 2] > 0.9
+    assert (by_q.policy > 0).tolist() == states.legal.tolist()
+    np.testing.assert_allclose(by_visits.policy[0], by_visits.tree.children_visits[0, 0] / 7, 1e-6)
+    np.testing.assert_allclose(by_action.policy[0], np.eye(9)[2], 1e-6)

@@ -1,6 +1,7 @@
 """The drop-in policies, with stock mctx as the referee."""
 
 import inspect
+import warnings
 from functools import cache, partial
 
 import chex
@@ -13,6 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zerojax.search
+from zerojax.search import core, locality, node_local
+from zerojax.search import tree as trees
 
 POLICIES = ["gumbel_muzero_policy", "muzero_policy"]
 
@@ -23,27 +26,51 @@ def by_whole_tree(tree, node):
     return mctx.qtransform_by_min_max(tree, node, min_value=low, max_value=high)
 
 
-CASES = {  # batch, actions, simulations, options
-    "plain": (5, 4, 24, {}),
-    "wide enough to narrow": (16, 82, 40, {}),
-    "large enough to slice": (4, 420, 40, {}),
-    "shallow": (5, 3, 20, {"max_depth": 2}),
-    "one level": (3, 3, 6, {"max_depth": 1}),
-    "min max": (
-        5,
-        5,
-        17,
-        {"qtransform": partial(mctx.qtransform_by_min_max, min_value=-4, max_value=4)},
-    ),
-    "whole tree": (4, 4, 16, {"qtransform": by_whole_tree}),
+def by_prior(tree, node, *, scale):
+    """Reads only its own node, and likes best the unvisited action that has the least prior."""
+    unvisited = -scale * jax.nn.softmax(tree.children_prior_logits[node])
+    return jnp.where(tree.children_visits[node] > 0, tree.qvalues(node), unvisited)
+
+
+QTRANSFORMS = {
+    "min max": partial(mctx.qtransform_by_min_max, min_value=-4, max_value=4),
+    "whole tree": by_whole_tree,
+    "declared local": partial(node_local(by_prior), scale=5),
 }
+SMALL = 8, 4, 24  # batch, actions and simulations
+DEPTHS = {"shallow": 2, "one level": 1}
+AS_IF_LARGE = "narrowed and sliced, as if it were large"
+CASES = ["plain", AS_IF_LARGE, *DEPTHS, *QTRANSFORMS]
+NORMAL = np.random.default_rng(0).normal(size=8191).astype(np.float32)
+DIRICHLET = jax.random.dirichlet
+
+pytestmark = pytest.mark.filterwarnings("ignore:The Q-transform by_whole_tree")
+
+
+def draws(key, *shape):
+    """Follows from its key, as `jax.random.normal` does, but takes no time to compile or run."""
+    start, stride = (jax.random.key_data(key) % (len(NORMAL) - 1)).astype(jnp.int32)
+    places = start + (stride + 1) * jnp.arange(np.prod(shape), dtype=jnp.int32)
+    return jnp.asarray(NORMAL)[places % len(NORMAL)].reshape(shape)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cheap_noise():
+    """For both sides. Sampling real Dirichlet noise would take half the time of these tests."""
+
+    def noise(key, alpha, shape):
+        return jax.nn.softmax(draws(key, *shape, len(alpha)) / alpha)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jax.random, "dirichlet", noise)
+        yield
 
 
 def recurrent(spread, key, action, embedding):
     """Draws from its key, so that equal trees need equal keys."""
     batch, actions = embedding["memory"].shape
     memory = jnp.roll(embedding["memory"], 1, -1) + action[:, None] / actions
-    noise = jax.random.normal(key, (batch, actions + 3))
+    noise = draws(key, batch, actions + 3)
     output = mctx.RecurrentFnOutput(
         reward=0.2 * noise[:, 0],
         discount=jnp.where(noise[:, 1] > 1.5, 0.0, jnp.sign(noise[:, 1]) * 0.95),
@@ -62,14 +89,49 @@ def make_root(rng, batch, actions, spread):
     )
 
 
+def searching(side, policy, simulations, **options):
+    options = {"recurrent_fn": recurrent, "num_simulations": simulations} | options
+    return partial(getattr(side, policy), **options)
+
+
 @cache
+def referee(policy):
+    """One program of mctx's for all the cases: `which` picks the Q-transform."""
+    default = inspect.signature(getattr(mctx, policy)).parameters["qtransform"].default
+
+    def search(which, *arguments, **options):
+        def qtransform(tree, node):
+            return jnp.stack([x(tree, node) for x in (default, *QTRANSFORMS.values())])[which]
+
+        return searching(mctx, policy, SMALL[2], qtransform=qtransform)(*arguments, **options)
+
+    return jax.jit(search)
+
+
+@cache
+def drop_in(policy, qtransform, as_if_large):
+    def search(*arguments, **options):
+        with pytest.MonkeyPatch.context() as patch:
+            if as_if_large:
+                patch.setattr(core, "_WORTH_NARROWING", 1)
+                patch.setattr(trees, "_WORTH_SLICING", 1)
+            options |= {"qtransform": qtransform} if qtransform else {}
+            return searching(zerojax.search, policy, SMALL[2])(*arguments, **options)
+
+    return jax.jit(search)
+
+
 def both(policy, case):
-    *_, simulations, options = CASES[case]
-    options = {"recurrent_fn": recurrent, "num_simulations": simulations, **options}
-    return [jax.jit(partial(getattr(side, policy), **options)) for side in (mctx, zerojax.search)]
+    which = 1 + list(QTRANSFORMS).index(case) if case in QTRANSFORMS else 0
+    ours = drop_in(policy, QTRANSFORMS.get(case), case == AS_IF_LARGE)
+    return (
+        partial(referee(policy), which, max_depth=DEPTHS.get(case, SMALL[2])),
+        partial(ours, max_depth=DEPTHS.get(case)),
+    )
 
 
 def assert_same(theirs, ours):
+    theirs, ours = jax.device_get((theirs, ours))
     chex.assert_trees_all_equal_shapes_and_dtypes(theirs, ours)
     chex.assert_trees_all_close(theirs, ours, rtol=1e-4, atol=1e-5)
 
@@ -78,7 +140,7 @@ def assert_same(theirs, ours):
 @pytest.mark.parametrize("policy", POLICIES)
 @given(seed=st.integers(0, 2**31 - 1), spread=st.sampled_from([0.5, 2.0]), masked=st.floats(0, 0.9))
 def test_builds_the_same_tree_as_mctx(policy, case, seed, spread, masked):
-    batch, actions, *_ = CASES[case]
+    batch, actions, _ = SMALL
     rng = np.random.default_rng(seed)
     root, invalid = make_root(rng, batch, actions, spread), rng.random((batch, actions)) < masked
     invalid[np.arange(batch), rng.integers(actions, size=batch)] = False
@@ -93,7 +155,8 @@ def test_builds_the_same_tree_as_mctx(policy, case, seed, spread, masked):
         ("muzero_policy", {"temperature": 0.0, "dirichlet_fraction": 0.5, "pb_c_init": 3.0}),
     ],
 )
-def test_options_and_old_style_keys_without_a_mask(policy, options):
+def test_options_and_old_style_keys_without_a_mask(policy, options, monkeypatch):
+    monkeypatch.setattr(jax.random, "dirichlet", DIRICHLET)
     root, loops = make_root(np.random.default_rng(0), 4, 6, 1.0), []
 
     def loop_fn(*arguments):
@@ -106,6 +169,50 @@ def test_options_and_old_style_keys_without_a_mask(policy, options):
     key = jax.random.PRNGKey(3)
     assert_same(*(jax.jit(partial(run, side))(key) for side in (mctx, zerojax.search)))
     assert loops == [(0, 12), (0, 12)]
+
+
+def in_precision(dtype, policy, size, spread):
+    """Both sides' results, when the network's outputs are of this type."""
+
+    def rounded(*arguments):
+        output, embedding = recurrent(*arguments)
+        return jax.tree.map(lambda x: x.astype(dtype), output), embedding
+
+    root = make_root(np.random.default_rng(0), *size[:2], spread)
+    root = root.replace(
+        prior_logits=root.prior_logits.astype(dtype), value=root.value.astype(dtype)
+    )
+    sides = (searching(x, policy, size[2], recurrent_fn=rounded) for x in (mctx, zerojax.search))
+    return jax.device_get([jax.jit(f)(spread, jax.random.key(0), root) for f in sides])
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_builds_the_same_tree_in_bfloat16_where_priors_tie(policy):
+    theirs, ours = in_precision(jnp.bfloat16, policy, (16, 40, 24), spread=0.02)
+    logits = np.sort(theirs.search_tree.children_prior_logits[:, 1:].astype(float))
+    assert (logits[..., -1] == logits[..., -2]).any()
+    chex.assert_trees_all_equal(theirs, ours, strict=True)
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")  # JAX's warning of a narrowing write
+@pytest.mark.parametrize("policy", POLICIES)
+def test_builds_the_same_tree_under_x64(policy):
+    with jax.enable_x64():
+        assert_same(*in_precision(np.float64, policy, (1, 362, 200), spread=1.0))
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_says_once_why_an_undeclared_q_transform_is_slower(policy):
+    locality._warn_once.cache_clear()
+    root, key = make_root(np.random.default_rng(0), 1, 2, 1.0), jax.random.key(0)
+    with warnings.catch_warnings(record=True, action="always") as said:
+        for qtransform in (*QTRANSFORMS.values(), partial(by_whole_tree)):
+            search = searching(zerojax.search, policy, 0, qtransform=qtransform)
+            jax.eval_shape(lambda search=search: search(1.0, key, root))
+    (warning,) = said
+    assert warning.filename == __file__
+    assert "by_whole_tree might read any node" in str(warning.message)
+    assert "zerojax.search.node_local" in str(warning.message)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -124,7 +231,7 @@ def test_takes_mctx_arguments(policy):
 def test_three_legal_actions_of_82(policy):
     root, invalid = make_root(np.random.default_rng(0), 16, 82, 0.5), np.ones((16, 82), bool)
     invalid[:, [3, 17, 40]] = False
-    theirs, ours = both(policy, "wide enough to narrow")
+    theirs, ours = (jax.jit(searching(side, policy, 40)) for side in (mctx, zerojax.search))
     first, second = (ours(0.5, jax.random.key(i), root, invalid_actions=invalid) for i in (1, 2))
     assert_same(theirs(0.5, jax.random.key(1), root, invalid_actions=invalid), first)
     assert set(first.action.tolist()) <= {3, 17, 40}

@@ -4,6 +4,9 @@ mctx walks down from the root, choosing an action at each node, and then walks b
 But a node's choice changes only when a backup passes through it. So we choose on the way
 up, and keep for each node its *frontier*: the edge at which a descent from there would
 end. A simulation is then one look-up and one climb, which writes only along its path.
+
+A rule that reads other nodes, or draws at random on each visit, has no choice to keep. It gets
+a plain descent from the root, and the same climb.
 """
 
 from collections.abc import Callable
@@ -17,10 +20,13 @@ import mctx
 from jax import Array
 
 from zerojax.search import proofs
-from zerojax.search.tree import ROOT, Rule, apply_rule, get, increment, plant, put
+from zerojax.search.tree import ROOT, Rule, apply_rule, get, increment, lanes, plant, put
 
 Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 """mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`."""
+
+Select = Callable[[Array, mctx.Tree, Array, Array], Array]
+"""mctx's action selection, which sees all of one unbatched tree: `(key, tree, node, depth)`."""
 
 
 class Rules(NamedTuple):
@@ -32,6 +38,7 @@ class Rules(NamedTuple):
     max_depth: int | None = None
     stop_at_end: bool = False  # never descend below an edge whose discount is 0
     prove: bool = False  # carry proven results up the tree; needs `stop_at_end`
+    select: Select | None = None  # a plain descent, in place of the three rules and `stop_at_end`
 
 
 class Search(NamedTuple):
@@ -62,6 +69,16 @@ class _Ready(NamedTuple):
     search: Search
     edge: _Edge
     embedding: Any
+
+
+class _Walk(NamedTuple):
+    """A plain descent, which has just taken `action` from `node` to `child`."""
+
+    key: Array
+    node: Array
+    action: Array
+    child: Array
+    depth: Array
 
 
 class _Climbers(NamedTuple):
@@ -117,12 +134,34 @@ def extend(
 
 
 def _descend(rules: Rules, search: Search) -> _Ready:
-    tree, lane = search.tree, jnp.arange(len(search.frontier))
-    search = _choose(rules.root, search, lane, ROOT)
-    parent, action = jnp.divmod(search.frontier[:, ROOT], tree.num_actions)
+    tree, lane = search.tree, lanes(len(search.frontier))
+    if rules.select is None:
+        search = _choose(rules.root, search, lane, ROOT)
+        parent, action = jnp.divmod(search.frontier[:, ROOT], tree.num_actions)
+    else:
+        keys = jax.random.split(jax.random.split(search.key, 3)[1], len(lane))  # as in mctx
+        parent, action = jax.vmap(partial(_walk_down, rules.select, rules.max_depth))(keys, tree)
     child = get(tree.children_index, lane, parent, action)
     edge = _Edge(lane, parent, action, jnp.where(child < 0, search.next_node, child))
     return _Ready(search, edge, jax.tree.map(lambda x: get(x, lane, parent), tree.embeddings))
+
+
+def _walk_down(
+    select: Select, max_depth: int | None, key: Array, tree: mctx.Tree
+) -> tuple[Array, Array]:
+    """The node and action at which a plain descent of one tree ends."""
+
+    def goes_on(walk: _Walk) -> Array:
+        return (walk.child >= 0) & (max_depth is None or walk.depth < max_depth)
+
+    def step(walk: _Walk) -> _Walk:
+        (key, draw), node = jax.random.split(walk.key), walk.child
+        action = select(draw, tree, node, walk.depth)
+        return _Walk(key, node, action, tree.children_index[node, action], walk.depth + 1)
+
+    zero = jnp.int32(0)
+    end = jax.lax.while_loop(goes_on, step, _Walk(key, zero, zero, jnp.int32(ROOT), zero))
+    return end.node, end.action
 
 
 def _choose(rule: Rule, search: Search, lane: Array, node: Array | int) -> Search:
@@ -152,6 +191,9 @@ def _expand(
         children_discounts=put(tree.children_discounts, step.discount, *edge),
         embeddings=jax.tree.map(lambda x, new: put(x, new, *node), tree.embeddings, embedding),
     )
+    search = search._replace(tree=tree, next_node=search.next_node + 1)
+    if rules.select is not None:
+        return search
 
     # A leaf that may not be entered has the edge above it as its frontier.
     depth, closed = search.depth, rules.stop_at_end & (step.discount == 0)
@@ -161,8 +203,7 @@ def _expand(
     above = parent * tree.num_actions + action
     below = leaf * tree.num_actions + apply_rule(rules.fresh, tree, *node)
     frontier = put(search.frontier, jnp.where(closed, above, below), *node)
-    next_node = search.next_node + 1
-    return search._replace(tree=tree, frontier=frontier, depth=depth, next_node=next_node)
+    return search._replace(frontier=frontier, depth=depth)
 
 
 def _climb(rules: Rules, search: Search, climbers: _Climbers) -> tuple[Search, _Climbers]:
@@ -193,7 +234,8 @@ def _climb_one_level(rules: Rules, search: Search, old: _Climbers) -> tuple[Sear
     arrived = old.parent == ROOT
     lane = jnp.where(arrived, len(search.frontier), old.lane)
     search, new = _absorb(rules, search, old._replace(lane=lane))
-    search = _choose(rules.interior, search, lane, new.node)
+    if rules.select is None:
+        search = _choose(rules.interior, search, lane, new.node)
     return search, jax.tree.map(partial(jnp.where, arrived), old, new)._replace(lane=old.lane)
 
 

@@ -9,15 +9,11 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from zerojax.search.engines import ENGINES
+from zerojax.search.core import Rules
+from zerojax.search.engines import our_loop
+from zerojax.search.locality import check_local, is_of_mctx
 from zerojax.search.masks import safe_log
 from zerojax.search.rules import QTransform, gumbel_decision, gumbel_rules, puct_rules
-
-_LOCAL_QTRANSFORMS = (
-    mctx.qtransform_by_min_max,
-    mctx.qtransform_by_parent_and_siblings,
-    mctx.qtransform_completed_by_mix_value,
-)
 
 
 def gumbel_muzero_policy(
@@ -41,7 +37,11 @@ def gumbel_muzero_policy(
     rules = gumbel_rules(
         qtransform, simulations=num_simulations, considered=max_num_considered_actions
     )
-    tree = _engine(qtransform)(
+    if not check_local(qtransform):
+        rules = rules._replace(select=partial(_root_or_interior, rules))
+    elif _is_coarse(root) or not is_of_mctx(qtransform):
+        rules = _without_shortcut(rules)
+    tree = our_loop(
         search_key,
         root.replace(prior_logits=logits),
         partial(recurrent_fn, params),
@@ -73,7 +73,7 @@ def muzero_policy(
     pb_c_base: float = 19652,
     temperature: float = 1.0,
 ) -> mctx.PolicyOutput:
-    """`mctx.muzero_policy`, faster. Ties, to within 1e-7, are broken by other draws."""
+    """`mctx.muzero_policy`, faster. In float32 and wider, other draws break ties within 1e-7."""
     action_key, noise_key, search_key = jax.random.split(rng_key, 3)
     batch, actions = root.prior_logits.shape
     noise = jax.random.dirichlet(noise_key, jnp.full(actions, dirichlet_alpha), (batch,))
@@ -81,7 +81,13 @@ def muzero_policy(
     logits = _mask(safe_log(prior + dirichlet_fraction * noise), invalid_actions)
     tie_breaks = jax.random.uniform(jax.random.fold_in(rng_key, 3), (batch, actions))
     rules = puct_rules(qtransform, c_init=pb_c_init, c_base=pb_c_base, tie=1e-7)
-    tree = _engine(qtransform)(
+    # Coarse logits often tie exactly, and mctx then draws afresh at each visit to the node.
+    if not check_local(qtransform) or _is_coarse(root):
+        constants = {"pb_c_init": pb_c_init, "pb_c_base": pb_c_base, "qtransform": qtransform}
+        rules = rules._replace(select=partial(mctx.muzero_action_selection, **constants))
+    elif not is_of_mctx(qtransform):
+        rules = _without_shortcut(rules)
+    tree = our_loop(
         search_key,
         root.replace(prior_logits=logits),
         partial(recurrent_fn, params),
@@ -100,14 +106,19 @@ def muzero_policy(
     return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
 
 
-def _engine(qtransform: QTransform) -> Any:
-    """Our loop keeps each node's choice, which is right if the Q-transform reads no other node.
+def _is_coarse(root: mctx.RootFnOutput) -> bool:
+    """Whether the network's outputs have fewer bits than float32."""
+    return min(root.prior_logits.dtype.itemsize, root.value.dtype.itemsize) < 4
 
-    We know that of mctx's own. Any other gets mctx's loop, and so mctx's result.
-    """
-    while isinstance(qtransform, partial):
-        qtransform = qtransform.func
-    return ENGINES["zerojax" if qtransform in _LOCAL_QTRANSFORMS else "mctx"]
+
+def _without_shortcut(rules: Rules) -> Rules:
+    """`rules.fresh` takes the best prior. That is the interior rule's choice only if the
+    Q-transform values all unvisited actions alike, and rounding keeps their priors apart."""
+    return rules._replace(fresh=rules.interior)
+
+
+def _root_or_interior(rules: Rules, _key: Array, tree: mctx.Tree, node: Array, depth: Array) -> Any:
+    return jnp.where(depth == 0, rules.root(tree, node), rules.interior(tree, node))
 
 
 def _mask(logits: Array, invalid_actions: Array | None) -> Array:

@@ -11,6 +11,7 @@ from jax import Array
 
 ROOT = mctx.Tree.ROOT_INDEX
 _FEW_LANES = 8
+_WORTH_SLICING = 2**16  # elements
 
 Rule = Callable[[mctx.Tree, Array], Array]
 """Picks an action at a node of an unbatched tree, from that node's own statistics."""
@@ -26,7 +27,7 @@ def plant(
     nodes, edges = (batch, capacity + 1), (batch, capacity + 1, actions)
 
     def at_root(x: Array) -> Array:
-        return put(jnp.zeros(nodes + x.shape[1:], x.dtype), x, jnp.arange(batch), ROOT)
+        return put(jnp.zeros(nodes + x.shape[1:], x.dtype), x, lanes(batch), ROOT)
 
     return mctx.Tree(
         node_visits=at_root(jnp.ones(batch, jnp.int32)),
@@ -44,6 +45,11 @@ def plant(
         root_invalid_actions=invalid_actions,
         extra_data=extra_data,
     )
+
+
+def lanes(batch: int) -> Array:
+    """Every lane's index, in the type of the tree's own indices even under `jax_enable_x64`."""
+    return jnp.arange(batch, dtype=jnp.int32)
 
 
 def apply_rule(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> Array:
@@ -70,7 +76,7 @@ def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:
     def gather() -> Array:
         return x.at[lane, *rest].get(mode="clip", wrap_negative_indices=False)
 
-    if x.size < 2**16 or isinstance(lane, slice) or len(lane) > _FEW_LANES:
+    if x.size < _WORTH_SLICING or isinstance(lane, slice) or len(lane) > _FEW_LANES:
         return gather()
 
     # XLA's CPU backend judges a gather by the size of the whole array, and wakes its threads
@@ -93,7 +99,7 @@ def increment(x: Array, *index: Array | int) -> Array:
 
 def _slice(x: Array, *index: Array) -> Array:
     row = x.shape[len(index) :]
-    start, sizes = index + (jnp.int32(0),) * len(row), (1,) * len(index) + row
+    start, sizes = [jnp.int32(i) for i in index + (0,) * len(row)], (1,) * len(index) + row
     part = jax.lax.dynamic_slice(x, start, sizes, allow_negative_indices=False)
     # Or XLA repeats the last write inside this read, on a copy of the whole array.
     return jax.lax.optimization_barrier(part.reshape(row))
