@@ -25,6 +25,7 @@ from zerojax.training.replay import Step
 
 CONFIG = load_config("gym", f"env.spec={Spec(((2,),), (3,), 0)}", "selfplay.games=4")
 ENV = Hosted.of(CONFIG)
+STRETCH = 4
 
 
 class Crowd(HostEnv):
@@ -89,7 +90,7 @@ def collect(crowd, lanes, width, devices=1):
     """What each lane was given, and the metrics of each iteration."""
     states = ENV.states(np.zeros((lanes, 2)), None, np.zeros(lanes, bool))
     blank = choose(Game(states, np.zeros(lanes), None))
-    collector = Collector(ENV, Episodes(crowd, ENV), Lanes(blank, devices), Timers())
+    collector = Collector(ENV, Episodes(crowd, ENV), Lanes(blank, devices, STRETCH), Timers())
     given, metrics = defaultdict(list), []
     for _ in range(4):
         frames, found = collector.play(lambda games: in_batches(choose, games, lanes), 20)
@@ -112,25 +113,47 @@ def steps_of(seat):
     return steps + [last] * (seat.cut and seat.over)
 
 
-@given(st.integers(1, 6), st.integers(1, 6), st.integers(1, 5), st.integers(0, 10**6))
-def test_a_lane_holds_episodes_one_after_another(agents, lanes, width, seed):
-    crowd = Crowd(agents, seed)
-    given, metrics = collect(crowd, lanes, width)
+def check_whole_episodes(crowd, given):
     stored = []
     for steps in given.values():
         episodes = [list(run) for _, run in itertools.groupby(steps, lambda step: step[0])]
         for episode in episodes:
-            number, first = map(int, episode[0][:2])
-            assert first == 0 or agents > lanes  # one that had to wait joins part-way
-            truth = steps_of(crowd.diary[number])[first:]
+            truth = steps_of(crowd.diary[int(episode[0][0])])
             assert episode == (truth[: len(episode)] if episode is episodes[-1] else truth)
             assert len(truth) - len(episode) <= 2
-            stored.append(number)
+            stored.append(episode[0][0])
     assert len(stored) == len(set(stored))
-    assert agents > lanes or len(stored) >= len(crowd.diary) - 2 * agents
+    assert len(stored) >= len(crowd.diary) - 2 * crowd.agents
+
+
+def check_spliced_episodes(crowd, given):
+    """Each move is stored once, before the position that it led to, or that ends a part."""
+    moves = [step for steps in given.values() for step in steps if not step[-1]]
+    truth = {step for seat in crowd.diary for step in steps_of(seat) if not step[-1]}
+    assert len(moves) == len(set(moves))
+    assert set(moves) <= truth
+    assert len(truth) - len(moves) <= crowd.agents * STRETCH  # waiting, or gathering for a splice
+    for steps in given.values():
+        for (number, move, _, reward, terminated, truncated), after in itertools.pairwise(steps):
+            assert terminated or truncated or after[:2] == (number, move + 1)
+            assert not truncated or (reward, terminated) == (0, False)
+
+
+@given(st.integers(1, 6), st.integers(1, 6), st.integers(1, 5), st.integers(0, 10**6))
+def test_a_lane_holds_episodes_one_after_another(agents, lanes, width, seed):
+    crowd = Crowd(agents, seed)
+    given, metrics = collect(crowd, lanes, width)
+    (check_whole_episodes if agents <= lanes else check_spliced_episodes)(crowd, given)
     over = [seat for seat in crowd.diary if seat.over]
     assert metrics["return"] == (sum(reward for x in over for _, reward in x.moves), len(over))
     assert metrics["game_length"].total == sum(x.length for x in over)
+
+
+def test_more_agents_than_lanes_are_all_learned_from_though_no_episode_ends():
+    crowd = Crowd(7, 0, itertools.repeat(10**6))
+    given, _ = collect(crowd, lanes=2, width=4)
+    check_spliced_episodes(crowd, given)
+    assert {step[0] for steps in given.values() for step in steps} == set(range(7))
 
 
 def test_few_agents_fill_every_lane_and_reach_every_device():

@@ -1,17 +1,20 @@
 """Unity's recordings as steps for the replay. It needs the `unity` extra."""
 
 import itertools
+import logging
 from pathlib import Path
 
 import numpy as np
 
 from zerojax.agents import Agent
-from zerojax.bridges.unity.demos import Episode, read_demo
+from zerojax.bridges.unity.demos import Demo, EmptyRecordingError, Episode, read_demo
 from zerojax.bridges.unity.specs import Behavior
 from zerojax.bridges.unity.turns import channels_last, host_spec
 from zerojax.envs.hosted import Hosted
 from zerojax.errors import InputError
 from zerojax.training.replay import Step
+
+log = logging.getLogger("zerojax")
 
 
 class Demonstrations:
@@ -19,18 +22,31 @@ class Demonstrations:
 
     def __init__(self, source: str) -> None:
         self.path = path = Path(source).expanduser()
-        files = sorted(path.rglob("[!.]*.demo")) if path.is_dir() else [path]
-        if not files:
-            raise InputError(f"data.demos={path} holds no .demo file.")
-        self._demos = [read_demo(file) for file in files]
-        self.spec = host_spec(self._demos[0].behavior)
-        for file, demo in zip(files, self._demos, strict=True):
+        demos = _read_folder(path) if path.is_dir() else {path: read_demo(path)}
+        first, self._demos = next(iter(demos)), list(demos.values())
+        self.spec = host_spec(demos[first].behavior)
+        for file, demo in demos.items():
             if (other := host_spec(demo.behavior)) != self.spec:
-                raise InputError(f"{files[0]} has {self.spec}, but {file} has {other}.")
+                raise InputError(f"{first} has {self.spec}, but {file} has {other}.")
 
     def episodes(self, agent: Agent) -> list[Step]:
         """The steps `[time]` of each, in the order of their recording."""
         return [_steps(agent, demo.behavior, x) for demo in self._demos for x in demo.episodes()]
+
+
+def _read_folder(folder: Path) -> dict[Path, Demo]:
+    """Unity leaves an empty recording whenever a scene is played and its agent takes no step."""
+    demos = {}
+    for file in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.suffix.lower() == ".demo" and not hidden and not file.is_dir():
+            try:
+                demos[file] = read_demo(file)
+            except EmptyRecordingError:
+                log.info(f"The recording {file} has no rows.")
+    if not demos:
+        raise InputError(f"data.demos={folder} holds no .demo file that has any rows.")
+    return demos
 
 
 def _steps(agent: Agent, behavior: Behavior, episode: Episode) -> Step:

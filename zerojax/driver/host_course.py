@@ -32,6 +32,7 @@ from zerojax.training import hosted, parallel
 from zerojax.training.iteration import TrainState, fresh_state, pmapped_iteration
 from zerojax.training.learn import Metrics
 from zerojax.training.replay import Step
+from zerojax.training.sampling import lookahead
 
 log = logging.getLogger("zerojax")
 
@@ -114,8 +115,9 @@ class HostCourse(Course):
         profile(self.agent, self.devices, state, run, of_host, self._host.timers.report())
 
     def _start(self) -> Collector:
-        episodes = Episodes(self._host, self._env)
-        return Collector(self._env, episodes, Lanes(self._blank, len(self.devices)), self._timers)
+        stretch = 2 * lookahead(self.agent)  # so that most returns are not cut short by a splice
+        lanes = Lanes(self._blank, len(self.devices), stretch)
+        return Collector(self._env, Episodes(self._host, self._env), lanes, self._timers)
 
     def _chooser(self, state: TrainState) -> Choose:
         calls, devices = itertools.count(), len(self.devices)

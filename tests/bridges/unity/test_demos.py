@@ -2,19 +2,23 @@ import io
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 from google.protobuf import proto
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
 
 import zerojax
 from tests.bridges.unity.made_up import STAND_IN, agent, brain, floats, picture, png
 from tests.helpers import COMMAND, ROOT, shared
+from zerojax.bridges.demonstrations import Demonstrations
 from zerojax.bridges.unity.demos import read_demo
 from zerojax.bridges.unity.limits import MAX_DEMO_BYTES
 from zerojax.bridges.unity.messages import DemoHeader, DemoRow
+from zerojax.cli.app import app
 from zerojax.errors import InputError
 
 REAL = [
@@ -107,6 +111,35 @@ def test_the_whole_rows_of_an_aborted_recording_are_kept(read, caplog):
     assert "was not closed. Using its 7 whole rows" in caplog.text
 
 
+EMPTY = {
+    "closed": recording([], episodes=1),
+    "closed, with a long name": recording([], name="SixteenLettersXx", episodes=1),
+    "never closed": recording([], trailer=False),
+    "cut off in its first row": recording(ROWS[:1], trailer=False, steps=0)[:-3],
+    "never written": b"",
+}
+
+
+@pytest.mark.parametrize("kind", EMPTY)
+def test_a_folder_may_hold_recordings_with_no_rows(kind, tmp_path):
+    litter = {"a.demo.meta": b"guid: 0", "._b.demo": b"\0\5", ".Trash/c.demo": b"old"}
+    for name, data in (litter | {"a.demo": EMPTY[kind]}).items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    with pytest.raises(InputError, match=r"holds no \.demo file that has any rows"):
+        Demonstrations(str(tmp_path))
+    (tmp_path / "later.demo").mkdir()
+    (tmp_path / "later.demo" / "B.DEMO").write_bytes(WHOLE)
+    assert [len(demo.rows.ids) for demo in Demonstrations(str(tmp_path))._demos] == [8]
+
+
+def test_a_damaged_recording_in_a_folder_is_not_taken_for_an_empty_one(tmp_path):
+    (tmp_path / "a.demo").write_bytes(WHOLE)
+    (tmp_path / "b.demo").write_bytes(recording([DemoRow(), *ROWS], trailer=False, steps=0))
+    with pytest.raises(InputError, match=r"b\.demo: .*first row is damaged"):
+        Demonstrations(str(tmp_path))
+
+
 def test_the_stand_ins_recording_shows_best_play(tmp_path):
     command = [sys.executable, STAND_IN, "--record", tmp_path / "best.demo", "--observe", "png"]
     subprocess.run([*command, "--episodes", "200"], check=True)
@@ -168,8 +201,12 @@ def test_the_command(tmp_path):
         return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
     (path := tmp_path / "test.demo").write_bytes(WHOLE)
-    assert json.loads(run(COMMAND, path, "--json").stdout) == zerojax.inspect_demo(path)
-    assert "8 rows. 3 end an episode, 1 of them at a step limit" in run(COMMAND, path).stdout
+    inspect = partial(CliRunner().invoke, app, catch_exceptions=False)
+    as_json, as_text = (
+        inspect(["unity", "inspect", str(path), *x]).stdout for x in (["--json"], [])
+    )
+    assert json.loads(as_json) == zerojax.inspect_demo(path)
+    assert "8 rows. 3 end an episode, 1 of them at a step limit" in as_text
     absent = run(COMMAND, tmp_path / "absent.demo")
     assert (absent.returncode, absent.stderr.count("\n")) == (2, 1)
     code = "import sys; sys.modules['grpc'] = None; import zerojax.cli.app as app; app.main()"

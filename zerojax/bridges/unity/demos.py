@@ -24,6 +24,10 @@ log = logging.getLogger("zerojax")
 _HEADER_BYTES = 33
 
 
+class EmptyRecordingError(InputError):
+    """A recording is sound, but no agent took a step while it was open."""
+
+
 class Episode(NamedTuple):
     """T actions, and the T + 1 positions around them. Action t was chosen at position t."""
 
@@ -77,6 +81,8 @@ def read_demo(path: str | os.PathLike) -> Demo:
 
 
 def _read(file: io.BytesIO, path: str | os.PathLike) -> Demo:
+    if not file.getvalue():  # Unity was stopped before it wrote anything
+        raise _empty(path)
     header, brain = _preamble(file)
     if header.steps:
         stored = [_row(file, number, header.steps) for number in range(1, header.steps + 1)]
@@ -159,16 +165,33 @@ def _row(file: io.BytesIO, number: int, count: int) -> Message:
 
 def _salvage(file: io.BytesIO, path: str | os.PathLike) -> list[Message]:
     """The whole rows of a recording that was not closed, and so never got its counts."""
-    stored: list[Message] = []
+    if not _has_a_row(file.getvalue()[file.tell() :]):
+        raise _empty(path)
+    stored = [_row(file, 1, 1)]
     with suppress(ProtocolError):
         while len(stored) <= MAX_DEMO_ROWS:
             stored.append(_row(file, len(stored) + 1, 0))
-    if not stored:
-        raise ProtocolError("it holds no rows. Record again, and let the agent take some steps")
     if len(stored) > MAX_DEMO_ROWS:
         raise ProtocolError(f"its rows are over the limit of {MAX_DEMO_ROWS:,}")
     log.warning(f"The recording {path} was not closed. Using its {len(stored):,} whole rows.")
     return stored
+
+
+def _has_a_row(rest: bytes) -> bool:
+    """Whether this is more than a closed file's copy of its header, or a row that is cut off."""
+    try:
+        _block(io.BytesIO(rest), DemoRow)
+    except EOFError:
+        return False
+    except DecodeError:
+        pass
+    return len(rest) > _HEADER_BYTES
+
+
+def _empty(path: str | os.PathLike) -> EmptyRecordingError:
+    return EmptyRecordingError(
+        f"Cannot use {path}: it holds no rows. Record again, and let the agent take some steps."
+    )
 
 
 def _actions(stored: list[Message], behavior: Behavior) -> tuple[np.ndarray, np.ndarray]:
