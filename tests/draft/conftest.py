@@ -1,7 +1,21 @@
+from functools import cache
+
 import pytest
 
 import zerojax
 from tests.draft.made_up import export, league, small
+from tests.helpers import shared
+from zerojax.draft import dataset
+from zerojax.draft.loading import load_matches
+
+_read_once = cache(load_matches)
+
+
+@pytest.fixture
+def real_path(file, monkeypatch):
+    """Of the real `file` that a test names. As a `data.path`, it is read once for all tests."""
+    monkeypatch.setattr(dataset, "load_matches", _read_once)
+    return str(shared(f"draft/{file}"))
 
 
 @pytest.fixture(scope="session")

@@ -11,8 +11,9 @@ from datetime import datetime, timedelta
 import pytest
 
 import zerojax
-from tests.helpers import COMMAND, shared
+from tests.helpers import COMMAND
 from zerojax.draft import oracle
+from zerojax.draft.dataset import matches_at
 from zerojax.draft.loading import load_matches
 
 POSITIONS = ["top", "jng", "mid", "bot", "sup"]
@@ -110,6 +111,7 @@ def test_a_fearless_series_locks_its_picks_even_those_of_a_dropped_game(tmp_path
         {"delimiter": ";", "encoding": "cp1252"},
         {"delimiter": "\t", "encoding": "utf-8-sig"},
         {"edit": lambda row: {key.replace("P", " P").title(): x for key, x in row.items()}},
+        {"edit": lambda row: row | {"notes, misc": 'a "remake",\nsee, later', "player": 'a"b'}},
         {"edit": lambda row: row | {key: float(row[key]) for key in ("game", "result")}},
         {"edit": lambda row: row | {"date": f"{row['date']:%m/%d/%Y %I:%M %p}"}},
         {"edit": lambda row: row | {"date": f"{row['date']:%d/%m/%y %H:%M}"}},
@@ -135,6 +137,57 @@ def test_of_a_game_in_two_files_the_usable_copy_counts(tmp_path):
     report = zerojax.validate_drafts(old, export(tmp_path / "new.csv", game("1"), game("2")))
     assert (report["games"], report["usable"]) == (4, 2)
     assert report["dropped"][1]["reason"] == f"it is also in {old}"
+
+
+def test_a_folder_stands_for_its_exports_and_a_game_in_two_counts_once(tmp_path):
+    first, second, third = game("1"), game("2", 2, 1, "b"), game("3", 1, 500)
+    clean = load_matches(export(tmp_path / "clean.csv", first, second, third)).usable
+    (folder := tmp_path / "a, [b]" / "2026").mkdir(parents=True)
+    export(folder.parent / "OLD.CSV", first, second)
+    newer = export(folder / "new.Csv.GZ", second, third)
+    header = newer.read_bytes().splitlines()[0]
+    newer.write_bytes(gzip.compress(newer.read_bytes()))
+    (folder / "next season.csv").write_bytes(header)
+    for name in (".DS_Store", "._OLD.CSV", "README.md", "Thumbs.db", "__MACOSX/a.csv", ".x/a.csv"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(b"\0\5\26\7")
+    usable, dropped = matches_at(str(folder.parent))
+    assert usable == clean
+    assert len(usable[1].locked) == 10
+    assert [(x.id, x.fault) for x in dropped] == [("2", f"it is also in {newer}")]
+    assert load_matches(folder.parent, newer) == (usable, dropped)
+
+    (folder / "broken.csv").write_bytes(b"<html>")
+    with pytest.raises(zerojax.InputError, match=r"broken\.csv has no header"):
+        load_matches(folder)
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(zerojax.InputError, match="empty holds no match file"):
+        load_matches(tmp_path / "empty")
+
+
+@pytest.mark.parametrize(
+    ("games", "quotes"),
+    [
+        (3, [(5, ",xb0", ',"xb0')]),
+        (3, [(37, ",xr0", ',"xr0')]),  # the last line
+        (200, [(5, ",xb0", ',"xb0')]),  # more follows than a cell may hold
+        (3, [(5, ",xb0", ',"xb0'), (29, ",xb0", ',xb0"')]),  # valid CSV, without two games
+        (3, [(5, ",Équipe", ',"Équipe'), (6, " Blue,", ' Blue",')]),
+        (3, [(12, ",xb0", ',"xb0'), (12, ",xb2", ',xb2"')]),
+        (3, [(12, ",xb0", ',xb0"')]),
+        (3, [(2, ",L,", ',L",')]),
+        (3, [(1, "gameid", '"gameid')]),
+        (3, [(1, "pick1", '"pick1')]),
+    ],
+)
+def test_a_stray_quote_is_refused_with_its_file_and_line(games, quotes, tmp_path):
+    file = export(tmp_path / "a.csv", *(game(str(n)) for n in range(games)))
+    lines = file.read_text("utf-8").splitlines(keepends=True)
+    for line, old, new in quotes:
+        lines[line - 1] = lines[line - 1].replace(old, new, 1)
+    file.write_text("".join(lines), "utf-8")
+    with pytest.raises(zerojax.InputError, match=rf"a\.csv, line {quotes[0][0]}: a quotation"):
+        load_matches(file)
 
 
 def test_a_file_that_cannot_be_read_says_why(tmp_path, monkeypatch):
@@ -184,8 +237,8 @@ def test_swainbots_games_go_by_patch_and_week(tmp_path):
         ("swainbot/competitiveMatchData.db", 2334, 2334, 0.514),
     ],
 )
-def test_real_files_give_their_published_counts(file, games, usable, blue_wins):
-    matches, dropped = load_matches(shared(f"draft/{file}"))
+def test_real_files_give_their_published_counts(real_path, games, usable, blue_wins):
+    matches, dropped = matches_at(real_path)
     assert (len(matches) + len(dropped), len(matches)) == (games, usable)
     latest = matches[int(0.8 * usable) :]
     assert round(sum(match.winner == 0 for match in latest) / len(latest), 3) == blue_wins

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from zerojax.config.schema import DataConfig
 from zerojax.draft.league import made_up_league
 from zerojax.draft.loading import Matches, load_matches
+from zerojax.draft.made_up import MADE_UP_PATH
 from zerojax.draft.matches import Match, name_key
 from zerojax.envs.draft.rules import NOBODY, STEPS, Board
 from zerojax.errors import InputError
@@ -27,10 +27,12 @@ class Split(NamedTuple):
 
 def matches_at(path: str | None) -> Matches:
     """Those of a `data.path`."""
-    if path is None:
+    if path == MADE_UP_PATH:
         return Matches(list(made_up_league()), [])
-    names = [path] if os.path.exists(path) else path.strip("[]").split(",")
-    return load_matches(*(Path(name.strip(" '\"")).expanduser() for name in names if name.strip()))
+    if path and os.path.exists(os.path.expanduser(path)):  # its name may hold a comma
+        return load_matches(path)
+    names = (name.strip(" '\"") for name in (path or "").strip("[]").split(","))
+    return load_matches(*filter(None, names))
 
 
 def split(matches: list[Match], config: DataConfig) -> Split:

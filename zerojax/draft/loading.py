@@ -6,9 +6,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from zerojax.draft import oracle, swainbot
+from zerojax.draft.files import match_files
+from zerojax.draft.made_up import MADE_UP_PATH
 from zerojax.draft.matches import Match, Record, broken_rule, in_order, name_key
 from zerojax.draft.series import fearless_locks
 from zerojax.errors import InputError
+
+ASK_FOR_MATCHES = (
+    "Drafts need recorded matches: set data.path to a file or a folder of exports from "
+    "https://oracleselixir.com/tools/downloads. To try the commands on invented matches, set "
+    f"data.path={MADE_UP_PATH}."
+)
 
 
 class Matches(NamedTuple):
@@ -17,9 +25,13 @@ class Matches(NamedTuple):
 
 
 def load_matches(*files: str | os.PathLike[str]) -> Matches:
-    """Of a game that is in several files, the first usable copy counts."""
+    """From files and folders. Of a game that is in several files, the first usable copy counts."""
+    if not files:
+        raise InputError(ASK_FOR_MATCHES)
     spellings: dict[str, str] = {}
-    records = [_respelt(record, spellings) for file in files for record in _read(Path(file))]
+    records = [_respelt(x, spellings) for file in match_files(files) for x in _read(file)]
+    if not records:
+        raise InputError(f"{', '.join(map(str, files))} holds no games.")
     for record in records:
         record.fault = record.fault or broken_rule(in_order(record))
 
@@ -38,7 +50,7 @@ def load_matches(*files: str | os.PathLike[str]) -> Matches:
 
 
 def validate_drafts(*files: str | os.PathLike[str]) -> dict[str, Any]:
-    """Replays every match in Oracle's Elixir exports or swainBot's database."""
+    """Replays every match in Oracle's Elixir exports or swainBot's database, or their folders."""
     usable, dropped = load_matches(*files)
     moves = [move for match in usable for move in match.moves]
     dates = [match.date.date().isoformat() for match in usable if match.date]
@@ -62,14 +74,10 @@ def _read(path: Path) -> list[Record]:
         with path.open("rb") as file:
             start = file.read(16)
         if start.startswith(b"SQLite"):
-            records = swainbot.read_database(path)
-        else:
-            records = oracle.read_export(path, zipped=start.startswith(b"\x1f\x8b"))
+            return swainbot.read_database(path)
+        return oracle.read_export(path, zipped=start.startswith(b"\x1f\x8b"))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    if not records:
-        raise InputError(f"{path} holds no games.")
-    return records
 
 
 def _respelt(record: Record, spellings: dict[str, str]) -> Record:

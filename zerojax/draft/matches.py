@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from zerojax.envs.draft.rules import BAN, ORDER, SIDES, SLOTS, Status
@@ -54,6 +55,7 @@ class Match(NamedTuple):
     locked: frozenset[str]
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """What is left of a champion's name without case and punctuation."""
     return re.sub(r"[\W_]", "", name.casefold())

@@ -1,6 +1,5 @@
 """Reads Oracle's Elixir exports: twelve rows a game, for ten players and two teams."""
 
-import csv
 import gzip
 import re
 import zlib
@@ -13,9 +12,9 @@ from typing import TextIO
 
 from zerojax.draft.dates import read_dates
 from zerojax.draft.matches import ROLES, Record, Team, UnusableError, name_key
+from zerojax.draft.rows import Row, read_rows
 from zerojax.envs.draft.rules import SIDES
 from zerojax.errors import InputError
-from zerojax.tables import column_names, find_header
 
 MAX_CHARACTERS = 2**29  # a year's export has under 100 million
 _LONGEST_LINE = 2**16
@@ -25,8 +24,6 @@ _BANS, _PICKS = ([f"{kind}{n}" for n in range(1, 6)] for kind in ("ban", "pick")
 _NEEDED = ["gameid", "date", "side", "position", "champion", "result", *_BANS]
 _OPTIONAL = ["league", "game", "teamname", "firstpick", *_PICKS]
 
-Row = dict[str, str]
-
 
 def read_export(path: Path, *, zipped: bool) -> list[Record]:
     # Only the teams' names have accents, and they are only compared: any encoding will do.
@@ -35,7 +32,7 @@ def read_export(path: Path, *, zipped: bool) -> list[Record]:
             path, "rt", encoding="utf-8-sig", errors="replace"
         ) as file:
             games = _games(path, _lines(path, file))
-    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is damaged or cut off: {error}.") from error
     dates = read_dates(str(path), (rows[0]["date"] for rows in games.values()))
     return [_record(name, path, rows, dates[rows[0]["date"]]) for name, rows in games.items()]
@@ -55,26 +52,9 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 
 def _games(path: Path, lines: Iterator[str]) -> dict[str, list[Row]]:
     """Each game's rows, which need not be next to each other."""
-    header = find_header(lines, "gameid")
-    if header is None:
-        raise InputError(
-            f"{path} has no header with a `gameid` column. Give an Oracle's Elixir export, "
-            "as CSV in UTF-8, or swainBot's SQLite database."
-        )
-    if missing := [name for name in _NEEDED if name not in header.names]:
-        raise InputError(f"{path}, line {header.line}: the header lacks {', '.join(missing)}.")
-    if twice := [name for name in _NEEDED + _OPTIONAL if header.names.count(name) > 1]:
-        raise InputError(f"{path}, line {header.line}: the header has {twice[0]} twice.")
-
-    games, names = defaultdict(list), header.names
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
-    for cells in reader:
-        whole = dict(zip(names, cells, strict=False))
-        row = {name: " ".join(whole.get(name, "").split()) for name in _NEEDED + _OPTIONAL}
-        if column_names([row["gameid"]]) == ["gameid"]:
-            names = column_names(cells)  # another export, joined on
-        elif any(row.values()):
-            games[row["gameid"] or f"line {header.line + reader.line_num}"].append(row)
+    games = defaultdict(list)
+    for line, row in read_rows(path, lines, _NEEDED, _OPTIONAL):
+        games[row["gameid"] or f"line {line}"].append(row)
     # A lone row of no side is a total or a note.
     return {x: rows for x, rows in games.items() if rows[1:] or rows[0]["side"].lower() in SIDES}
 
