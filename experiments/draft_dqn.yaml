@@ -10,8 +10,7 @@ published: >
   methods on fixed data. swainBot dampens before it trains on a new patch, and gives no comparison.
 setting: >
   One network of the preset `draft`, with no bonus for habits. As in swainBot, the learner proposes
-  moves, which are penalised. Dampening takes the fourth epoch of twelve. Without data.path the matches
-  are made up, and say nothing about real ones.
+  moves, which are penalised. Dampening takes the fourth epoch of twelve.
 
 base: draft
 config:
@@ -33,11 +32,11 @@ confirm:
 
 scales:
   smoke:
+    config: {data.path: made-up}
     only: [double, conservative]
   paper:
     setting: >
-      swainBot's network, schedule and 45 epochs, of which dampening takes the eleventh. Without
-      data.path the matches are made up, and say nothing about real ones.
+      swainBot's network, schedule and 45 epochs, of which dampening takes the eleventh.
     base: draft_swainbot
     config: {dqn.propose_after: 2000, run.iterations: 45}
     variants:

@@ -1,11 +1,14 @@
 import csv
+import gc
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 import jax
 import numpy as np
+from typer.testing import CliRunner
 
 import zerojax
+from zerojax.cli.app import app
 from zerojax.draft.dataset import encode
 from zerojax.draft.league import made_up_league
 from zerojax.envs.draft.env import MADE_UP
@@ -22,6 +25,7 @@ SMALL = (
     "run.iterations=4",
     "run.checkpoint_every=2",
     "run.devices=2",
+    "eval.games=64",
 )
 _POSITIONS = {1: "bot", 2: "mid", 3: "top", 4: "jng", 5: "sup"}
 
@@ -32,7 +36,7 @@ def small(path, *overrides, preset="draft"):
 
 def one(match):
     """As arrays, with no leading axis."""
-    return jax.tree.map(lambda x: jax.numpy.asarray(x[0]), encode([match], MADE_UP))
+    return jax.tree.map(lambda x: jax.device_put(x[0]), encode([match], MADE_UP))
 
 
 def typed(match):
@@ -69,6 +73,14 @@ def export(path, matches):
         writer.writeheader()
         writer.writerows(rows)
     return path
+
+
+def command(*arguments):
+    """What `zerojax` prints for these, in this process."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    gc.enable()  # `draft suggest` turns it off
+    assert done.exit_code == 0, done.output
+    return done.stdout
 
 
 def constant(trained):

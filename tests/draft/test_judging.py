@@ -1,12 +1,10 @@
 import json
-import subprocess
 
 import numpy as np
 import pytest
 
 import zerojax
-from tests.draft.made_up import constant, export, league, renamed, typed
-from tests.helpers import COMMAND, shared
+from tests.draft.made_up import command, constant, export, league, renamed, typed
 from zerojax.draft.ranking import mark
 from zerojax.driver.draft_course import DraftCourse
 from zerojax.runs.agent_files import Spent, TrainedAgent
@@ -21,10 +19,9 @@ MATCHES = league()
         ("swainbot/competitiveMatchData.db", 467, 0.305, 0.514),
     ],
 )
-def test_the_baselines_are_those_that_were_counted_elsewhere(file, games, counting, blue):
-    path = shared(f"draft/{file}")
-    tiny = ("network.channels=4", "network.blocks=0", "replay.capacity=2048")
-    course = DraftCourse(zerojax.load_config("draft", f"data.path={path}", *tiny))
+def test_the_baselines_are_those_that_were_counted_elsewhere(real_path, games, counting, blue):
+    tiny = ("network.channels=4", "network.blocks=0", "dqn.ensemble=1", "replay.capacity=2048")
+    course = DraftCourse(zerojax.load_config("draft", f"data.path={real_path}", *tiny))
     weights = course.shapes.learner.variables
     report = zerojax.evaluate_drafts(
         constant(TrainedAgent(course.agent, weights, Spent(), course.notes))
@@ -149,20 +146,26 @@ def test_a_draft_against_the_user(drafter, monkeypatch, capsys):
     assert lead < 0
 
 
-@pytest.mark.parametrize("command", ["evaluate", "rate", "diagnose", "selfplay"])
-def test_commands_that_need_a_winner_say_so(draft_run, command, tmp_path):
-    out = {} if command in ("evaluate", "rate") else {"out": tmp_path / "out"}
+@pytest.mark.parametrize("name", ["evaluate", "rate", "diagnose", "selfplay"])
+def test_commands_that_need_a_winner_say_so(draft_run, name, tmp_path):
+    out = {} if name in ("evaluate", "rate") else {"out": tmp_path / "out"}
     with pytest.raises(zerojax.InputError, match="zerojax draft eval"):
-        getattr(zerojax, command)(draft_run, **out)
+        getattr(zerojax, name)(draft_run, **out)
 
 
 def test_the_commands(games, draft_run, tmp_path):
-    def run(*arguments):
-        command = [*COMMAND, "draft", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
-
-    said = run("eval", draft_run, games, "--per-move", "--plots", tmp_path)
+    said = command("draft", "eval", draft_run, games, "--per-move", "--plots", tmp_path)
     assert "20 games, without 80 that were trained on" in said
+    assert "made-up matches" not in said
     assert {x.name for x in tmp_path.iterdir()} == {"learning.png", "q_values.png"}
-    found = json.loads(run("suggest", draft_run, "--moves", "Top1", "--first", "red", "--json"))
-    assert (found["side"], len(found["suggestions"])) == ("blue", 5)
+    options = ("--moves", "Top1", "--first", "red", "--json")
+    found = json.loads(command("draft", "suggest", draft_run, *options))
+    assert (found["side"], len(found["suggestions"]), found["made_up"]) == ("blue", 5, False)
+
+
+def test_plots_replace_only_earlier_plots(drafter, tmp_path):
+    (tmp_path / "q_values.png").write_text("mine")
+    for _ in range(2):
+        zerojax.evaluate_drafts(drafter, plots=tmp_path)
+    assert {x.name for x in tmp_path.iterdir()} == {"q_values.png", "q_values.kept-1.png"}
+    assert (tmp_path / "q_values.kept-1.png").read_text() == "mine"

@@ -1,6 +1,7 @@
 """swainBot's mechanisms, one by one."""
 
-from functools import partial
+from dataclasses import astuple
+from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +15,7 @@ from zerojax.agents.registry import make_agent
 from zerojax.config.schema import DataConfig, DQNConfig
 from zerojax.draft import dataset
 from zerojax.envs.draft import rules
+from zerojax.envs.draft.env import MADE_UP
 from zerojax.networks import QNetwork
 from zerojax.training import epoch, parallel, submissions
 
@@ -42,7 +44,7 @@ def table(values):
 
 
 def at(step, match=MATCHES[1]):
-    return jax.tree.map(lambda x: x[None], one(match).board._replace(step=jnp.int32(step)))
+    return dataset.encode([match], MADE_UP).board._replace(step=np.int32([step]))
 
 
 @jax.jit
@@ -121,13 +123,20 @@ def test_habits_lift_recent_moves_at_their_step_and_reach_no_target():
     assert jax.jit(agent.next_value)(weights, weights, at(0), blue, jnp.zeros(1)) == 0
 
 
-def proposals(config, q, epsilon):
-    record = jax.tree.map(lambda x: x[0], experiences(one(MATCHES[0]))[0])
-    values = {int(record.action) if a == "recorded" else a: x for a, x in q.items()}
-    propose = partial(
-        submissions.propose, config, record, table(values)["params"]["values"][0], epsilon
+@cache
+def proposing(fields):
+    return jax.jit(
+        jax.vmap(partial(submissions.propose, DQNConfig(*fields)), (None, None, None, 0))
     )
-    steps, status, kept = jax.device_get(jax.jit(jax.vmap(propose))(KEYS))
+
+
+def proposals(config, q, epsilon):
+    record = jax.tree.map(lambda x: x[0], jax.device_get(experiences(one(MATCHES[0]))[0]))
+    values = {int(record.action) if a == "recorded" else a: x for a, x in q.items()}
+    q = table(values)["params"]["values"][0]
+    steps, status, kept = jax.device_get(
+        proposing(astuple(config))(record, q, float(epsilon), KEYS)
+    )
     return list(zip(steps.action[kept], status[kept], steps.reward[kept], strict=True))
 
 
@@ -152,12 +161,12 @@ def test_without_it_illegal_favourites_are_kept_and_a_legal_one_only_if_first():
 
 def test_self_training_keeps_the_first_illegal_move():
     practise = partial(submissions.practise, table_agent("dqn.mask=false"), table({6: 1}), 0.0)
-    steps, found = jax.jit(practise)(KEYS[0])
+    steps, found = jax.device_get(jax.jit(practise)(KEYS[0]))
     assert found.all()
     assert (steps.state.before.step == 1).all()  # it bans its favourite, and then does again
     assert set(zip(steps.action.tolist(), steps.reward.tolist(), strict=True)) == {(6, -10)}
     assert steps.terminated.all()
-    assert rules.status(jax.tree.map(lambda x: x[0], steps.state.before), 6) == 102
+    assert jax.jit(rules.status)(jax.tree.map(lambda x: x[0], steps.state.before), 6) == 102
 
 
 def test_the_rate_halves_down_to_its_floor():

@@ -11,6 +11,14 @@ from tests.helpers import rows, untimed
 from zerojax.driver.draft_course import DraftCourse
 
 
+def stop_at(iteration):
+    def stop(row):
+        if row["iteration"] == iteration:
+            raise KeyboardInterrupt
+
+    return stop
+
+
 def test_it_learns_and_logs_from_before_the_first_epoch(draft_run):
     log = rows(draft_run)
     assert [row["iteration"] for row in log] == [0, 1, 2, 3, 4]
@@ -29,12 +37,8 @@ def test_resume_is_exact_and_the_held_back_games_choose_nothing(draft_run, tmp_p
     others = [renamed(x, x.moves[6].champion, "Newcomer") for x in matches[80:]]
     config = small(export(tmp_path / "games.csv", matches[:80] + others))
 
-    def stop(row):
-        if row["iteration"] == 3:
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
-        zerojax.train(config, tmp_path / "run", on_metrics=stop)
+        zerojax.train(config, tmp_path / "run", on_metrics=stop_at(3))
     resumed = zerojax.train(config, tmp_path / "run")
     assert resumed["params_sha256"] == zerojax.info(draft_run)["params_sha256"]
     assert untimed(rows(tmp_path / "run")) == untimed(rows(draft_run))
@@ -45,9 +49,9 @@ def test_resume_is_exact_and_the_held_back_games_choose_nothing(draft_run, tmp_p
 
 
 def test_the_number_of_devices_changes_nothing(games, draft_run, tmp_path):
-    zerojax.train(small(games, "run.devices=1", "run.iterations=2", "eval.every=0"), tmp_path / "a")
-    zerojax.train(small(games, "run.iterations=2"), tmp_path / "b")
-    alone, shared = (zerojax.load_agent(tmp_path / x).variables for x in "ab")
+    with pytest.raises(KeyboardInterrupt):
+        zerojax.train(small(games, "run.devices=1"), tmp_path, on_metrics=stop_at(2))
+    alone, shared = (zerojax.load_agent(f"{x}@2").variables for x in (tmp_path, draft_run))
     chex.assert_trees_all_close(alone, shared, atol=2e-3)
 
 
@@ -104,6 +108,8 @@ def test_the_early_generation_learns_the_rules_dampens_and_stops(games, tmp_path
         ("env.name=hex", "learns from recorded drafts"),
         ("network.name=resnet", "Unknown draft network"),
         ("data.path=absent", "Cannot read absent"),
+        ("data.path=null", "set data.path to a file .* data.path=made-up"),
+        ("data.path=,", "set data.path to a file"),
         ("dqn.self_training=5", "set dqn.mask=false"),
         ("dqn.patience=2", "data.validation_until=1"),
         ("replay.capacity=32", "Raise it to 80"),

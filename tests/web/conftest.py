@@ -6,8 +6,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import zerojax
-from tests.helpers import require_program, untrained
+from tests.helpers import require_program
+from tests.web.made_up import with_any_weights
 from zerojax.envs.draft.rules import STEPS
+from zerojax.runs.loading import BUNDLED
 from zerojax.web.serving import listening
 
 QUIET = ("quic", "background-networking", "component-update", "sync")
@@ -17,13 +19,21 @@ AGENTS = ("tic_tac_toe", "connect_four", "go", "hex", "othello", "gomoku", "mine
 @contextmanager
 def serving(*agents):
     with listening(agents, 0, "127.0.0.1") as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.port}/"
         server.shutdown()
 
 
 @pytest.fixture(scope="session")
-def site():
+def first_agent(tmp_path_factory):
+    """The bundled one for tic-tac-toe, under a name that must stay text."""
+    path = tmp_path_factory.mktemp("agents") / "<img src=x onerror=boom()>"
+    path.symlink_to(BUNDLED / "tic_tac_toe.agent")
+    return path
+
+
+@pytest.fixture(scope="session")
+def site(first_agent):
     """One server, with `AGENTS` in order."""
     small = ("network.name=mlp", "network.blocks=0", "network.line_length=0", "play.simulations=8")
     go = ("env.size=3", "env.komi=0.5", "play.simulations=8")
@@ -35,18 +45,26 @@ def site():
         zerojax.load_config("gomoku", *small, "env.size=5"),
         zerojax.load_config("tic_tac_toe_muzero", *small, "env.name=tests.toys:TwoInARow"),
     ]
-    drafter = untrained(zerojax.load_config("draft", "network.channels=8"))
+    drafter = with_any_weights(
+        zerojax.load_config("draft", "network.channels=8", "data.path=made-up")
+    )
     drafter.notes["counts"] = np.ones((STEPS, drafter.agent.env.num_actions), np.float32)
-    with serving("tic_tac_toe", *map(untrained, configs), drafter) as address:
+    with serving(first_agent, *map(with_any_weights, configs), drafter) as address:
         yield address
+
+
+@contextmanager
+def chromium():
+    program, flags = require_program("chromium"), [f"--disable-{x}" for x in QUIET]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @pytest.fixture
 def browser():
     """Closed after each test, since Playwright's event loop would be in the way of Orbax's."""
-    program, flags = require_program("chromium"), [f"--disable-{x}" for x in QUIET]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -3,9 +3,16 @@
 import pytest
 from sgfmill import sgf
 
-from tests.web.conftest import AGENTS, serving
+from tests.web.conftest import AGENTS, chromium
 
 MOVES = '#board .target[aria-disabled="false"], #board button'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One for all these tests, none of which trains. Each has its own context in it."""
+    with chromium() as browser:
+        yield browser
 
 
 def settled(page):
@@ -85,6 +92,7 @@ def test_go_by_keyboard_on_a_phone_with_ownership_and_a_record(page, site):
 
 def test_a_draft_by_typing_and_by_taking_suggestions(page, site):
     assert choose(page, site, "draft") == "Move 1: blue bans."
+    assert "made-up matches" in page.inner_text("#draft")
     name = page.locator("#suggestions button span").first.inner_text()
     for expected in ("Move 2: red bans.", name):
         page.fill("#champion", name.upper())
@@ -99,11 +107,9 @@ def test_a_draft_by_typing_and_by_taking_suggestions(page, site):
     assert click(page, "#draft-undo") == "Move 20: red picks."
 
 
-def test_an_agents_name_stays_text(page, tiny_run, tmp_path):
-    run = tmp_path / "<img src=x onerror=boom()>"
-    run.symlink_to(tiny_run)
-    with serving(run) as site:
-        page.goto(site)
-        assert settled(page) == "Your move."
-    assert page.input_value("#agent") == str(run)
+def test_an_agents_name_stays_text_and_a_lost_server_is_reported(page, site, first_agent):
+    page.goto(site)
+    assert settled(page) == "Your move."
+    assert page.input_value("#agent") == str(first_agent)
+    page.route("**/api/**", lambda route: route.abort("connectionrefused"))
     assert "does not answer" in click(page, MOVES)

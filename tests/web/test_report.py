@@ -22,6 +22,8 @@ def test_runs_are_overlaid_and_their_text_stays_text(page, tiny_run, tmp_path):
 
     page.goto((tmp_path / "report.html").as_uri())
     assert f"</script>{MARKUP}" in page.inner_text("#differences")
+    assert not result["made_up"]
+    assert "made-up" not in page.inner_text("body")
     assert str(other) in page.inner_text("#runs")
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     assert page.get_by_alt_text("entropy against frames").is_visible()

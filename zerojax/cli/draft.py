@@ -1,17 +1,18 @@
 """`draft validate`, `eval`, `suggest` and `score`."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import typer
 
 import zerojax
 from zerojax.cli.common import Agent, AsJson, Simulations, report
+from zerojax.draft.made_up import MADE_UP_NOTICE
 
 app = typer.Typer(help="League of Legends drafts.", no_args_is_help=True, rich_markup_mode=None)
 
-_FILES = "Oracle's Elixir exports, or swainBot's database."
+_FILES = "Oracle's Elixir exports, swainBot's database, or folders of them."
 Moves = Annotated[
     str,
     typer.Option(
@@ -57,7 +58,7 @@ def evaluate(
 ) -> None:
     """Score an agent on the games that it was not trained on, beside the baselines."""
     result = zerojax.evaluate_drafts(agent, *files or (), per_move=per_move, plots=plots, game=game)
-    report(result, as_json, _evaluation(result))
+    _report(result, as_json, _evaluation(result))
 
 
 @app.command()
@@ -81,7 +82,7 @@ def suggest(
     for x in result["suggestions"]:
         searched = "  {visits:5} visits, gain {gain:+.2f}" if x.get("visits") else ""
         lines.append(("  {champion:15} {role:9}Q {q:6.2f}" + searched).format(**x))
-    report(result, as_json, lines)
+    _report(result, as_json, lines)
 
 
 @app.command()
@@ -91,7 +92,11 @@ def score(
     """Rate a finished draft by each side's sum of Q-values."""
     result = zerojax.score_draft(agent, moves, locked=locked, first=first)
     total = "Match scores: blue {blue:.2f}, red {red:.2f}. They are no chances of winning."
-    report(result, as_json, [*map(_move, result["moves"]), total.format(**result["scores"])])
+    _report(result, as_json, [*map(_move, result["moves"]), total.format(**result["scores"])])
+
+
+def _report(result: dict[str, Any], as_json: bool, lines: Iterable[str]) -> None:
+    report(result, as_json, [*lines, MADE_UP_NOTICE] if result["made_up"] else lines)
 
 
 def _evaluation(result: dict[str, Any]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from zerojax.agents.base import Variables
 from zerojax.agents.dqn import DQN
 from zerojax.draft.agents import draft_agent, load_draft_agent
 from zerojax.draft.dataset import encode
+from zerojax.draft.made_up import is_made_up
 from zerojax.draft.ranking import listed_moves, mark
 from zerojax.draft.typed import Names, read_draft
 from zerojax.envs.draft.rules import IS_PICK, MOVER, SIDES, SLOTS, STEPS, Board
@@ -46,6 +47,7 @@ def suggest_draft(
     actions = np.flatnonzero(legal).tolist()
     actions.sort(key=lambda a: (-found["visits"][a] if simulations else 0, -found["q"][a]))
     return {
+        "made_up": is_made_up(dqn.config),
         "move": step + 1,
         "side": SIDES[MOVER[step] ^ int(red_first[0])],
         "kind": "pick" if IS_PICK[step] else "ban",
@@ -69,6 +71,7 @@ def score_draft(
     marks = mark(trained, [draft])
     blue, red = marks.match_scores()[0].tolist()
     return {
+        "made_up": is_made_up(trained.agent.config),
         "scores": {"blue": blue, "red": red},
         "higher": SIDES[red > blue],
         "moves": listed_moves(draft, marks, 0),

@@ -1,23 +1,21 @@
 """`evaluate_drafts`: an agent on games that it has not seen, beside the baselines."""
 
-import logging
 import os
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from zerojax.draft import dataset, league
+from zerojax.draft import dataset
 from zerojax.draft.agents import load_draft_agent
 from zerojax.draft.loading import load_matches
+from zerojax.draft.made_up import is_made_up
 from zerojax.draft.matches import Match
 from zerojax.draft.ranking import UNRANKED, Marks, listed_moves, mark, mean_and_error
 from zerojax.envs.draft.rules import MOVER, PHASES, STEPS
 from zerojax.errors import InputError
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.loading import AgentSource
-
-log = logging.getLogger("zerojax")
 
 # swainBot's limits for a team's ten moves, at the steps of either team.
 _LENIENT = np.array([10, 10, 10, 9, 8, 7, 6, 6, 6, 5])[
@@ -37,10 +35,8 @@ def evaluate_drafts(
     `plots` is a folder for pictures, of which one follows `game`, by default the latest.
     """
     trained = load_draft_agent(agent)
-    path = trained.agent.config.data.path
-    if not files and path is None:
-        log.warning(league.NOTICE)
-    usable, dropped = load_matches(*files) if files else dataset.matches_at(path)
+    config = trained.agent.config
+    usable, dropped = load_matches(*files) if files else dataset.matches_at(config.data.path)
     matches = unseen(trained, usable)
     ids = [match.id for match in matches]
     if game is not None and (plots is None or game not in ids):
@@ -49,6 +45,7 @@ def evaluate_drafts(
     marks = mark(trained, matches)
     by_step = np.arange(STEPS)
     report: dict[str, Any] = {
+        "made_up": is_made_up(config),
         "games": len(matches),
         "trained_on": len(usable) - len(matches),
         "dropped": len(dropped),
@@ -80,7 +77,8 @@ def evaluate_drafts(
         from zerojax.draft.plots import save_plots  # Matplotlib takes a second to import
 
         row = ids.index(game or ids[-1])
-        report["plots"] = save_plots(plots, agent, matches[row], Marks(*(x[row] for x in marks)))
+        own = Marks(*(x[row] for x in marks))
+        report["plots"] = save_plots(plots, agent, matches[row], own, made_up=report["made_up"])
     return report
 
 

@@ -1,4 +1,4 @@
-"""A made-up league, to try the agent on when there is no real data."""
+"""A made-up league, which `data.path=made-up` names, to try the commands on."""
 
 from functools import cache
 
@@ -7,11 +7,6 @@ import numpy as np
 from zerojax.draft.matches import Match, Move
 from zerojax.envs.draft.env import MADE_UP
 from zerojax.envs.draft.rules import BAN, IS_PICK, MOVER, SLOTS
-
-NOTICE = (
-    "With no data.path, the matches are a made-up league. Real ones are at "
-    "https://oracleselixir.com/tools/downloads."
-)
 
 _SERIES, _GAMES_IN_A_SERIES = 500, 2
 _ROLE = np.repeat(np.arange(BAN + 1, len(SLOTS)), len(MADE_UP) // (len(SLOTS) - 1))

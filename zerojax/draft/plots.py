@@ -1,5 +1,7 @@
 """Pictures of a draft agent's learning, and of its Q-values through one match."""
 
+import itertools
+import logging
 import os
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from zerojax.draft.made_up import MADE_UP_NOTICE
 from zerojax.draft.matches import Match
 from zerojax.draft.ranking import UNRANKED, Marks
 from zerojax.envs.draft.rules import SIDES, SLOTS, STEPS
@@ -16,11 +19,14 @@ from zerojax.runs.loading import AgentSource, is_run
 from zerojax.runs.metrics import Row, read_metrics
 from zerojax.runs.places import place
 
+log = logging.getLogger("zerojax")
+
+_MAKER = "zerojax draft eval"  # in the metadata of each picture
 _CURVES = {"loss": "loss", "top5": "top-5 accuracy", "winner_accuracy": "winner accuracy"}
 
 
 def save_plots(
-    folder: str | os.PathLike[str], source: AgentSource, match: Match, marks: Marks
+    folder: str | os.PathLike[str], source: AgentSource, match: Match, marks: Marks, made_up: bool
 ) -> list[str]:
     """Only a run folder has the metrics for the learning curves."""
     figures = {"q_values.png": _q_values(match, marks)}
@@ -29,13 +35,24 @@ def save_plots(
         rows = read_metrics(place(run)) if run and is_run(run) else []
         if measured := [row for row in rows if "training_loss" in row]:
             figures["learning.png"] = _learning(measured)
+    folder = Path(folder).expanduser()
     try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         for name, figure in figures.items():
-            figure.savefig(Path(folder, name), dpi=110)
+            if made_up:
+                figure.suptitle(MADE_UP_NOTICE, weight="bold")
+            _set_aside_if_foreign(folder / name)
+            figure.savefig(folder / name, dpi=110, metadata={"Software": _MAKER})
     except OSError as error:
         raise InputError(f"Cannot write pictures in {folder}: {error.strerror}.") from error
-    return [str(Path(folder, name)) for name in figures]
+    return [str(folder / name) for name in figures]
+
+
+def _set_aside_if_foreign(path: Path) -> None:
+    if path.is_file() and _MAKER.encode() not in path.read_bytes():
+        names = (path.with_stem(f"{path.stem}.kept-{n}") for n in itertools.count(1))
+        kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+        log.warning(f"{path} is not known to be from `draft eval`, so it is kept as {kept.name}.")
 
 
 def _learning(rows: list[Row]) -> Figure:

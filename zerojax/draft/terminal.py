@@ -5,6 +5,7 @@ import jax
 from zerojax.draft.advice import score_draft, suggest_draft
 from zerojax.draft.agents import draft_agent
 from zerojax.draft.dataset import encode
+from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft.typed import read_draft
 from zerojax.envs.draft.rules import IS_PICK, MOVER, SIDES, STEPS
 from zerojax.errors import InputError
@@ -14,6 +15,8 @@ from zerojax.runs.agent_files import TrainedAgent
 def play_draft(trained: TrainedAgent, second: bool, simulations: int | None) -> float | None:
     """Returns by how much your match score leads the agent's, or None if you quit."""
     moves: list[str] = []
+    if is_made_up(trained.agent.config):
+        print(MADE_UP_NOTICE)
     print(f"You are {SIDES[second]}. Type a champion, as Azir or Azir:mid, or hint, or quit.")
     for step in range(STEPS):
         verb = "pick" if IS_PICK[step] else "ban"

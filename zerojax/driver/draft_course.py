@@ -17,9 +17,10 @@ from zerojax.agents.base import Variables
 from zerojax.agents.dqn import DQN
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
-from zerojax.draft import dataset, league
+from zerojax.draft import dataset
 from zerojax.draft.agents import draft_agent, load_draft_agent
 from zerojax.draft.counting import count_actions
+from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft.ranking import mark, mean_and_error
 from zerojax.driver.course import Course
 from zerojax.errors import InputError
@@ -45,7 +46,7 @@ class DraftCourse(Course):
         if jax.process_count() > 1:
             raise InputError("A draft agent trains on one host. Leave out distributed.*.")
         draft_agent(make_agent(config))  # before the wait for the matches
-        self._older = load_draft_agent(config.run.init_from) if config.run.init_from else None
+        self._older = _starting_agent(config)
         usable, dropped = dataset.matches_at(config.data.path)
         self._split = split = dataset.split(usable, config.data)
         known = split.training + split.validation
@@ -56,6 +57,8 @@ class DraftCourse(Course):
         env = replace(config.env, options=config.env.options | {"champions": champions})
         data = replace(config.data, sha256=digest.hexdigest())
         self.agent = draft_agent(make_agent(replace(config, env=env, data=data)))
+        if self._older:
+            _check_alike(self._older, self.agent.config)
         seen = dataset.fingerprints(known)
         self.notes = {
             "games": np.union1d(seen, self._older.notes["games"] if self._older else seen),
@@ -75,7 +78,7 @@ class DraftCourse(Course):
         state = jax.device_get(epoch.fresh_state(self.agent, self.agent.config.seed))
         if self._older is None:
             return state
-        weights = _grown(self._older, self.agent, state.learner.variables)
+        weights = _grown(self._older, state.learner.variables)
         target = None if state.learner.target is None else weights
         return state._replace(learner=state.learner._replace(variables=weights, target=target))
 
@@ -161,19 +164,33 @@ def _pmapped_epoch(agent: DQN, length: int, devices: tuple[Any, ...]) -> Any:
     return parallel.pmap(partial(epoch.epoch, agent, length), devices, donate=True)
 
 
-def _grown(older: TrainedAgent, agent: DQN, fresh: Variables) -> Variables:
-    """The older agent's weights, with fresh ones after them for the champions that it lacked."""
+def _starting_agent(config: Config) -> TrainedAgent | None:
+    if not config.run.init_from:
+        return None
+    older = load_draft_agent(config.run.init_from)
+    if is_made_up(older.agent.config) and not is_made_up(config):
+        raise InputError(
+            f"run.init_from={config.run.init_from} learned from made-up matches, whose champions "
+            "it would go on suggesting. Leave it out."
+        )
+    return older
 
+
+def _check_alike(older: TrainedAgent, config: Config) -> None:
     def shapes(variables: Variables) -> dict[str, tuple[int, ...]]:
         return {name: x.shape for name, x in by_name(variables).items()}
 
-    config, names = agent.config, list(draft_agent(older.agent).env.champions)
+    names = list(draft_agent(older.agent).env.champions)
     env = replace(config.env, options=config.env.options | {"champions": names})
     alike = jax.eval_shape(make_agent(replace(config, env=env)).init, jax.random.key(0))
     if shapes(alike) != shapes(older.variables):
         raise InputError(
             f"Cannot start from run.init_from={config.run.init_from}: its network or view differs."
         )
+
+
+def _grown(older: TrainedAgent, fresh: Variables) -> Variables:
+    """The older agent's weights, with fresh ones after them for the champions that it lacked."""
 
     def grow(old: np.ndarray, new: np.ndarray) -> np.ndarray:
         new = new.copy()
@@ -184,8 +201,8 @@ def _grown(older: TrainedAgent, agent: DQN, fresh: Variables) -> Variables:
 
 
 def _announce(config: Config, split: dataset.Split, dropped: int) -> None:
-    if config.data.path is None:
-        log.warning(league.NOTICE)
+    if is_made_up(config):
+        log.warning(MADE_UP_NOTICE)
     lost = f" {dropped:,} are dropped: `zerojax draft validate` says why." if dropped else ""
     log.info(
         "{:,} games for training, then {:,} for validation, then {:,} held back.".format(

@@ -14,6 +14,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 from PIL import Image
 
 from zerojax.studies.design import MEASURES, Study, Variant
+from zerojax.studies.summary import verdict_in_words
 
 Row = tuple[Variant, dict[str, Any]]  # a variant, and its part of the summary
 
@@ -42,7 +43,8 @@ def draw(study: Study, summary: dict[str, Any], path: Path) -> None:
         count = (study.points > 1) + len(sweeps)
         below = 0.9 + 0.27 * len(study.comparisons)
         figure = Figure((max(7, 4.7 * count), 3.9 + below), layout="constrained")
-        figure.suptitle(f"{study.name}, {study.scale} scale: {summary['verdict']}", weight="bold")
+        title = f"{study.name}, {study.scale} scale: {verdict_in_words(summary)}"
+        figure.suptitle(title, weight="bold")
         top, bottom = figure.subfigures(2, squeeze=False, height_ratios=(3.6, below)).flat
         axes = list(top.subplots(1, count, squeeze=False)[0])
         if study.points > 1:

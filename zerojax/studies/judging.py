@@ -1,6 +1,7 @@
 """Measures a run's snapshots. All get the same positions, starts, openings and opponents."""
 
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from zerojax.agents.registry import make_agent
@@ -39,7 +40,7 @@ class Judge:
         if study.measure not in (suits := "top5" if isinstance(env, Draft) else suits):
             raise InputError(f"The measure for {game.name} is {suits}, not {study.measure}.")
         if study.measure == "top5":
-            self._held_back = _held_back(study)
+            _check_one_split(study)
         if study.measure in ("elo", "score") and study.games % 2:
             raise InputError("`games` must be even, so that both sides start as often.")
         if study.measure == "error_rate":
@@ -54,6 +55,12 @@ class Judge:
             with about("`opponent`"):
                 _, (self._opponent,) = make_players([study.opponent], game, None)
 
+    @cached_property
+    def held_back(self) -> list[Match]:
+        """The drafts that `top5` is measured on."""
+        data = self._study.variants[0].config.data
+        return dataset.split(dataset.matches_at(data.path).usable, data).held_back
+
     def player(self, variant: Variant, weights: TrainedAgent) -> Player:
         """The weights, under the variant's `play.*` keys."""
         return agent_player(replace(weights, agent=self._agents[variant.name]))
@@ -64,7 +71,7 @@ class Judge:
         if study.measure == "elo":
             return {}
         if study.measure == "top5":
-            marks = mark(weights, unseen(weights, self._held_back))
+            marks = mark(weights, unseen(weights, self.held_back))
             found = accuracies(marks, marks.counted)
             return {name: found[name] for name in MEASURES["top5"].numbers}
         player = self.player(variant, weights)
@@ -86,9 +93,8 @@ class Judge:
             return list(play_games(env, a, b, games=games, opening=opening, seed=seed))
 
 
-def _held_back(study: Study) -> list[Match]:
+def _check_one_split(study: Study) -> None:
     data = study.variants[0].config.data
     alike = len({(x.config.data.path, x.config.data.holdout) for x in study.variants}) == 1
     if not (alike and data.holdout):
         raise InputError("All variants need one data.path, and one data.holdout above 0.")
-    return dataset.split(dataset.matches_at(data.path).usable, data).held_back

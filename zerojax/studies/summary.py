@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from zerojax.draft.made_up import is_made_up
 from zerojax.studies import statistics
 from zerojax.studies.design import MEASURES, Comparison, Study, Variant
 
@@ -25,6 +26,7 @@ def summarise(study: Study, results: Results) -> dict[str, Any]:
     return {
         "study": study.name,
         "scale": study.scale,
+        "made_up": on_made_up_matches(study),
         **study.prose,
         "measure": study.measure,
         "opponent": study.opponent,
@@ -35,6 +37,14 @@ def summarise(study: Study, results: Results) -> dict[str, Any]:
         "pending": [run.name for run in runs if run.name not in results],
         "verdict": verdict,
     }
+
+
+def on_made_up_matches(study: Study) -> bool:
+    return any(is_made_up(variant.config) for variant in study.variants)
+
+
+def verdict_in_words(summary: dict[str, Any]) -> str:
+    return summary["verdict"] + ", on made-up matches" * summary["made_up"]
 
 
 def _describe(study: Study, variant: Variant, curves: Curves) -> dict[str, Any]:

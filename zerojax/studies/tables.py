@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from zerojax.draft.made_up import MADE_UP_NOTICE
 from zerojax.studies.design import MEASURES, Study, evaluations_a_frame
+from zerojax.studies.summary import on_made_up_matches, verdict_in_words
 
 Table = list[list[str]]
 
@@ -20,8 +22,8 @@ def as_markdown(summary: dict[str, Any]) -> str:
     parts = [
         f"# {_escaped(summary['study'])}, at the {summary['scale']} scale",
         "\n".join(f"- **{x}:** {_escaped(summary[k])}" for k, x in _LABELS.items() if summary[k]),
-        f"**Verdict: {summary['verdict']}.**",
-        *map(_escaped, _gaps(summary)),
+        f"**Verdict: {verdict_in_words(summary)}.**",
+        *map(_escaped, _caveats(summary)),
         _markdown_table(_comparisons(summary)),
         f"Each difference is the first variant's {measure.title} minus the second's, paired by "
         f"seed. Its interval is at {comparisons[0]['confidence']:.2%}, so that all hold together "
@@ -37,14 +39,15 @@ def as_markdown(summary: dict[str, Any]) -> str:
 def as_lines(summary: dict[str, Any]) -> list[str]:
     variants = [row[:1] + row[2:] for row in _variants(summary)]
     tables = [*aligned(variants), "", *aligned(_comparisons(summary)), ""]
-    return [*tables, *_gaps(summary), f"verdict: {summary['verdict']}"]
+    return [*tables, *_caveats(summary), f"verdict: {verdict_in_words(summary)}"]
 
 
 def as_csv(study: Study, results: dict[str, dict[str, Any]]) -> str:
     """A row for each judged snapshot, and one for each run that has none."""
     numbers, file = MEASURES[study.measure].numbers, io.StringIO()
     columns = ["variant", "seed", "status", "iteration", "frames", "evaluations", *numbers]
-    writer = csv.DictWriter(file, [*columns, *_PROVENANCE, "error"], lineterminator="\n")
+    mark = {"made_up": True} if on_made_up_matches(study) else {}
+    writer = csv.DictWriter(file, [*columns, *mark, *_PROVENANCE, "error"], lineterminator="\n")
     writer.writeheader()
     for run in study.runs():
         result = results.get(run.name, {})
@@ -52,7 +55,7 @@ def as_csv(study: Study, results: dict[str, dict[str, Any]]) -> str:
         for variant in run.variants:
             curve = result.get("curves", {}).get(variant.name, [{}])
             for row in curve:
-                cells = {"variant": variant.name, "seed": run.seed, "status": status, **row}
+                cells = {"variant": variant.name, "seed": run.seed, "status": status, **row, **mark}
                 if row:
                     cost = evaluations_a_frame(variant.config)
                     cells["evaluations"] = round(row["frames"] * cost)
@@ -96,7 +99,9 @@ def _comparisons(summary: dict[str, Any]) -> Table:
     ]
 
 
-def _gaps(summary: dict[str, Any]) -> Iterator[str]:
+def _caveats(summary: dict[str, Any]) -> Iterator[str]:
+    if summary["made_up"]:
+        yield MADE_UP_NOTICE
     for name, error in summary["failed"].items():
         yield f"Run {name} failed: {error}"
     if pending := summary["pending"]:

@@ -2,6 +2,7 @@
 
 from zerojax.draft.advice import score_draft, suggest_draft
 from zerojax.draft.agents import draft_agent
+from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.envs.draft.rules import IS_PICK, MOVER, SLOTS, STEPS
 from zerojax.errors import check_range
 from zerojax.runs.agent_files import TrainedAgent
@@ -19,6 +20,7 @@ class DraftTable:
         self.draft(moves=[])
         return {
             "kind": "draft",
+            "notice": MADE_UP_NOTICE if is_made_up(self._trained.agent.config) else "",
             "champions": sorted(draft_agent(self._trained.agent).env.champions),
             "roles": SLOTS[1:],
             "movers": MOVER.tolist(),

@@ -10,6 +10,7 @@ import jinja2
 
 from zerojax.config import Config, load_config
 from zerojax.config.validation import flatten
+from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.errors import InputError, check_range
 from zerojax.runs.folder import RunFolder
 from zerojax.runs.loading import load_agent
@@ -32,6 +33,10 @@ class _Run(NamedTuple):
     rows: list[Row]
     snapshots: list[int]
 
+    @property
+    def made_up(self) -> bool:
+        return is_made_up(self.config)
+
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[str, Any]:
     """Writes one self-contained HTML file. It replaces only another report."""
@@ -48,7 +53,12 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[s
             write_whole(path, page)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}.") from error
-    return {"file": os.fspath(out), "runs": [x.name for x in found], "differences": differences}
+    return {
+        "file": os.fspath(out),
+        "runs": [run.name for run in found],
+        "made_up": any(run.made_up for run in found),
+        "differences": differences,
+    }
 
 
 def _read(name: str) -> _Run:
@@ -71,6 +81,7 @@ def _page(runs: Sequence[_Run], differences: dict[str, list[Any]]) -> str:
     logs = [run.rows for run in runs]
     return templates.get_template("report.html").render(
         runs=runs,
+        made_up_notice=MADE_UP_NOTICE,
         style=curves.style,
         differences=differences,
         shared={key: x for key, x in flatten(runs[0].config).items() if key not in differences},

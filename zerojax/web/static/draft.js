@@ -3,6 +3,8 @@
 class Draft {
   constructor(agent, layout) {
     Object.assign(this, { agent, layout });
+    byId("draft-notice").textContent = layout.notice;
+    byId("draft-notice").parentElement.hidden = !layout.notice;
     const options = (values) => values.map((value) => html("option", {}, value));
     byId("champions").replaceChildren(...options(layout.champions));
     byId("role").replaceChildren(html("option", { value: "" }, "any role"), ...options(layout.roles));
