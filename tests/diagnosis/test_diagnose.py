@@ -2,17 +2,16 @@ import json
 import re
 from xml.etree import ElementTree
 
-import jax
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import zerojax
 from tests.corridor import Corridor, hand_built
 from tests.helpers import MUZERO, require_program, tiny
+from tests.web.made_up import with_any_weights
 from zerojax import InputError
-from zerojax.agents.registry import make_agent
 from zerojax.diagnosis import page
-from zerojax.runs.agent_files import Spent, TrainedAgent
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +21,7 @@ def exact():
 
 @pytest.fixture(scope="module")
 def blind():
-    return hand_built("BlindToTheCeiling")
+    return hand_built("BlindToTheCeiling", "play.simulations=60")
 
 
 def test_an_exact_model_has_no_error_and_no_divergence(exact):
@@ -82,8 +81,7 @@ def test_zero_is_drawn_as_zero_and_unvisited_as_missing_on_one_scale(exact):
 
 def test_the_tree_is_pruned_by_visits_and_marks_illegal_moves(blind):
     whole, pruned = (
-        zerojax.diagnose(blind, horizon=8, simulations=60, tree_nodes=most).tree.source
-        for most in (99, 9)
+        zerojax.diagnose(blind, horizon=8, tree_nodes=most).tree.source for most in (99, 9)
     )
     visits = [sorted(map(int, re.findall(r"visits (\d+)", x))) for x in (whole, pruned)]
     assert len(visits[0]) > len(visits[1]) == 9
@@ -115,6 +113,29 @@ def test_the_page_holds_it_all_and_names_stay_text(exact, tmp_path, monkeypatch)
     assert (tmp_path / "tree.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_new_diagnosis_replaces_only_what_an_earlier_one_wrote(exact, tmp_path, monkeypatch):
+    def files():
+        return {str(x.relative_to(tmp_path)): x.read_bytes() for x in tmp_path.rglob("*.*")}
+
+    require_program("dot")
+    found = zerojax.diagnose(exact, horizon=8)
+    monkeypatch.setattr(type(found), "figures", lambda _: {"errors": Figure((1, 1))})
+    (tmp_path / "diagnosis.json").write_text("a patient's")
+    page.write_page(found, tmp_path, "svg")
+    first = files()
+    assert first["kept-1/diagnosis.json"] == b"a patient's"
+    page.write_page(found, tmp_path, "pdf")
+    assert files().keys() == first.keys() - {"tree.svg"} | {"tree.pdf"}
+
+    edited = {"index.html": files()["index.html"] + b"<p>my notes", "tree.svg": b"drawn by hand"}
+    for name, content in edited.items():
+        (tmp_path / name).write_bytes(content)
+    page.write_page(found, tmp_path, "svg")
+    assert {name: x for name, x in files().items() if name not in first} == {
+        f"kept-2/{name}": content for name, content in edited.items()
+    }
+
+
 def test_somebody_elses_page_is_not_replaced(exact, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not from a diagnosis"):
@@ -132,21 +153,22 @@ def test_without_graphviz_it_says_how_to_draw_the_tree(exact, tmp_path, monkeypa
 
 @pytest.mark.parametrize("game", ["minatar_freeway", "gardner_chess"])
 def test_an_untrained_model_of_a_larger_game(game):
-    agent = make_agent(tiny(*MUZERO, f"env.name={game}"))
-    trained = TrainedAgent(agent, agent.init(jax.random.key(0)), Spent())
+    trained = with_any_weights(tiny(*MUZERO, f"env.name={game}"))
     found = zerojax.diagnose(trained, horizon=3, simulations=0, starts=2, keep_playing=True)
-    assert len(found.column_names) == min(12, agent.env.num_actions)
-    assert found.real.players.tolist() == [0, agent.env.num_players - 1, 0]
+    env = trained.agent.env
+    assert len(found.column_names) == min(12, env.num_actions)
+    assert found.real.players.tolist() == [0, env.num_players - 1, 0]
     assert (found.divergence_index == 0) == (game == "gardner_chess")
 
 
 def test_alphazero_imagines_in_the_rules():
-    found = zerojax.diagnose("connect_four", horizon=3, moves="121212", simulations=8, starts=4)
+    trained = with_any_weights(tiny("env.name=connect_four"))
+    found = zerojax.diagnose(trained, horizon=3, moves="121212", simulations=32, starts=4)
     assert (found.end_reason, found.move_names["imagined"]) == ("done", ["1 (end)"])
     assert re.search(rf"prior {found.real.prior_policy[0, 0]:.2f}.*reward 1.00", found.tree.source)
     assert np.nanmax(found.errors[2:]) < 1e-4
     with pytest.raises(InputError, match="no learned model"):
-        zerojax.imagine("connect_four", np.zeros((6, 7, 2)))
+        zerojax.imagine(trained, np.zeros((6, 7, 2)))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from zerojax.diagnosis import page, trajectories
 from zerojax.diagnosis.drift import measure_drift
 from zerojax.diagnosis.moves import Moves, column_names, move_names, play_moves
 from zerojax.diagnosis.report import Diagnosis, Imagination
-from zerojax.diagnosis.trajectories import Thinker, open_root, real_root
+from zerojax.diagnosis.trajectories import Thinker, open_root, real_root, real_start
 from zerojax.diagnosis.tree_picture import draw_tree
 from zerojax.diagnosis.views import main_actions
 from zerojax.envs.draft import refuse_draft
@@ -128,7 +128,7 @@ def imagine(
         )
     root = open_root(trained.agent, trained.variables, seen.astype(spec.dtype))
     imagined = trajectories.imagined(thinker, root, player, horizon)
-    columns, for_names = main_actions([imagined]), env.init(thinker.key)
+    columns, for_names = main_actions([imagined]), real_start(env, thinker.key).state
     names = {"imagined": move_names(env, [for_names], imagined)}
     return Imagination(imagined, names, columns, column_names(env, for_names, columns))
 

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from numbers import Integral
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.diagnosis.trajectories import NO_ACTION, Trajectory, real_move
+from zerojax.diagnosis.trajectories import NO_ACTION, Trajectory, real_move, real_start
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import Game, is_over, legal_moves
 from zerojax.errors import InputError
@@ -18,7 +17,7 @@ Moves = str | Sequence[str | int]
 
 def play_moves(env: Env, moves: Moves, key: Array) -> Game:
     """The game after these moves: names as `zerojax play` reads them, or action indices."""
-    game = Game.start(env, jax.random.fold_in(key, 0))
+    game = real_start(env, jax.random.fold_in(key, 0))
     listed = _split(moves, game.state, env) if isinstance(moves, str) else list(moves)
     if len(listed) >= env.max_steps:
         raise InputError(
@@ -39,7 +38,7 @@ def play_moves(env: Env, moves: Moves, key: Array) -> Game:
 
 def name_of(env: Env, state: State, player: int, action: int) -> str:
     """An imagined move may have no real position. Its name depends mostly on whose it is."""
-    return env.action_name(state._replace(player=jnp.int32(player)), int(action))
+    return env.action_name(state._replace(player=np.int32(player)), int(action))
 
 
 def column_names(env: Env, state: State, actions: np.ndarray) -> list[str]:

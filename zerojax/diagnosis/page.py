@@ -9,6 +9,7 @@ from pathlib import Path
 import graphviz
 
 from zerojax.diagnosis.figures import MOST_STEPS
+from zerojax.diagnosis.ownership import PAGE, set_aside_others, sign
 from zerojax.diagnosis.report import Diagnosis
 from zerojax.errors import InputError, RunError
 
@@ -49,20 +50,23 @@ The pictures show at most {most_steps} steps.
 
 
 def check_folder(folder: Path) -> None:
-    """A diagnosis may replace another, and nobody else's files."""
+    """A diagnosis may replace another, but does not move in on somebody else's page."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Give --out a folder.")
-    at_risk = [path for name in ("index.html", "tree.*", "*.png") for path in folder.glob(name)]
+    at_risk = [path for name in (PAGE, "tree.*", "*.png") for path in folder.glob(name)]
     if at_risk and not (folder / _NUMBERS).exists():
         raise InputError(f"{at_risk[0]} is not from a diagnosis. Give --out another folder.")
 
 
 def write_page(diagnosis: Diagnosis, folder: Path, tree_format: str) -> None:
-    settings, images = diagnosis.settings, {}
+    settings, figures, images = diagnosis.settings, diagnosis.figures(), {}
+    names = [PAGE, _NUMBERS, *(f"{x}.png" for x in figures)]
+    names += [f"tree.{kind}" for kind in ("dot", *TREE_FORMATS)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        set_aside_others(folder, names)
         (folder / _NUMBERS).write_text(json.dumps(diagnosis.to_dict()))
-        for name, figure in diagnosis.figures().items():
+        for name, figure in figures.items():
             figure.savefig(folder / f"{name}.png", dpi=100)
             images[name] = f'<img src="{name}.png" alt="{escape(figure.get_suptitle())}">'
         page = _PAGE.format(
@@ -77,7 +81,8 @@ def write_page(diagnosis: Diagnosis, folder: Path, tree_format: str) -> None:
             tree=write_tree(diagnosis.tree, folder, tree_format),
             table=escape(diagnosis.table()),
         )
-        (folder / "index.html").write_text(page, encoding="utf-8")
+        (folder / PAGE).write_text(page, encoding="utf-8")
+        sign(folder, names)
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
 

@@ -84,7 +84,7 @@ def imagined(thinker: Thinker, root: mctx.RootFnOutput, player: int, horizon: in
         row, _ = thinker.think(root, step)
         key = thinker.keys(step)[1]
         root, move = _imagine(agent, thinker.trained.variables, root, row["actions"], key)
-        reward, discount = float(move.reward[0]), float(move.discount[0])
+        reward, discount = move.reward.item(), move.discount.item()
         rows.append(row | {"players": player, "rewards": reward, "ends": discount == 0})
         if agent.knows_rules and discount == 0:
             break
@@ -105,7 +105,7 @@ def follow(thinker: Thinker, game: Game, actions: np.ndarray, keep_playing: bool
         if step == 0:
             logits = _network_logits(agent, variables, root, tree)
             first_search = tree.replace(children_prior_logits=logits), int(row["actions"])
-        if not state.legal[action]:
+        if not np.asarray(state.legal)[action]:
             divergence = step if divergence is None else divergence
             if not keep_playing:
                 rows[-1] |= {"actions": NO_ACTION, "rewards": np.nan, "ends": False}
@@ -113,7 +113,7 @@ def follow(thinker: Thinker, game: Game, actions: np.ndarray, keep_playing: bool
                 break
             action = row["actions"]
         game = real_move(agent.env, game, action, thinker.keys(step)[1])
-        reward, over = float(game.state.rewards[state.player]), bool(is_over(game.state))
+        reward, over = game.state.rewards.item(int(state.player)), bool(is_over(game.state))
         rows[-1] |= {"actions": action, "rewards": reward, "ends": over}
         if over:
             end_reason = "done"
@@ -133,11 +133,15 @@ def open_root(agent: Agent, variables: Variables, observation: Array) -> mctx.Ro
     return agent.root_from_observation(variables, observation[None], allowed)
 
 
+def real_start(env: Env, key: Array) -> Game:
+    return _start(env, key)
+
+
 def real_move(env: Env, game: Game, action: Any, key: Array) -> Game:
     return _advance(env, game, np.int32(action), key)
 
 
-_advance = jax.jit(advance, static_argnums=0)
+_start, _advance = (jax.jit(x, static_argnums=0) for x in (Game.start, advance))
 
 
 @partial(jax.jit, static_argnums=0)
