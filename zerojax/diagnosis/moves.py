@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -38,7 +39,7 @@ def play_moves(env: Env, moves: Moves, key: Array) -> Game:
 
 def name_of(env: Env, state: State, player: int, action: int) -> str:
     """An imagined move may have no real position. Its name depends mostly on whose it is."""
-    return env.action_name(state._replace(player=np.int32(player)), int(action))
+    return env.action_name(state._replace(player=jnp.int32(player)), int(action))
 
 
 def column_names(env: Env, state: State, actions: np.ndarray) -> list[str]:
