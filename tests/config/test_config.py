@@ -21,7 +21,7 @@ def test_a_preset_builds_and_round_trips(name, tmp_path, monkeypatch):
     config = load_config(name)
     monkeypatch.setattr(preparation, "require_memory", lambda *_: None)  # some need an accelerator
     if config.env.name == "draft":
-        shapes = DraftCourse(config).shapes
+        shapes = DraftCourse(load_config(name, "data.path=made-up")).shapes
     else:
         shapes = preparation.check_sizes(make_agent(config), jax.devices())
     assert shapes.replay.written.shape == (config.selfplay.games,)

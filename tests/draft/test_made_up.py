@@ -13,7 +13,7 @@ import zerojax
 from tests.draft.made_up import command, league, small, typed
 from tests.studies.made_up import results_of
 from zerojax.agents.registry import make_agent
-from zerojax.draft.made_up import MADE_UP_NOTICE
+from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.studies.figure import draw
 from zerojax.studies.loading import load_study
 from zerojax.studies.summary import summarise

@@ -8,7 +8,7 @@ import typer
 
 import zerojax
 from zerojax.cli.common import Agent, AsJson, Simulations, report
-from zerojax.draft.made_up import MADE_UP_NOTICE
+from zerojax.config.made_up import MADE_UP_NOTICE
 
 app = typer.Typer(help="League of Legends drafts.", no_args_is_help=True, rich_markup_mode=None)
 

@@ -9,7 +9,7 @@ import typer
 import zerojax
 from zerojax.cli.common import AsJson, Overrides, report
 from zerojax.cli.progress import progress_display
-from zerojax.draft.made_up import MADE_UP_NOTICE
+from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.errors import InputError, RunError
 from zerojax.studies.tables import aligned, as_lines, changes
 
@@ -89,6 +89,6 @@ def _plan_lines(plan: dict[str, Any]) -> list[str]:
         f"on seeds {plan['seeds']}, measured by {plan['measure']}.",
         *aligned([["variant", "frames", "evaluations", "changes"], *rows]),
         *(f"To confirm: {claim}" for claim in plan["comparisons"]),
-        *([MADE_UP_NOTICE] if plan.get("made_up") else []),
-        *([plan["needs"]] if plan.get("needs") else []),
+        *([MADE_UP_NOTICE] if plan["made_up"] else []),
+        *([plan["needs"]] if plan["needs"] else []),
     ]

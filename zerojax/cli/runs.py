@@ -9,6 +9,7 @@ import yaml
 import zerojax
 from zerojax.cli.common import Agent, AsJson, Overrides, Source, only_stderr, report
 from zerojax.cli.progress import progress_display
+from zerojax.config.made_up import MADE_UP_NOTICE
 
 
 def train(
@@ -37,9 +38,11 @@ def info(agent: Agent, as_json: AsJson = False) -> None:
 def export(agent: Agent, file: str, as_json: AsJson = False) -> None:
     """Write an agent to one small, pickle-free file."""
     size = zerojax.export(agent, file)
-    iteration = zerojax.info(file)["iteration"]
-    line = f"Wrote the weights of iteration {iteration} to {file}, {size / 1e6:.2f} MB."
-    report({"file": file, "bytes": size, "iteration": iteration}, as_json, [line])
+    written = zerojax.info(file)
+    result = {"file": file, "bytes": size}
+    result |= {name: x for name, x in written.items() if name in ("iteration", "made_up")}
+    line = f"Wrote the weights of iteration {written['iteration']} to {file}, {size / 1e6:.2f} MB."
+    report(result, as_json, [line, *_notices(written)])
 
 
 def selfplay(
@@ -71,4 +74,9 @@ def _summary(result: dict[str, Any]) -> list[str]:
         f"minutes: {result['seconds'] / 60:.1f}",
         f"progress: {result['progress']:.0%}",
         f"params_sha256: {result['params_sha256']}",
+        *_notices(result),
     ]
+
+
+def _notices(result: dict[str, Any]) -> list[str]:
+    return [MADE_UP_NOTICE] if result.get("made_up") else []

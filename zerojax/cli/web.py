@@ -6,6 +6,7 @@ import typer
 
 import zerojax
 from zerojax.cli.common import AsJson, report
+from zerojax.config.made_up import MADE_UP_NOTICE
 
 
 def serve(
@@ -25,4 +26,5 @@ def write_report(
     as_json: AsJson = False,
 ) -> None:
     """Write one page with runs' curves, the settings in which they differ, and a game."""
-    report(zerojax.report(*runs, out=out), as_json, [f"Open {out}."])
+    result = zerojax.report(*runs, out=out)
+    report(result, as_json, [f"Open {out}.", *[MADE_UP_NOTICE] * result["made_up"]])

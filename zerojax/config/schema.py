@@ -278,7 +278,7 @@ class DataConfig:
     path: str | None = key(
         None,
         "A file from `zerojax selfplay`, an SGF file, or a folder of them. "
-        "For drafts, files or folders of matches, with commas between.",
+        "Drafts need it: files or folders of matches with commas between, or `made-up`.",
     )
     holdout: float = key(
         0.2, "Drafts: the latest share of the games, which training never sees.", least=0, most=0.99

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from zerojax.config.loading import from_dict
+from zerojax.config.made_up import MADE_UP_PATH
 from zerojax.config.schema import Config
 from zerojax.config.validation import flatten
 
@@ -12,7 +13,10 @@ _LIMITS = ("model.value_limit", "model.reward_limit")
 
 
 def from_stored(values: Mapping[str, Any]) -> Config:
-    return from_dict(values)
+    config = from_dict(values)
+    if config.env.name == "draft" and config.data.path is None:  # which once meant made-up matches
+        config.data.path = MADE_UP_PATH
+    return config
 
 
 def differences(stored: Config, config: Config) -> dict[str, tuple[Any, Any]]:

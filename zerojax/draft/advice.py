@@ -9,9 +9,9 @@ from jax import Array
 
 from zerojax.agents.base import Variables
 from zerojax.agents.dqn import DQN
+from zerojax.config.made_up import is_made_up
 from zerojax.draft.agents import draft_agent, load_draft_agent
 from zerojax.draft.dataset import encode
-from zerojax.draft.made_up import is_made_up
 from zerojax.draft.ranking import listed_moves, mark
 from zerojax.draft.typed import Names, read_draft
 from zerojax.envs.draft.rules import IS_PICK, MOVER, SIDES, SLOTS, STEPS, Board

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from zerojax.config.made_up import MADE_UP_PATH
 from zerojax.config.schema import DataConfig
 from zerojax.draft.league import made_up_league
 from zerojax.draft.loading import Matches, load_matches
-from zerojax.draft.made_up import MADE_UP_PATH
 from zerojax.draft.matches import Match, name_key
 from zerojax.envs.draft.rules import NOBODY, STEPS, Board
 from zerojax.errors import InputError

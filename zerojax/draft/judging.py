@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from zerojax.config.made_up import is_made_up
 from zerojax.draft import dataset
 from zerojax.draft.agents import load_draft_agent
 from zerojax.draft.loading import load_matches
-from zerojax.draft.made_up import is_made_up
 from zerojax.draft.matches import Match
 from zerojax.draft.ranking import UNRANKED, Marks, listed_moves, mark, mean_and_error
 from zerojax.envs.draft.rules import MOVER, PHASES, STEPS

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from zerojax.config.made_up import MADE_UP_PATH
 from zerojax.draft import oracle, swainbot
 from zerojax.draft.files import match_files
-from zerojax.draft.made_up import MADE_UP_PATH
 from zerojax.draft.matches import Match, Record, broken_rule, in_order, name_key
 from zerojax.draft.series import fearless_locks
 from zerojax.errors import InputError

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from zerojax.draft.made_up import MADE_UP_NOTICE
+from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.draft.matches import Match
 from zerojax.draft.ranking import UNRANKED, Marks
 from zerojax.envs.draft.rules import SIDES, SLOTS, STEPS

@@ -2,10 +2,10 @@
 
 import jax
 
+from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft.advice import score_draft, suggest_draft
 from zerojax.draft.agents import draft_agent
 from zerojax.draft.dataset import encode
-from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft.typed import read_draft
 from zerojax.envs.draft.rules import IS_PICK, MOVER, SIDES, STEPS
 from zerojax.errors import InputError

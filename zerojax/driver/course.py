@@ -66,8 +66,8 @@ class Course(abc.ABC):
         """Any metrics of iteration 0."""
         return {}
 
-    def has_stalled(self, run: Place) -> bool:
-        """Whether the metrics so far are reason to stop before the budget is spent."""
+    def has_stalled(self, run: Place, iteration: int) -> bool:
+        """Whether the metrics up to `iteration` are reason to stop before the budget is spent."""
         return False
 
     @abc.abstractmethod

@@ -17,10 +17,10 @@ from zerojax.agents.base import Variables
 from zerojax.agents.dqn import DQN
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
+from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft import dataset
 from zerojax.draft.agents import draft_agent, load_draft_agent
 from zerojax.draft.counting import count_actions
-from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft.ranking import mark, mean_and_error
 from zerojax.driver.course import Course
 from zerojax.errors import InputError
@@ -107,10 +107,12 @@ class DraftCourse(Course):
                 row[f"{name}_winner_accuracy"] = float(marks.winner_called().mean())
         return row | {"validation_trained_on": float(self._joined)}
 
-    def has_stalled(self, run: Place) -> bool:
+    def has_stalled(self, run: Place, iteration: int) -> bool:
         if not (patience := self.agent.config.dqn.patience):
             return False
-        rows = [row for row in read_metrics(run) if "validation_top5" in row]
+        rows = [
+            x for x in read_metrics(run) if "validation_top5" in x and x["iteration"] <= iteration
+        ]
         best = max(rows, key=lambda row: row["validation_top5"], default=None)
         if best is None or len(rows) - 1 - rows.index(best) < patience:
             return False

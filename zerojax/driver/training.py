@@ -156,7 +156,7 @@ class _Run:
                 raise self._failure
 
     def has_stalled(self, folder: RunFolder) -> bool:
-        return self.course.has_stalled(folder.path)
+        return self.course.has_stalled(folder.path, self.spent.iteration)
 
     def _iterate(self) -> Row:
         config = self.agent.config

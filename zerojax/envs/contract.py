@@ -4,6 +4,7 @@ import abc
 import string
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 from jax import Array
 
@@ -82,7 +83,7 @@ class Env(abc.ABC):
         """What a person types for an action: by default a cell such as `c4`, or a number."""
         if self.action_cells is None or self.action_cells[action] < 0:
             return str(action + 1)
-        height, width, _ = self.observe(state, state.player).shape
+        height, width, _ = jax.eval_shape(self.observe, state, state.player).shape
         cell, plane = divmod(
             self.action_cells[action], self.action_cells.max() // (height * width) + 1
         )

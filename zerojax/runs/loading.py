@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from zerojax.config import Config
+from zerojax.config.made_up import is_made_up
 from zerojax.config.plugins import users_modules
 from zerojax.errors import InputError, unknown
 from zerojax.runs import record
@@ -95,6 +96,8 @@ def info(source: AgentSource) -> dict[str, Any]:
         "parameters": sum(x.size for x in stored.params.values()),
         "params_sha256": sha256(stored.params),
     }
+    if stored.config.env.name == "draft":
+        report["made_up"] = is_made_up(stored.config)
     if run and not isinstance(source, TrainedAgent) and is_run(source):
         report |= {"snapshots": run.snapshots(), "starts": run.read_manifest()["starts"]}
     return report | {"config": asdict(stored.config)}

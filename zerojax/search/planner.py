@@ -164,11 +164,9 @@ class Planner:
             )
 
         def raw(tree: mctx.Tree, node: Array) -> Array:
-            unvisited, from_parent = (
-                config.unvisited_value * self.unit,
-                config.unvisited_from_parent,
-            )
-            return raw_q(tree, node, unvisited=unvisited, from_parent=from_parent) / self.unit
+            unvisited = config.unvisited_value * self.unit
+            q = raw_q(tree, node, unvisited=unvisited, from_parent=config.unvisited_from_parent)
+            return q / self.unit
 
         q = mctx.qtransform_by_parent_and_siblings if rescale else raw
         # A prior of 0 keeps Gumbel off an illegal move, but PUCT would take it for its Q alone.

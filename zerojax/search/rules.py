@@ -70,7 +70,7 @@ def exploration_rate(visits: Array, c_init: float, c_base: float | None) -> Arra
     return jnp.sqrt(visits) * (c_init + growth)
 
 
-def raw_q(tree: mctx.Tree, node: Array, *, unvisited: float, from_parent: bool) -> Array:
+def raw_q(tree: mctx.Tree, node: Array, *, unvisited: Array | float, from_parent: bool) -> Array:
     """Q as it is, which is what the papers' c_puct assumes.
 
     An unvisited action is worth `unvisited`, plus the node's own value if `from_parent`.

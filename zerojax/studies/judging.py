@@ -12,7 +12,7 @@ from zerojax.draft.ranking import mark
 from zerojax.envs.draft import Draft
 from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import rules_of
-from zerojax.errors import InputError
+from zerojax.errors import InputError, RunError
 from zerojax.evaluation.arena import Played, Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.players import Player, agent_player, make_players, running
@@ -90,7 +90,10 @@ class Judge:
         env, games = self._env, self._study.games
         opening = varied_opening(env, games) if b.deterministic else 0
         with running([b]):
-            return list(play_games(env, a, b, games=games, opening=opening, seed=seed))
+            played = list(play_games(env, a, b, games=games, opening=opening, seed=seed))
+        if faults := [game.fault for game in played if game.fault]:  # all must meet the same games
+            raise RunError(f"{b} forfeited a game: {faults[0]}.")
+        return played
 
 
 def _check_one_split(study: Study) -> None:

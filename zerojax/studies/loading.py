@@ -197,6 +197,8 @@ def _budget(shared: Config, layers: list[Layer]) -> tuple[str, int]:
 def _frames_an_iteration(config: Config) -> int:
     if config.env.name != "draft":
         return config.frames_per_iteration
+    if config.data.path is None:  # such a study can be planned, but not run
+        return 1
     split = dataset.split(dataset.matches_at(config.data.path).usable, config.data)
     return STEPS * dataset.epoch_length(split, config.data)
 

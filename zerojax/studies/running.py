@@ -12,6 +12,7 @@ import numpy as np
 
 from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
+from zerojax.draft.loading import ASK_FOR_MATCHES
 from zerojax.driver.preparation import check_game
 from zerojax.driver.training import train
 from zerojax.envs.registry import check_switches, settings_of
@@ -27,6 +28,7 @@ from zerojax.studies.folder import StudyFolder, read_json, write_json, writing
 from zerojax.studies.judging import Judge
 from zerojax.studies.loading import TEACHER_FILE, about, load_study, whole
 from zerojax.studies.reporting import report_study
+from zerojax.studies.summary import on_made_up_matches
 from zerojax.training.sampling import check_replay_length
 
 log = logging.getLogger("zerojax")
@@ -41,14 +43,17 @@ def plan_study(
     """Checks every variant of a bundled study or a file, and says what would run."""
     study = load_study(source, *overrides, scale=scale)
     _check(study, shard)
+    needs = ASK_FOR_MATCHES if _lacks_matches(study) else None
     return {
         "study": study.name,
         "scale": scale,
+        "made_up": on_made_up_matches(study),
+        "needs": needs,
         **study.prose,
         "measure": study.measure,
         "seeds": study.seeds,
         "variants": [
-            {"name": x.name, "settings": x.settings, "frames": x.frames}
+            {"name": x.name, "settings": x.settings, "frames": None if needs else x.frames}
             | {"evaluations": x.evaluations}
             for x in study.variants
         ],
@@ -70,6 +75,8 @@ def run_study(
     A run that fails is listed under `failed`, and is tried again by the next call.
     """
     study, folder = load_study(source, *overrides, scale=scale), StudyFolder(out)
+    if _lacks_matches(study):
+        raise InputError(ASK_FOR_MATCHES)
     machine.use_compile_cache()
     machine.make_cpu_devices(study.variants[0].config)  # before a game starts JAX's backend
     judge = _check(study, shard)
@@ -92,6 +99,10 @@ def run_study(
         if "curves" not in read_json(folder.result(run)):  # another launch may have finished it
             write_json(folder.result(run), stamp | result)
     return report_study(folder.path)
+
+
+def _lacks_matches(study: Study) -> bool:
+    return any(x.config.env.name == "draft" and x.config.data.path is None for x in study.variants)
 
 
 def _check(study: Study, shard: tuple[int, int]) -> Judge:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from zerojax.draft.made_up import is_made_up
+from zerojax.config.made_up import is_made_up
 from zerojax.studies import statistics
 from zerojax.studies.design import MEASURES, Comparison, Study, Variant
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from zerojax.draft.made_up import MADE_UP_NOTICE
+from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.studies.design import MEASURES, Study, evaluations_a_frame
 from zerojax.studies.summary import on_made_up_matches, verdict_in_words
 

@@ -4,32 +4,26 @@ import logging
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import psutil
-from jax import Array
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents.base import Agent
 from zerojax.envs import Env, State
 from zerojax.runs.agent_files import TrainedAgent
 from zerojax.runs.machine import require_memory
 from zerojax.search import reuse
 from zerojax.search.core import Search
-from zerojax.search.masks import mask
-from zerojax.search.planner import Decision
-from zerojax.search.tree import ROOT
 from zerojax.thinking.budget import search_bytes, simulations_of
+from zerojax.thinking.parts import Parts, Summary
 
 log = logging.getLogger("zerojax")
 
 _SPARE_SEARCHES, _SPARE_BYTES = 7, 2**27  # a tree's room for kept nodes, and for long analysis
 _PART_SECONDS = 0.05
-_LINE_LENGTH = 12
+_find, _reroot = jax.jit(reuse.find), jax.jit(reuse.subtree)
 
 
 class Thought(NamedTuple):
@@ -64,9 +58,8 @@ class Thinker:
     def __init__(
         self, trained: TrainedAgent, simulations: int | None = None, *, keep: bool = True
     ) -> None:
-        self._agent = agent = trained.agent
+        agent, config = trained.agent, trained.agent.config.play
         self.simulations = self.capacity = simulations_of(agent, simulations)
-        self._config = config = replace(agent.config.play, simulations=self.simulations)
         self._in_parts = type(agent).search is Agent.search and config.engine == "zerojax"
         reusable = agent.knows_rules and config.policy == "puct" and not config.max_depth
         self._reuses = keep and reusable and self._in_parts
@@ -78,12 +71,7 @@ class Thinker:
 
         self._variables, self._key = jax.device_put(trained.variables), jax.random.key(0)
         self._search: Search | None = None
-        self._begin, self._summarise = jax.jit(self._begin_pure), jax.jit(self._summarise_pure)
-        self._extend = jax.jit(self._extend_pure, donate_argnums=2)
-        self._whole = jax.jit(self._whole_pure)
-        self._reroot = jax.jit(reuse.subtree)
-        self._find = jax.jit(reuse.find)
-        self._candidates = jax.jit(partial(agent.candidates, config))
+        self._parts = Parts(agent, self.simulations, self.capacity)
 
     def warm_up(self, state: State) -> None:
         """Compiles all that a search will need."""
@@ -115,18 +103,20 @@ class Thinker:
         whole = not narrowed.any() or (narrowed == states.legal).all()
         if not self._in_parts:
             states = states if whole else states._replace(legal=narrowed)
-            found = self._whole(self._variables, self._key, states)
+            found = self._parts.whole(self._variables, self._key, states)
             yield _thought(found, 0, self.simulations, began)
             return
         if not whole:  # such a search neither takes nor leaves a tree
             self._search = None
-        search = self._start(states, np.asarray(self._candidates(states)) if whole else narrowed)
+        search = self._start(
+            states, np.asarray(self._parts.candidates(states)) if whole else narrowed
+        )
         kept = int(search.next_node[0]) - 1
         goal = min(self.capacity - kept, self.simulations if simulations is None else simulations)
         done, part = 0, 1
         while True:
             part, before = min(part, goal - done), time.monotonic()
-            search = self._extend(self._variables, self._key, search, part)
+            search = self._parts.extend(self._variables, self._key, search, part)
             self._search = search if whole else None
             search.next_node.block_until_ready()
             done, now = done + part, time.monotonic()
@@ -135,7 +125,7 @@ class Thinker:
             last = done == goal or left < 2 * each
             if last or now - reported >= every:
                 thought = _thought(
-                    self._summarise(self._variables, search, states), kept, done, began
+                    self._parts.summarise(self._variables, search, states), kept, done, began
                 )
                 reported = time.monotonic()
                 yield thought
@@ -144,49 +134,12 @@ class Thinker:
 
     def _start(self, states: State, allowed: np.ndarray) -> Search:
         old, self._search = self._search, None
-        if old is not None and self._reuses and (node := self._find(old.tree, states)) >= 0:
-            return self._reroot(old, node, ~allowed)
-        return self._begin(self._variables, self._key, states, allowed)
-
-    def _begin_pure(
-        self, variables: Variables, key: Array, states: State, allowed: Array
-    ) -> Search:
-        root = self._agent.root(variables, states)
-        root = root.replace(prior_logits=mask(root.prior_logits, allowed))
-        return self._agent.planner(variables, self._config).begin(key[None], root, self.capacity)
-
-    def _extend_pure(self, variables: Variables, key: Array, search: Search, n: Array) -> Search:
-        return self._agent.planner(variables, self._config).extend(key[None], search, n)
-
-    def _summarise_pure(
-        self, variables: Variables, search: Search, states: State
-    ) -> tuple[Array, ...]:
-        tree, allowed = search.tree, ~search.tree.root_invalid_actions
-        choices = self._agent.choices(self._config, states) & allowed
-        planner = self._agent.planner(variables, self._config)
-        return _summary(planner.decide(tree, jnp.where(choices.any(), choices, allowed)), states)
-
-    def _whole_pure(self, variables: Variables, key: Array, states: State) -> tuple[Array, ...]:
-        return _summary(self._agent.search(variables, states, key[None], self._config), states)
+        if old is not None and self._reuses and (node := _find(old.tree, states)) >= 0:
+            return _reroot(old, node, ~allowed)
+        return self._parts.begin(self._variables, self._key, states, allowed)
 
 
-def _summary(decision: Decision, states: State) -> tuple[Array, ...]:
-    """The arrays of a `Thought`."""
-    tree = decision.tree
-
-    def follow(nodes: Array, _: None) -> tuple[Array, Array]:
-        visits = tree.children_visits[0, nodes] * (nodes >= 0)[:, None]
-        actions = jnp.where(visits.any(-1), jnp.argmax(visits, -1), -1)
-        return jnp.where(actions < 0, -1, tree.children_index[0, nodes, actions]), actions
-
-    _, lines = jax.lax.scan(follow, tree.children_index[0, ROOT], length=_LINE_LENGTH)
-    prior = jax.nn.softmax(mask(tree.children_prior_logits[:, ROOT], states.legal))
-    visits = tree.children_visits[:, ROOT] * (tree.root_invalid_actions == 0)
-    values = tree.summary().qvalues
-    return decision.action[0], decision.value[0], visits[0], values[0], prior[0], lines.T
-
-
-def _thought(summary: tuple[Array, ...], kept: int, simulations: int, began: float) -> Thought:
+def _thought(summary: Summary, kept: int, simulations: int, began: float) -> Thought:
     action, value, *rest = jax.device_get(summary)
     seconds = time.monotonic() - began
     return Thought._make((int(action), float(value), *rest, kept, simulations, seconds))

@@ -1,8 +1,8 @@
 """A draft with one agent's suggestions. Moves are written as for `zerojax draft suggest`."""
 
+from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.draft.advice import score_draft, suggest_draft
 from zerojax.draft.agents import draft_agent
-from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.envs.draft.rules import IS_PICK, MOVER, SLOTS, STEPS
 from zerojax.errors import check_range
 from zerojax.runs.agent_files import TrainedAgent

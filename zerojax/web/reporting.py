@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import jinja2
 
 from zerojax.config import Config
+from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.config.validation import flatten
-from zerojax.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.errors import InputError, check_range
 from zerojax.runs.folder import RunFolder
 from zerojax.runs.loading import load_agent

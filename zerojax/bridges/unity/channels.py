@@ -31,7 +31,7 @@ def engine_settings(unity: UnityConfig) -> bytes:
 def parameters(values: Mapping[str, Any], seed: int) -> bytes:
     """Each is a number, or a distribution that the player draws from."""
     frames = []
-    for index, (name, value) in enumerate(values.items()):
+    for index, (name, value) in enumerate(_named(values)):
         try:
             key = str(name).encode("ascii")
             # Samplers with one seed would move together.
@@ -44,6 +44,20 @@ def parameters(values: Mapping[str, Any], seed: int) -> bytes:
             ) from error
         frames.append(_frame(PARAMETERS, payload))
     return b"".join(frames)
+
+
+def _named(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A name may hold dots, and `env.options.ball.mass=2` reads as a nested mapping."""
+    for name, value in values.items():
+        if isinstance(value, dict) and value and not _is_distribution(value):
+            yield from _named(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _is_distribution(value: dict[str, Any]) -> bool:
+    named = value.keys() & {"uniform", "gaussian", "ranges"}
+    return bool(named) or any(isinstance(x, list) for x in value.values())
 
 
 def channels_in(data: bytes) -> Iterator[UUID]:
