@@ -26,6 +26,14 @@ run:
 
 Setting one budget clears the other two. Sizes are global, not for each device. A frame is one
 move of one game.
+
+A value is read by its key's type: `seed=0123` is 123, `run.frames=1e6` is a whole number, and
+`run.init_from=007` is text. `null` and `None` unset a key. Under `env.options`, the spelling
+decides, so quote text that looks like a number, `true`, `no` or `None`. `env.options.a.b=1` nests,
+and a name inside the mapping keeps its dots.
+
+A setting that has no effect, such as `selfplay.dirichlet_alpha` under Gumbel search, is named on
+standard error with the reason. An agent of your own may read any key, so nothing is said for one.
 """
 
 
