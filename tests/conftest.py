@@ -19,9 +19,10 @@ _flags = (
     " --xla_cpu_parallel_codegen_split_count=1"
 )
 if metadata.version("jaxlib").startswith("0.10."):  # its older emitters take half the time
-    _flags += " --xla_cpu_use_fusion_emitters=false"
+    _flags += " --xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters=true"
 os.environ.setdefault("XLA_FLAGS", _flags)
 os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile our source again
 gc.set_threshold(100_000)  # tracing makes many objects that live long
 # Workers and the commands they start share one fresh compile cache.
 if "ZEROJAX_TEST_CACHE" not in os.environ:
@@ -43,6 +44,10 @@ def pytest_runtest_teardown():
 
         jax.clear_caches()
         gc.collect()
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # or pytest would walk all of JAX's objects five times on its way out
 
 
 @pytest.fixture(scope="session")

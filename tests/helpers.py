@@ -42,7 +42,7 @@ EXTRAS = (
     "train.reanalyse=0.3",
     "model.consistency_weight=1",
 )
-# Each new setting costs a compilation, so tests share these two where they can.
+# Each new setting costs a compilation, so tests share these where they can.
 COOLED = (
     "network.norm=batch",
     "train.cooldown_batches=3",
@@ -51,6 +51,13 @@ COOLED = (
     "selfplay.steps=9",
 )
 FULL_MUZERO = (*MUZERO, *EXTRAS, "network.norm=batch")
+STEADY_MUZERO = (
+    *MUZERO,
+    *EXTRAS,
+    "train.optimizer=sgd",
+    "train.learning_rate=0.01",
+    "selfplay.steps=9",
+)
 # On 5 x 5. After the first, 21 looks like a ko and is none. After the second, 1 repeats a board.
 NO_KO = [1, 16, 9, 11, 14, 6, 24, 4, 25, 17, 21, 18, 13, 23, 8, 0, 5, 25, 15, 19, 22, 25, 12, 10]
 NO_KO += [2, 25, 3, 20]

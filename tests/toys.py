@@ -84,7 +84,7 @@ class Wages(Cycle):
 
     def step(self, state, action, key):
         day = state.data + 1
-        pay = jnp.float32(self.wage) * (day + self.late) * action
+        pay = jnp.float32(self.wage) * (day + bool(self.late)) * action
         return state._replace(data=day, rewards=pay[None], terminated=day == 3)
 
 

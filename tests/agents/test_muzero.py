@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zerojax
-from tests.helpers import FULL_MUZERO, MUZERO, after, batch_of, rows, stack, tiny
+from tests.helpers import MUZERO, STEADY_MUZERO, after, batch_of, rows, stack, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.networks import Model, Transition
 from zerojax.networks.layouts import with_action
@@ -63,7 +63,13 @@ def test_the_dynamics_can_tell_every_action_from_every_other(game, network, shap
     assert game != "othello" or x[8 * 2 + 5, 2, 5, 1] == x[21].sum() == 1
 
 
-@pytest.mark.parametrize("name", [x for x in zerojax.presets() if "draft" not in x])
+def presets_that_differ():
+    """In their game or their networks."""
+    configs = {x: zerojax.load_config(x) for x in zerojax.presets() if "draft" not in x}
+    return {repr((x.env, x.network, x.model)): name for name, x in configs.items()}.values()
+
+
+@pytest.mark.parametrize("name", list(presets_that_differ()))
 def test_it_fits_every_game(name):
     no_rules = ("search.pass_playouts=false", "play.pass_playouts=false")
     agent = make_agent(zerojax.load_config(name, "agent.name=muzero", *no_rules))
@@ -179,7 +185,7 @@ def test_it_learns_values_and_rewards_of_any_scale(wage):
 
 
 def test_a_run_resumes_exactly_and_exports_and_plays(tmp_path):
-    config, run = tiny(*FULL_MUZERO, "run.devices=4"), tmp_path / "run"
+    config, run = tiny(*STEADY_MUZERO, "run.devices=4"), tmp_path / "run"
     expected = zerojax.train(config, run)["params_sha256"]
     assert rows(run)[-1]["consistency_loss"] > 0
     shutil.rmtree(run / "checkpoints" / "6")

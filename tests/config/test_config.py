@@ -81,6 +81,7 @@ def test_a_file_may_start_from_a_preset(encoding, tmp_path):
         ("search.simulations=many", "whole number"),
         ("search.simulations=2.5", "whole number"),
         ("search.simulations=1:30", "whole number"),
+        ("data.path=", "write data.path=null"),
         ("env.options=3", "mapping"),
         ("search.simulations=true", "whole number"),
         ("search.simulations=null", "whole number"),

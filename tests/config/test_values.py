@@ -22,6 +22,7 @@ MEANT = [
     ("run.init_from", "1e3", "1e3"),
     ("run.init_from", "2026-01-02", "2026-01-02"),
     ("run.init_from", "None", None),
+    ("run.init_from", "none", "none"),
 ]
 OPTIONS = {"None": None, "1e3": 1000, "1.0": 1.0, "010": 10, "no": False, "'no'": "no"}
 OPTIONS |= {"1:30": "1:30", "[1e2, None]": [100, None], "1e-3": 0.001}

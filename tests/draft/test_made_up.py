@@ -6,7 +6,6 @@ import shutil
 from dataclasses import replace
 
 import pytest
-import yaml
 from matplotlib.figure import Figure
 
 import zerojax
@@ -61,9 +60,9 @@ def test_a_plot_and_a_game_in_the_terminal(invented, games, titles, tmp_path, mo
 def test_a_report_of_runs(draft_run, tmp_path, monkeypatch):
     monkeypatch.setattr(curves, "picture", lambda *_: "")
     run = shutil.copytree(draft_run, tmp_path / "run", ignore=shutil.ignore_patterns("snapshots"))
-    config = yaml.safe_load((run / "config.yaml").read_text())
-    config["data"]["path"] = "made-up"
-    (run / "config.yaml").write_text(yaml.safe_dump(config))
+    record = json.loads((run / "run.json").read_text())
+    record["config"]["data"]["path"] = "made-up"
+    (run / "run.json").write_text(json.dumps(record))
     assert zerojax.report(run, out=tmp_path / "report.html")["made_up"] is True
     assert f"{run}: {MADE_UP_NOTICE}" in (tmp_path / "report.html").read_text()
 

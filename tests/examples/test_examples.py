@@ -8,6 +8,7 @@ from tests.helpers import ROOT
 
 EXAMPLES = ROOT / "examples"
 QUICKER = ("search.simulations=4", "selfplay.games=64", "run.iterations=40", "run.devices=1")
+QUICKER += ("train.replay_ratio=2", "eval.games=100")  # so that its matches share a program
 
 
 @pytest.fixture

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import zerojax
-from tests.helpers import events, rows, sha, tiny
+from tests.helpers import command, events, rows, sha, tiny
 from tests.release.write import RUNS
 from zerojax.agents.registry import make_agent
+from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.experience.files import read_experience
 from zerojax.training.iteration import state_shapes
 
@@ -41,6 +42,8 @@ def test_a_run_opens_whole_and_the_same_command_trains_it_on(name, said, caplog)
     assert list(new["starts"][-1]["changes"]) == ["run.iterations"]
     assert new["params_sha256"] != old["params_sha256"]
     assert not (run / "set_aside").exists()
+    assert new.get("made_up", False) == (MADE_UP_NOTICE in command("info", name)) == bool(upgrade)
+    assert (MADE_UP_NOTICE in command("export", name, "again.agent")) == bool(upgrade)
 
 
 def test_agent_files_open_and_play_as_they_did(said):

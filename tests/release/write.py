@@ -15,7 +15,6 @@ import tempfile
 from pathlib import Path
 
 import zerojax
-from tests.draft.made_up import SMALL
 from tests.helpers import MUZERO, TINY
 
 RUNS = {
@@ -27,10 +26,10 @@ RUNS = {
     ),
     "draft": (
         "draft",
-        *SMALL,
-        "dqn.ensemble=1",
-        "dqn.eras=1",
-        "network.channels=4",
+        *("selfplay.games=16", "train.batch_size=32", "train.learning_rate=0.02"),
+        *("train.warmup_updates=0", "dqn.steps_per_update=32", "dqn.warmup_steps=64"),
+        *("replay.capacity=1024", "run.checkpoint_every=2", "run.devices=2"),
+        *("dqn.ensemble=1", "dqn.eras=1", "network.channels=4"),
         "eval.every=0",
         "run.iterations=1",
     ),

@@ -8,6 +8,7 @@ import pytest
 
 import zerojax
 from tests.helpers import ROOT, command, sha, tiny
+from tests.studies.made_up import study_file
 from zerojax import InputError
 from zerojax.runs import agent_files
 from zerojax.runs.loading import BUNDLED
@@ -57,6 +58,14 @@ def test_older_weights_never_stand_in_for_the_newest(run, tiny_run, tmp_path):
     assert sha(f"{run}@4") == sha(f"{tiny_run}@4")
 
 
+def test_a_snapshot_is_the_iteration_that_it_is_named_for(run):
+    with pytest.raises(InputError, match="a run's own snapshots"):
+        zerojax.export(run, run / "snapshots" / "2.agent")
+    shutil.copy(run / "snapshots" / "2.agent", run / "snapshots" / "999.agent")
+    with pytest.raises(InputError, match="holds iteration 2"):
+        zerojax.load_agent(run)
+
+
 def test_export_writes_through_a_link(tiny_run, tmp_path):
     zerojax.export(f"{tiny_run}@2", tmp_path / "real.agent")
     (tmp_path / "real.agent").chmod(0o600)
@@ -76,6 +85,9 @@ def test_a_file_does_not_choose_what_is_imported(key, tiny_run, tmp_path, monkey
     agent_files.write_stored(file, stored._replace(config=config))
     with pytest.raises(InputError, match="--import strangers"):
         zerojax.load_agent(file)
+    taught = {"teacher": {"agent": str(file), "games": 2}}
+    with pytest.raises(InputError, match="--import strangers"):
+        zerojax.plan_study(study_file(tmp_path, **taught))
     assert sha(file) == sha(tiny_run)
     zerojax.export(tiny_run, file)
 

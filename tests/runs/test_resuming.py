@@ -73,7 +73,12 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(damage, run, tiny_run
     assert old_events.read_bytes().endswith(aside(run, "tensorboard/*"))
 
 
-@pytest.mark.parametrize("damage", [empty_every_file, shutil.rmtree])
+def lose_the_snapshots_too(folder):
+    shutil.rmtree(folder)
+    shutil.rmtree(folder.with_name("snapshots"))
+
+
+@pytest.mark.parametrize("damage", [empty_every_file, shutil.rmtree, lose_the_snapshots_too])
 def test_a_run_with_no_whole_checkpoint_is_not_started_over(damage, run):
     damage(run / "checkpoints")
     before = contents(run)

@@ -169,6 +169,7 @@ def test_an_override_cannot_erase_what_is_studied(tmp_path):
         ({"selfplay.dirichlet_alpha": 2}, "only search.policy=puct reads it"),
         ({"model.bins": 5, "train.value_lambda": 0.5}, "learns no model"),
         ({"run.checkpoint_every": 3}, "neither what is learned"),
+        ({"search.considered": 8}, "only 2 actions"),
         ({"train.augment": False}, "has no symmetries"),
     ],
 )

@@ -8,7 +8,7 @@ import jax.monitoring
 import pytest
 
 import zerojax
-from tests.helpers import COMMAND, TINY, contents
+from tests.helpers import COMMAND, TINY, command, contents
 from tests.studies.made_up import results_of, study_file, study_of
 from zerojax import InputError
 from zerojax.studies import running
@@ -132,6 +132,18 @@ def test_a_changed_study_is_refused_in_an_old_folder(whole, overrides, changes, 
     assert contents(whole[1]) == before
 
 
+def test_a_run_that_was_trained_on_by_hand_or_lost_a_point_is_not_pooled(whole, tmp_path):
+    out = shutil.copytree(whole[1], tmp_path / "out", ignore=shutil.ignore_patterns("results"))
+    first, second = sorted((out / "runs").iterdir())
+    zerojax.train(zerojax.load_config(first / "config.yaml", "run.iterations=7"), first)
+    for name in ("snapshots/2.agent", "snapshots/4.agent"):
+        (second / name).unlink()
+    shutil.rmtree(second / "checkpoints/4")
+    failed = zerojax.run_study(whole[0], out)["failed"]
+    assert "under another budget" in failed[first.name]
+    assert "lost its snapshots near iteration 3" in failed[second.name]
+
+
 def test_a_folder_of_other_files_is_refused(whole):
     with pytest.raises(InputError, match="other files"):
         zerojax.run_study(whole[0], whole[0].parent)
@@ -162,17 +174,13 @@ def test_a_users_text_stays_text(tmp_path):
 
 
 def test_a_bundled_study_from_the_command_line(tmp_path):
-    def command(*arguments):
-        return subprocess.run([*COMMAND, "experiment", *arguments], capture_output=True, text=True)
-
-    study = ("gumbel_policy_target", *TINY, "--scale", "smoke")  # TINY is in the compile cache
-    done = command("run", *study, "--out", tmp_path, "--json")
-    assert done.returncode == 0, done.stderr
-    report = json.loads(done.stdout)
+    study = ("gumbel_policy_target", *TINY, "--scale", "smoke")  # one variant is compiled already
+    report = json.loads(command("experiment", "run", *study, "--out", tmp_path, "--json"))
     assert report == json.loads((tmp_path / "report.json").read_text())
     assert [len(x["values"]) for x in report["variants"]] == [2, 2]
     assert len({row["params_sha256"] for row in table(tmp_path)} - {""}) == 4
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
 
-    refused = command("run", "gumbel_policy_target", "--shard", "1-2", "--dry-run")
+    no_shard = ("experiment", "run", "gumbel_policy_target", "--shard", "1-2", "--dry-run")
+    refused = subprocess.run([*COMMAND, *no_shard], capture_output=True, text=True)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)

@@ -1,5 +1,7 @@
 """What a batch holds: its unrolls, its priorities, and its fresh targets."""
 
+from functools import cache
+
 import chex
 import jax
 import jax.numpy as jnp
@@ -94,19 +96,22 @@ def test_the_same_share_is_reanalysed_on_any_number_of_devices(share):
     assert len(chosen(1)) == pytest.approx(200 * share, abs=1)
 
 
+STALE = "selfplay.steps=16", "train.horizon=1", "train.value_target=outcome", "model.unroll=2"
+
+
+@cache
+def stale_replay():
+    """An exact model's games, whose stored policies and values have been spoiled."""
+    trained = hand_built("Exact", *STALE)
+    ring = on_one_device(lambda: played(trained.agent, trained.variables))
+    steps = ring.steps._replace(policy=0 * ring.steps.policy, value=0 * ring.steps.value - 50)
+    return jax.device_put(ring._replace(steps=steps))
+
+
 def stale_batch(*overrides):
-    """From an exact model's games, whose stored policies and values have been spoiled."""
-    settings = "selfplay.steps=16", "train.horizon=1", "train.value_target=outcome"
-    trained = hand_built("Exact", *settings, "model.unroll=2", "train.batch_size=64", *overrides)
-    agent = trained.agent
-
-    def batch():
-        ring = played(agent, trained.variables)
-        steps = ring.steps._replace(policy=0 * ring.steps.policy, value=0 * ring.steps.value - 50)
-        ring = ring._replace(steps=steps)
-        return sample(agent, trained.variables, ring, offer(agent, ring), KEY)[0]
-
-    batch = on_one_device(batch)
+    trained, ring = hand_built("Exact", *STALE, "train.batch_size=64", *overrides), stale_replay()
+    agent, variables = trained.agent, trained.variables
+    batch = on_one_device(lambda: sample(agent, variables, ring, offer(agent, ring), KEY)[0])
     live = (batch.policy_weight > 0) & (batch.observation[..., 0] + batch.action < 11)
     left = (11 - batch.observation[..., 0] - batch.action) / 2  # the model's next value
     return batch, live, np.isclose(batch.value, batch.reward + 0.9 * left, atol=1e-3)

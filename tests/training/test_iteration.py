@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.helpers import COOLED, EXTRAS, FULL_MUZERO, tiny
+from tests.helpers import COOLED, EXTRAS, STEADY_MUZERO, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.config.schema import TrainConfig
 from zerojax.runs.machine import size_in_bytes
@@ -24,6 +24,11 @@ from zerojax.training.iteration import (
 from zerojax.training.learn import cool_down
 from zerojax.training.optimizer import learning_rate
 from zerojax.training.sampling import offer
+
+FROZEN_COIN = ("env.name=tests.toys:Coin", "selfplay.games=64", "replay.capacity=512")
+FROZEN_COIN += ("selfplay.random_moves=0", "train.backprop=false", "network.norm=batch")
+TWO_IN_A_ROW = ("env.name=tests.toys:TwoInARow", "selfplay.random_moves=0")
+TWO_IN_A_ROW += ("train.learning_rate=0.02", "replay.capacity=400000")
 
 
 def set_up(*overrides, devices=1):
@@ -43,7 +48,7 @@ def run(iterations, *overrides, devices=1):
 
 @pytest.mark.parametrize(
     ("agent", "calls_host"),
-    [(EXTRAS, False), (FULL_MUZERO, False), (["agent.name=tests.toys:Chatty"], True)],
+    [(EXTRAS, False), (STEADY_MUZERO, False), (["agent.name=tests.toys:Chatty"], True)],
 )
 def test_the_iteration_holds_no_host_callback(agent, calls_host):
     _, iteration, state, progress = set_up(*agent)
@@ -52,7 +57,7 @@ def test_the_iteration_holds_no_host_callback(agent, calls_host):
 
 
 def test_the_replay_is_updated_in_place():
-    _, iteration, state, progress = set_up("replay.capacity=400000", devices=2)
+    _, iteration, state, progress = set_up(*TWO_IN_A_ROW, devices=2)
     compiled = iteration.lower(state, progress).compile()
     memory, ring = compiled.memory_analysis(), state.replay.steps
     assert memory.alias_size_in_bytes >= size_in_bytes(ring) / 2
@@ -76,14 +81,14 @@ def test_the_iteration_compiles_once(caplog):
     assert sum(message.startswith("Compiling") for message in caplog.messages) == 1
 
 
-@pytest.mark.parametrize(("settings", "updates"), [(COOLED, 3 * 18), (FULL_MUZERO, 3 * 16)])
-def test_four_replicas_stay_equal_and_match_one_device(settings, updates):
+@pytest.mark.parametrize("settings", [COOLED, STEADY_MUZERO])
+def test_four_replicas_stay_equal_and_match_one_device(settings):
     (_, one, _), (_, four, _) = (run(3, *settings, devices=n) for n in (1, 4))
     for leaf in jax.tree.leaves(jax.device_get(four.learner)):
         assert (leaf == leaf[0]).all()
     assert len({games.tobytes() for games in np.asarray(four.replay.steps.action)}) == 4
     one, four = to_host(one), to_host(four)
-    assert one.learner.updates == updates
+    assert one.learner.updates == 3 * 18
     np.testing.assert_array_equal(one.replay.steps.action, four.replay.steps.action)
     chex.assert_trees_all_close(one.learner, four.learner, atol=1e-4)
 
@@ -122,22 +127,14 @@ def test_a_game_that_cycles_is_cut_off_and_keeps_its_last_position():
 
 
 def test_search_does_not_see_the_real_steps_chance():
-    _, state, _ = run(
-        1,
-        "env.name=tests.toys:Coin",
-        "selfplay.games=64",
-        "replay.capacity=512",
-        "selfplay.random_moves=0",
-    )
+    _, state, _ = run(1, *FROZEN_COIN)
     assert 0.4 < to_host(state).replay.steps.reward.mean() < 0.6
 
 
 def test_learns_a_game_in_which_a_player_moves_twice():
-    agent, state, history = run(
-        20, "env.name=tests.toys:TwoInARow", "selfplay.random_moves=0", "train.learning_rate=0.02"
-    )
-    start = jax.vmap(agent.env.init)(jax.random.split(jax.random.key(0), 1))
-    root = agent.root(to_host(state).learner.variables, start)
+    agent, state, history = run(20, *TWO_IN_A_ROW, devices=2)
+    start = jax.jit(jax.vmap(agent.env.init))(jax.random.key(0)[None])
+    root = jax.jit(agent.root)(to_host(state).learner.variables, start)
     assert root.prior_logits.argmax() == 1
     assert root.value[0] > 0.6
     for name in ("first_player_wins", "batch_first_player_wins"):
@@ -145,7 +142,7 @@ def test_learns_a_game_in_which_a_player_moves_twice():
 
 
 def test_without_backprop_every_metric_is_there_and_no_weight_moves():
-    _, iteration, state, progress = set_up("train.backprop=false", "network.norm=batch")
+    _, iteration, state, progress = set_up(*FROZEN_COIN)
     before = to_host(state).learner
     for _ in range(2):
         state, metrics = iteration(state, progress)

@@ -1,6 +1,6 @@
 """KataGo's, AlphaGo Zero's and ScalphaGoZero's techniques."""
 
-from functools import partial
+from functools import cache, partial
 
 import jax
 import jax.numpy as jnp
@@ -37,26 +37,31 @@ def self_play(agent):
     return act(agent, agent.init(key), games, key)[1:]
 
 
-def played(*overrides):
-    agent = make_agent(tiny(*overrides))
+@cache
+def played(policy):
+    """With short searches, and for PUCT a temperature schedule, or else hasty resigning."""
+    caps = ("search.simulations=9", "selfplay.fast_simulations=2", "selfplay.fast_share=0.75")
+    own = {
+        "puct": ("selfplay.sampled_moves=2", "selfplay.random_moves=0"),
+        "gumbel": ("selfplay.resign_below=0", "selfplay.played_out=0.5", "selfplay.games=16"),
+    }
+    long = ("selfplay.steps=200", "replay.capacity=4096")
+    agent = make_agent(tiny(f"search.policy={policy}", *long, *caps, *own[policy]))
     return on_a_device(lambda _: self_play(agent), 0)
 
 
 @pytest.mark.parametrize("policy", ["gumbel", "puct"])
 def test_short_searches_give_no_policy_target(policy):
-    caps = ("search.simulations=9", "selfplay.fast_simulations=2", "selfplay.fast_share=0.75")
-    steps, _ = played(
-        f"search.policy={policy}", "selfplay.steps=200", "replay.capacity=4096", *caps
-    )
+    steps, _ = played(policy)
     np.testing.assert_array_equal(steps.visits.sum(-1), np.where(steps.has_policy, 9, 2))
     assert steps.has_policy.mean() == pytest.approx(0.25, abs=0.08)
 
 
 def test_the_temperature_falls_after_the_first_moves():
-    schedule = ("selfplay.sampled_moves=2", "selfplay.random_moves=0")
-    steps, _ = played("search.policy=puct", "selfplay.steps=5", *schedule)
-    assert steps.explored[:, :2].any()
-    assert not steps.explored[:, 2:].any()
+    steps, _ = played("puct")
+    stones = steps.observation.sum(-1)
+    assert steps.explored[stones < 2].any()
+    assert not steps.explored[stones >= 2].any()
 
 
 def test_forcing_serves_a_tried_move_that_is_short_of_its_quota():
@@ -88,8 +93,7 @@ def test_pruning_agrees_with_taking_visits_away_one_by_one():
 
 
 def test_resigning_loses_and_played_out_games_measure_it():
-    hasty = ("selfplay.resign_below=0", "selfplay.played_out=0.5", "selfplay.games=64")
-    steps, metrics = played(*hasty, "selfplay.steps=40", "replay.capacity=8192")
+    steps, metrics = played("gumbel")
     resigned, wrong = metrics["resigned"], metrics["false_resignations"]
     assert (steps.reward == -1).sum() == resigned.total > 0  # no move loses tic-tac-toe at once
     assert steps.terminated[steps.reward == -1].all()

@@ -1,8 +1,8 @@
+import json
 import shutil
 
 import numpy as np
 import pytest
-import yaml
 
 import zerojax
 from tests.helpers import rows, tiny
@@ -14,9 +14,9 @@ MARKUP = '<img src=x onerror=boom()>"<script>boom()<!--'
 
 def test_runs_are_overlaid_and_their_text_stays_text(page, tiny_run, tmp_path):
     other = shutil.copytree(tiny_run, tmp_path / MARKUP)
-    config = yaml.safe_load((other / "config.yaml").read_text())
-    config["seed"], config["data"]["path"] = 7, f"</script>{MARKUP}"
-    (other / "config.yaml").write_text(yaml.safe_dump(config))
+    record = json.loads((other / "run.json").read_text())
+    record["config"]["seed"], record["config"]["data"]["path"] = 7, f"</script>{MARKUP}"
+    (other / "run.json").write_text(json.dumps(record))
     result = zerojax.report(other, tiny_run, out=tmp_path / "report.html")
     assert result["differences"] == {"seed": [7, 0], "data.path": [f"</script>{MARKUP}", None]}
 

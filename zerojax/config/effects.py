@@ -138,14 +138,18 @@ def _of_network(config: Config) -> Iterator[Rule]:
 def _of_drafts(config: Config) -> Iterator[Rule]:
     dqn = config.dqn
     yield not dqn.halve_every, "dqn.least_learning_rate", "dqn.halve_every is not set"
+    yield not config.train.target_period, "dqn.double", "there is no train.target_period"
     yield not dqn.dampen_epochs, "dqn.dampen_after", "dqn.dampen_epochs is 0"
     yield (
         dqn.propose_after is None and not dqn.self_training,
-        _in("dqn", "epsilon epsilon_decay final_epsilon"),
+        _in("dqn", "epsilon epsilon_decay final_epsilon proposed_reward illegal_reward"),
         "dqn.propose_after is not set, so the learner proposes no moves",
     )
     yield (
-        dqn.loss == "cross_entropy",
-        _in("dqn", "double recorded_reward proposed_reward illegal_reward win_reward loss_reward"),
+        config.agent.name == "dqn" and dqn.loss == "cross_entropy",
+        "train.discount train.target_period train.target_tau dqn.dampen_epochs dqn.dampen_after "
+        + _in(
+            "dqn", "double recorded_reward proposed_reward illegal_reward win_reward loss_reward"
+        ),
         "dqn.loss=cross_entropy only imitates",
     )

@@ -112,6 +112,8 @@ def _parse_override(text: str) -> _Layer:
     if not equals:
         raise InputError(f"'{text}' is no override. Write key=value, as in search.simulations=32.")
     name = name.strip()
+    if _KINDS.get(name) == str | None and not value:  # as from a shell's variable that is not set
+        raise InputError(f"'{text}' has no value. To unset the key, write {name}=null.")
     if _KINDS.get(name) in (str, str | None):  # as typed, even with a colon or a bracket in it
         return _Layer({name: words.Word(value)}, by_user=True)
     try:

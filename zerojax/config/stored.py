@@ -25,5 +25,5 @@ def differences(stored: Config, config: Config) -> dict[str, tuple[Any, Any]]:
     return {
         key: (old[key], value)
         for key, value in new.items()
-        if old[key] != value and not (key in _LIMITS and (old[key], value) == (1, None))
+        if old[key] != value and not (key in _LIMITS and {old[key], value} == {1, None})
     }

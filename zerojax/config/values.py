@@ -15,7 +15,7 @@ import yaml
 from zerojax.errors import InputError
 
 _MOST_VALUES = 100_000  # aliases can make a short file stand for billions
-_NULLS = ("", "~", "null", "none")
+_NULLS = ("", "~", "null", "Null", "NULL", "None")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE = re.compile(r"[-+]?\d{1,300}(_\d+)*")
 _REAL = re.compile(r"[-+]?((\d+(_\d+)*\.?\d*|\.\d+)(e[-+]?\d+)?|\.?inf|\.?nan)")
@@ -70,14 +70,16 @@ def untyped(value: Any) -> Any:
         return {str(name): untyped(x) for name, x in value.items()}
     if isinstance(value, list | tuple):
         return [untyped(x) for x in value]
-    return _meaning(str(value)) if isinstance(value, Word) else value
+    if isinstance(value, Word):
+        return str(value) if value.lower() == "nan" else _meaning(str(value))
+    return value
 
 
 def typed(name: str, kind: Any, value: Any) -> Any:
     """The value of a key whose type is `kind`, such as `int` or `str | None`."""
     base, *optional = get_args(kind) or [kind]
     meant = _meaning(value) if isinstance(value, str) and base is not str else value
-    if optional and (meant is None or (isinstance(value, Word) and value.lower() in _NULLS)):
+    if optional and (meant is None or (isinstance(value, Word) and value in _NULLS)):
         return None
     if base is str and not isinstance(value, dict | list | None):
         return str(value)
@@ -93,7 +95,7 @@ def typed(name: str, kind: Any, value: Any) -> Any:
 
 def _meaning(text: str) -> Any:
     word = text.strip().lower()
-    if word in _NULLS:
+    if word in (*_NULLS, "none"):
         return None
     if _WHOLE.fullmatch(word):
         return int(word)

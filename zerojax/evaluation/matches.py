@@ -72,7 +72,7 @@ def rate(
     """
     check_range("The number of snapshots", snapshots, 2, MAX_PLAYERS)
     if len(players) == 1 and not isinstance(run := players[0], TrainedAgent) and is_run(run):
-        saved = RunFolder(run).snapshots()
+        saved = RunFolder(run).iterations()
         spread = np.linspace(0, len(saved) - 1, min(snapshots, len(saved))).round().astype(int)
         players = tuple(f"{os.fspath(run)}@{saved[index]}" for index in spread)
     if not 2 <= len(players) <= MAX_PLAYERS:

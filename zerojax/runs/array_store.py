@@ -7,6 +7,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from etils import epath
 
 from zerojax.errors import RunError
 from zerojax.runs.agent_files import DamagedError
+from zerojax.runs.background import in_background
 from zerojax.runs.places import Place, in_bucket, make_folder
 
 # TensorStore raises one type for everything, and starts its message with a status.
@@ -83,9 +85,8 @@ def finish_merge(path: Place) -> None:
         return
     with suppress(Exception), _plainly_named(path) as plain:  # reading says what is wrong with it
         context = ocp.type_handlers.get_ts_context()
-        asyncio.run(
-            ocp.type_handlers.merge_ocdbt_per_process_files(epath.Path(plain), context, False)
-        )
+        merge = ocp.type_handlers.merge_ocdbt_per_process_files(epath.Path(plain), context, False)
+        in_background(partial(asyncio.run, merge)).result()  # in a notebook, this thread has a loop
 
 
 @contextmanager

@@ -69,8 +69,8 @@ def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
     Only damage leads to an older one. Any other failure to read is raised, since it may pass.
     """
     with hosts.together(), array_store.reading(run.checkpoints):
-        listed = [run.saved(), run.snapshots()]
-    (saved, snapshots), by_host = hosts.gather(listed)[0], hosts.by_host()
+        listed = [run.saved(), run.iterations()]
+    (saved, known), by_host = hosts.gather(listed)[0], hosts.by_host()
     for iteration in reversed(saved):
         with hosts.together():
             if hosts.is_leader():
@@ -84,7 +84,7 @@ def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
         if not (faults := list(filter(None, hosts.gather(fault)))):
             return checkpoint
         log.warning(f"Checkpoint {iteration} is damaged, so it is not used: {faults[0]}")
-    if saved or any(snapshots):  # only snapshot 0 comes without a checkpoint
+    if any(known):  # only iteration 0 comes without a checkpoint
         raise InputError(
             f"Every checkpoint in {run.checkpoints} is damaged or gone. To keep the weights, "
             f"train into a new folder with run.init_from={run.path}."

@@ -63,6 +63,11 @@ class RunFolder:
             if not in_bucket(self.path) or "commit_success.txt" in names_in(self.checkpoints / name)
         )
 
+    def iterations(self) -> list[int]:
+        """Those whose weights are here, and the last that was saved even if its own are gone."""
+        last = self.read_manifest().get("saved", 0) if self.manifest.exists() else 0
+        return sorted({*self.snapshots(), *self.saved(), last})
+
     def has_checkpoints(self) -> bool:
         """Whether a checkpoint was ever begun here."""
         return self._promptly(lambda: self.checkpoints.is_dir() and not is_empty(self.checkpoints))

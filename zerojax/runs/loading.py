@@ -61,7 +61,9 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
         return source
     stored, run = _find(source)
     if run and is_run(source):
-        log.info(f"Using iteration {stored.spent.iteration} of {source}.")
+        untrained = "" if stored.spent.iteration else " It has saved no trained weights yet."
+        level = logging.WARNING if untrained else logging.INFO
+        log.log(level, f"Using iteration {stored.spent.iteration} of {source}.{untrained}")
     for module in [] if run else users_modules(stored.config):
         if module not in sys.modules:
             raise InputError(
@@ -80,6 +82,8 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
 def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
     """Writes an agent to one small file, and returns its size. It replaces only an agent file."""
     stored, path = _with_no_program(_find(source).stored), place(file)
+    if path.parent.name == "snapshots" and is_run(path.parent.parent):
+        raise InputError(f"{path} is among a run's own snapshots. Choose another folder.")
     check_replaceable(path, "agent file", _is_agent)
     with writing_output(path):
         make_folder(path.parent)
@@ -167,20 +171,21 @@ def _find(source: AgentSource) -> _Found:
 
 def _of_run(folder: RunFolder, name: str, asked: str) -> StoredAgent:
     """The weights of one iteration, by default the newest. No other's ever stand in for them."""
-    recorded, snapshots, saved = folder.read_manifest(), folder.snapshots(), folder.saved()
-    known = sorted({*snapshots, *saved, recorded.get("saved", 0)})
+    known = folder.iterations()
     if asked and not (is_number(asked) and int(asked) in known):
         raise InputError(f"{name}@{asked} has no such snapshot. The run has iterations {known}.")
     iteration = int(asked) if asked else known[-1]
     try:
-        if iteration not in snapshots:
-            raise DamagedError(f"{folder.snapshot(iteration)} is missing.")
-        return read_stored(folder.snapshot(iteration))
+        if not (file := folder.snapshot(iteration)).exists():
+            raise DamagedError(f"{file} is missing.")
+        if (found := read_stored(file)).spent.iteration != iteration:
+            raise DamagedError(f"{file} holds iteration {found.spent.iteration}.")
+        return found
     except DamagedError as error:
-        if iteration in saved and (stored := _of_checkpoint(folder, iteration)):
+        if iteration in folder.saved() and (stored := _of_checkpoint(folder, iteration)):
             log.warning(f"{error} Using the checkpoint of iteration {iteration}.")
             return stored
-        older = [x for x in snapshots if x < iteration]
+        older = [x for x in known if x < iteration]
         hint = f" For older weights, name them: {name}@{older[-1]}." if older else ""
         raise DamagedError(f"{error} No whole checkpoint has that iteration.{hint}") from error
 

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import importlib.util
 import inspect
+import re
 import site
 import sys
 import sysconfig
@@ -49,6 +50,8 @@ def _imports(module: ModuleType, source: str) -> Iterator[str]:
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+                yield from re.findall(r"^([\w.]+):\w+$", node.value)  # such as an entry point
             elif isinstance(node, ast.ImportFrom):
                 relative = "." * node.level + (node.module or "")
                 parent = importlib.util.resolve_name(relative, module.__package__)

@@ -29,4 +29,8 @@ def _idle(study: Study, variant: Variant) -> dict[str, str]:
     unread += ["play."] if study.measure == "top5" else []
     keys = [key for key in flatten(config) if key.startswith(tuple(unread))]
     of_study = dict.fromkeys(keys, "it changes neither what is learned nor how it is judged")
-    return idle_in_game(make_agent(config)) | idle_keys(config) | of_study
+    agent = make_agent(config)
+    for name, search in (("search", config.search), ("play", config.play)):
+        if search.considered >= agent.env.num_actions:  # idle among the variants of which it holds
+            of_study[f"{name}.considered"] = f"the game has only {agent.env.num_actions} actions"
+    return idle_in_game(agent) | idle_keys(config) | of_study

@@ -4,7 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
+from zerojax.config.validation import BUDGETS
 from zerojax.draft.loading import ASK_FOR_MATCHES
 from zerojax.driver.preparation import check_game
 from zerojax.driver.training import train
@@ -19,7 +20,8 @@ from zerojax.envs.registry import check_switches, settings_of
 from zerojax.errors import InputError, RunError
 from zerojax.experience.collecting import MAX_GAMES, selfplay
 from zerojax.runs import machine
-from zerojax.runs.loading import info, load_agent
+from zerojax.runs.folder import RunFolder
+from zerojax.runs.loading import load_agent
 from zerojax.runs.metrics import Row
 from zerojax.studies import inputs
 from zerojax.studies.design import Run, Study
@@ -115,13 +117,13 @@ def _check(study: Study, shard: tuple[int, int]) -> Judge:
                 check_replay_length(agent := make_agent(variant.config))
                 check_switches(variant.config.env)
                 check_game(agent)
-        check_effects(study)
         if study.teacher:
             with about("`teacher`"):
                 name, _, overrides = _teacher(study)
-                game = settings_of(from_dict(info(name)["config"], *overrides).env)
+                game = settings_of(from_dict(asdict(load_agent(name).agent.config), *overrides).env)
                 if any(settings_of(x.config.env) != game for x in study.variants):
                     raise InputError(f"It plays {game}, and so must every variant.")
+        check_effects(study)
     return judge
 
 
@@ -161,11 +163,16 @@ def _train_and_judge(
     trained = train(config, path, on_metrics=on_metrics)
     for start in trained["starts"]:  # it may have been trained on by hand
         inputs.require_same(study, inputs.of_modules(start.get("modules", {})), str(path))
+        if start.get("changes", {}).keys() & set(BUDGETS):
+            raise InputError(f"{path} was trained on under another budget. Move it away.")
 
-    saved = np.array(trained["snapshots"])
+    saved = np.array(RunFolder(path).iterations())
     curves: dict[str, list[Row]] = {variant.name: [] for variant in run.variants}
     for point in range(1, study.points + 1):
-        nearest = saved[np.abs(saved - iterations * point / study.points).argmin()]
+        wanted = iterations * point / study.points
+        nearest = saved[np.abs(saved - wanted).argmin()]
+        if abs(nearest - wanted) > iterations // study.points / 2:
+            raise InputError(f"{path} has lost its snapshots near iteration {wanted:.0f}.")
         weights = load_agent(f"{path}@{nearest}")
         spent = {"iteration": weights.spent.iteration, "frames": weights.spent.frames}
         for variant in run.variants:

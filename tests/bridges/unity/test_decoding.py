@@ -206,3 +206,10 @@ def test_side_channel_frames():
 def test_a_bad_parameter_is_refused(options):
     with pytest.raises(InputError, match=r"Cannot send env\.options\..* is a number"):
         channels.parameters(options, seed=0)
+
+
+def test_a_parameters_name_may_hold_dots():
+    for value in (2, {"uniform": [1, 2]}):
+        sent = channels.parameters({"ball.mass": value}, seed=0)
+        assert b"ball.mass" in sent
+        assert channels.parameters({"ball": {"mass": value}}, seed=0) == sent
