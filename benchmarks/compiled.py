@@ -10,8 +10,8 @@ from typing import Any
 import jax
 
 import zerojax
-from zerojax.compilation.program import assess
-from zerojax.compilation.topologies import GIB, Topology, find_topology
+from zerojax.runtime.compilation.program import assess
+from zerojax.runtime.compilation.topologies import GIB, Topology, find_topology
 
 SLICES = {
     "go9": "v5e-8",

@@ -17,7 +17,7 @@ from benchmarks.timing import machine, seconds
 from zerojax.envs import State, make_env
 from zerojax.envs.episodes import random_action
 from zerojax.envs.go import Go
-from zerojax.thinking.thinker import Thinker
+from zerojax.evaluation.timed_search import TimedSearch
 
 SHAPES = [(9, 256), (19, 64)]  # the board's side, and the games in a batch
 
@@ -66,11 +66,11 @@ def rules(size: int, games: int) -> str:
 def one_game(moves: int = 20) -> str:
     """The bundled agent plays itself, as it would over GTP."""
     trained = zerojax.load_agent("go7")
-    env, thinker, key = trained.agent.env, Thinker(trained), jax.random.key(0)
+    env, searcher, key = trained.agent.env, TimedSearch(trained), jax.random.key(0)
     state, step, thoughts = env.init(key), jax.jit(env.step), []
-    thinker.warm_up(state)
+    searcher.warm_up(state)
     while len(thoughts) < moves and not state.terminated:
-        thoughts.append(thinker.choose(state))
+        thoughts.append(searcher.choose(state))
         state = step(state, jnp.int32(thoughts[-1].action), key)
     rate = statistics.median(thought.simulations / thought.seconds for thought in thoughts)
     kept = np.mean([thought.kept for thought in thoughts])

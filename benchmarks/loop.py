@@ -19,8 +19,8 @@ import zerojax
 from benchmarks.timing import machine, seconds
 from zerojax.agents import AlphaZero
 from zerojax.agents.registry import make_agent
-from zerojax.driver.profiling import repeat
-from zerojax.runs.machine import choose_devices
+from zerojax.runtime.machine import choose_devices
+from zerojax.runtime.profiling import repeat
 from zerojax.training import parallel
 from zerojax.training.act import act
 from zerojax.training.batches import sample

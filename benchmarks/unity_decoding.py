@@ -16,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from zerojax.bridges.timers import Timers
-from zerojax.bridges.unity.decoding import decode
-from zerojax.bridges.unity.messages import Envelope, Floats, Message
-from zerojax.bridges.unity.specs import read_behavior
-from zerojax.bridges.unity.turns import to_turn
+from zerojax.integrations.unity.decoding import decode
+from zerojax.integrations.unity.messages import Envelope, Floats, Message
+from zerojax.integrations.unity.specs import read_behavior
+from zerojax.integrations.unity.turns import to_turn
+from zerojax.runtime.hosted.timers import Timers
 
 ROUNDS = 15
 SECONDS_A_ROUND = 0.05

@@ -17,7 +17,7 @@ import zerojax
 from zerojax.agents import Batch
 from zerojax.agents.registry import make_agent
 from zerojax.cli.app import app
-from zerojax.runs.agent_files import Spent, TrainedAgent
+from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "zerojax"]

@@ -11,9 +11,9 @@ from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.config.loading import from_dict, to_yaml
 from zerojax.config.validation import flatten
-from zerojax.driver import preparation
-from zerojax.driver.draft_course import DraftCourse
 from zerojax.envs.registry import GAMES, rules_of
+from zerojax.integrations.draft.trainer import DraftTrainer
+from zerojax.runtime import preparation
 
 
 @pytest.mark.parametrize("name", presets())
@@ -21,7 +21,7 @@ def test_a_preset_builds_and_round_trips(name, tmp_path, monkeypatch):
     config = load_config(name)
     monkeypatch.setattr(preparation, "require_memory", lambda *_: None)  # some need an accelerator
     if config.env.name == "draft":
-        shapes = DraftCourse(load_config(name, "data.path=made-up")).shapes
+        shapes = DraftTrainer(load_config(name, "data.path=made-up")).shapes
     else:
         shapes = preparation.check_sizes(make_agent(config), jax.devices())
     assert shapes.replay.written.shape == (config.selfplay.games,)

@@ -13,8 +13,8 @@ from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.config.effects import idle_keys
 from zerojax.config.validation import flatten, walk
-from zerojax.driver.preparation import check_game
 from zerojax.networks import DEVICE_AXIS
+from zerojax.runtime.preparation import check_game
 from zerojax.training.iteration import iteration, state_shapes
 
 

@@ -15,7 +15,7 @@ from zerojax.envs import make_env
 from zerojax.evaluation.players import Player
 from zerojax.evaluation.positions import SolvedSet
 from zerojax.evaluation.solved_csv import read_positions
-from zerojax.runs.loading import BUNDLED
+from zerojax.runtime.runs.saved_agents import BUNDLED
 
 CLEAN = """set,moves,c1,c2,c3,c4,c5,c6,c7
 a,,-1,-1,0,1,0,-1,-1

@@ -11,7 +11,7 @@ from tests.helpers import command, events, rows, sha, tiny
 from tests.release.write import RUNS
 from zerojax.agents.registry import make_agent
 from zerojax.config.made_up import MADE_UP_NOTICE
-from zerojax.experience.files import read_experience
+from zerojax.runtime.experience.files import read_experience
 from zerojax.training.iteration import state_shapes
 
 

@@ -17,7 +17,7 @@ from zerojax.agents.alphazero import step_in_rules
 from zerojax.config.schema import SearchConfig, SelfPlayConfig
 from zerojax.envs import make_env
 from zerojax.evaluation.positions import SolvedSet
-from zerojax.runs.loading import BUNDLED
+from zerojax.runtime.runs.saved_agents import BUNDLED
 from zerojax.search.masks import mask
 from zerojax.search.planner import Planner
 

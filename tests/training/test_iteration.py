@@ -11,7 +11,7 @@ import pytest
 from tests.helpers import COOLED, EXTRAS, STEADY_MUZERO, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.config.schema import TrainConfig
-from zerojax.runs.machine import size_in_bytes
+from zerojax.runtime.machine import size_in_bytes
 from zerojax.training import parallel
 from zerojax.training.batches import sample
 from zerojax.training.iteration import (

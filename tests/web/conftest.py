@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 import zerojax
 from tests.helpers import require_program
 from tests.web.made_up import with_any_weights
-from zerojax.envs.draft.rules import STEPS
-from zerojax.runs.loading import BUNDLED
+from zerojax.integrations.draft.rules import STEPS
+from zerojax.runtime.runs.saved_agents import BUNDLED
 from zerojax.web.serving import listening
 
 QUIET = ("quic", "background-networking", "component-update", "sync")

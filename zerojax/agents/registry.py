@@ -10,7 +10,7 @@ from zerojax.envs.registry import GAMES, env_from_config
 AGENTS = {
     "alphazero": "zerojax.agents.alphazero:AlphaZero",
     "muzero": "zerojax.agents.muzero:MuZero",
-    "dqn": "zerojax.agents.dqn:DQN",
+    "dqn": "zerojax.integrations.draft.dqn:DQN",
 }
 
 _games: dict[tuple[type, str], Env] = {}

@@ -12,20 +12,12 @@ from typing import Annotated, Any
 
 import typer
 
-from zerojax.cli import (
-    compiling,
-    configs,
-    diagnose,
-    draft,
-    experiments,
-    go,
-    judging,
-    runs,
-    unity,
-    web,
-)
+from zerojax.cli import compiling, configs, diagnose, experiments, judging, runs, web
 from zerojax.cli.common import console
 from zerojax.errors import InputError, RunError
+from zerojax.integrations.draft import commands as draft
+from zerojax.integrations.go import commands as go
+from zerojax.integrations.unity import commands as unity
 
 app = typer.Typer(
     help="AlphaZero, MuZero and their relatives, as one on-device loop in JAX.",

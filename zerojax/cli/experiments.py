@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import zerojax
+from zerojax.analysis.studies.tables import aligned, as_lines, changes
 from zerojax.cli.common import AsJson, Overrides, report
 from zerojax.cli.progress import progress_display
 from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.errors import InputError, RunError
-from zerojax.studies.tables import aligned, as_lines, changes
 
 app = typer.Typer(
     help="Run an ablation, and report it.", no_args_is_help=True, rich_markup_mode=None

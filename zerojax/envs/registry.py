@@ -21,7 +21,7 @@ GAMES = {
     "go": "zerojax.envs.go:Go",
     "gardner_chess": "zerojax.envs.chess_games:GardnerChess",
     "chess": "zerojax.envs.chess_games:Chess",
-    "draft": "zerojax.envs.draft:Draft",
+    "draft": "zerojax.integrations.draft.env:Draft",
     "cartpole": "zerojax.envs.cartpole:CartPole",
     "minatar_asterix": "zerojax.envs.minatar:Asterix",
     "minatar_breakout": "zerojax.envs.minatar:Breakout",

@@ -15,7 +15,7 @@ from jax import Array
 from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, is_over, open_at_random, select
 from zerojax.evaluation.players import Player, batch_size, keys_after_move
-from zerojax.go.opponent import ForfeitError, Opponent, ResignedError
+from zerojax.integrations.go.opponent import ForfeitError, Opponent, ResignedError
 
 log = logging.getLogger("zerojax")
 

@@ -11,12 +11,12 @@ import numpy as np
 from jax import Array
 
 from zerojax.agents import Agent
-from zerojax.bridges.connecting import connect, with_spec
-from zerojax.bridges.episodes import Episode, Episodes, in_batches
-from zerojax.bridges.host import HostEnv
 from zerojax.envs import State
 from zerojax.envs.hosted import Hosted
 from zerojax.evaluation.players import Player, batch_size
+from zerojax.runtime.hosted.connecting import connect, with_spec
+from zerojax.runtime.hosted.episodes import Episode, Episodes, in_batches
+from zerojax.runtime.hosted.host import HostEnv
 
 MAX_MOVES = 10_000
 log = logging.getLogger("zerojax")

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from zerojax.envs.draft import refuse_draft
 from zerojax.envs.hosted import require_rules
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation.episodes import MAX_EPISODES, play_episodes
 from zerojax.evaluation.host_episodes import connect_and_play
 from zerojax.evaluation.players import agent_player
 from zerojax.evaluation.positions import SolvedSet, bundled_positions
-from zerojax.runs.loading import AgentSource, load_agent
-from zerojax.runs.machine import use_compile_cache
+from zerojax.integrations.draft.env import refuse_draft
+from zerojax.runtime.machine import use_compile_cache
+from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 
 
 def evaluate(

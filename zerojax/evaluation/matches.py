@@ -15,13 +15,13 @@ from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation import elo
 from zerojax.evaluation.arena import Score, play_games, varied_opening
 from zerojax.evaluation.players import make_players, running
-from zerojax.evaluation.saving import saved
-from zerojax.go.notation import go_of
-from zerojax.go.opponent import TIMEOUT
-from zerojax.runs.agent_files import TrainedAgent
-from zerojax.runs.folder import RunFolder
-from zerojax.runs.loading import AgentSource, is_run
-from zerojax.runs.machine import use_compile_cache
+from zerojax.integrations.go.match_records import saved
+from zerojax.integrations.go.notation import go_of
+from zerojax.integrations.go.opponent import TIMEOUT
+from zerojax.runtime.machine import use_compile_cache
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.runs.saved_agents import AgentSource, is_run
 
 MAX_GAMES = 1_000_000
 MAX_PLAYERS = 64

@@ -16,19 +16,19 @@ from zerojax.agents.alphazero import step_in_rules
 from zerojax.agents.base import Agent, Variables
 from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
-from zerojax.envs.draft import refuse_draft
 from zerojax.envs.episodes import playouts, random_action
 from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import env_from_config, rules_of
 from zerojax.errors import InputError, check_range
-from zerojax.go.notation import go_of
-from zerojax.go.opponent import TIMEOUT, Opponent
-from zerojax.runs import machine
-from zerojax.runs.agent_files import TrainedAgent
-from zerojax.runs.loading import AgentSource, load_agent
+from zerojax.integrations.draft.env import refuse_draft
+from zerojax.integrations.go.notation import go_of
+from zerojax.integrations.go.opponent import TIMEOUT, Opponent
+from zerojax.runtime import machine
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+from zerojax.runtime.search_budget import search_bytes, simulations_of
 from zerojax.search.masks import mask
 from zerojax.search.planner import Planner, tree_bytes
-from zerojax.thinking.budget import search_bytes, simulations_of
 
 Move = Callable[[State, Array], Array]
 """From positions `[B]` and a key for each, to actions."""

@@ -14,7 +14,7 @@ from zerojax.envs.episodes import is_over, select
 from zerojax.errors import InputError
 from zerojax.evaluation.players import Player, batch_size
 from zerojax.evaluation.solved_csv import Position, read_positions
-from zerojax.runs.loading import BUNDLED
+from zerojax.runtime.runs.saved_agents import BUNDLED
 
 
 def bundled_positions(game: str) -> Path:

@@ -5,14 +5,14 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from zerojax.draft.terminal import play_draft
 from zerojax.envs import Env, State
-from zerojax.envs.draft import Draft
 from zerojax.envs.episodes import Game, advance, is_over, legal_moves
 from zerojax.errors import InputError
-from zerojax.runs.loading import AgentSource, load_agent
-from zerojax.runs.machine import use_compile_cache
-from zerojax.thinking.thinker import Thinker, log_thought
+from zerojax.evaluation.timed_search import TimedSearch, log_report
+from zerojax.integrations.draft.env import Draft
+from zerojax.integrations.draft.terminal import play_draft
+from zerojax.runtime.machine import use_compile_cache
+from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 
 
 def play(
@@ -32,19 +32,19 @@ def play(
         raise InputError(
             f"{trained.agent.config.env.name} has one player, so there is no side to take."
         )
-    thinker = Thinker(trained, simulations)
+    searcher = TimedSearch(trained, simulations)
     step, key = jax.jit(partial(advance, env)), jax.random.key(0)
     game, reward = Game.start(env, key), 0.0
-    thinker.warm_up(game.state)
+    searcher.warm_up(game.state)
 
     print(f"You move {'second' if second else 'first'}. Type a move, or quit.")
     while not is_over(game.state):
         key, step_key = jax.random.split(key)
         if game.state.player != you:
-            thought = thinker.choose(game.state)
-            action = thought.action
+            report = searcher.choose(game.state)
+            action = report.action
             if verbose:
-                log_thought(env, game.state, thought)
+                log_report(env, game.state, report)
             print(f"The agent plays {env.action_name(game.state, action)}.")
         elif (typed := _ask(env, game.state)) is not None:
             action = typed

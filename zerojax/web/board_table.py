@@ -13,10 +13,10 @@ from zerojax.agents.base import Variables
 from zerojax.envs import State
 from zerojax.envs.episodes import Game, is_over
 from zerojax.errors import InputError, check_range, check_seed
-from zerojax.go import notation, records
-from zerojax.runs.agent_files import TrainedAgent
-from zerojax.thinking.budget import search_bytes
-from zerojax.thinking.thinker import Thinker
+from zerojax.evaluation.timed_search import TimedSearch
+from zerojax.integrations.go import notation, records
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.search_budget import search_bytes
 from zerojax.web.boards import Boards, Json
 
 _MOST_SIMULATIONS, _TREE_BYTES = 8192, 2**27
@@ -29,7 +29,7 @@ class BoardTable:
         self._boards, self._usual = Boards(agent), agent.config.play.simulations
         fitting = min(_MOST_SIMULATIONS, _TREE_BYTES // search_bytes(agent, 0))
         self._most = max(self._usual, fitting)
-        self._thinker_for = lru_cache(4)(partial(Thinker, trained, keep=False))
+        self._searcher_for = lru_cache(4)(partial(TimedSearch, trained, keep=False))
 
     def open(self) -> Json:
         """Compiles all that a game will need."""
@@ -50,8 +50,8 @@ class BoardTable:
             raise InputError("This game is over.")
         # Gumbel plans from its budget, so each needs a program. PUCT only stops sooner.
         plans = self._trained.agent.config.play.policy == "gumbel"
-        thinker = self._thinker_for(simulations if plans else self._most)
-        thought = next(thinker.think(game.state, seconds=seconds, simulations=simulations))
+        searcher = self._searcher_for(simulations if plans else self._most)
+        thought = next(searcher.think(game.state, seconds=seconds, simulations=simulations))
         return self._boards.thought(game, thought, seed) | {"ownership": self._owners(game.state)}
 
     def sgf(self, *, moves: list[int], you: int = 0) -> Json:

@@ -10,10 +10,10 @@ from jax import Array
 
 from zerojax.agents import Agent
 from zerojax.envs import Env, State
-from zerojax.envs.draft import Draft
 from zerojax.envs.episodes import Game, advance, is_over
 from zerojax.envs.go import Go
-from zerojax.thinking.thinker import Thought
+from zerojax.evaluation.timed_search import SearchReport
+from zerojax.integrations.draft.env import Draft
 
 Json = dict[str, Any]
 
@@ -72,7 +72,7 @@ class Boards:
             else {"cells": np.ravel(_cells(self.env, state)).tolist()}
         )
 
-    def thought(self, game: Game, thought: Thought, seed: int) -> Json:
+    def thought(self, game: Game, thought: SearchReport, seed: int) -> Json:
         """Values are for player 0, so that one curve runs through the game."""
         state, sign = game.state, 1 - 2 * int(game.state.player)
         moves = [

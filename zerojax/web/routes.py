@@ -8,9 +8,9 @@ import pydantic
 from werkzeug.exceptions import HTTPException
 
 from zerojax.errors import InputError
+from zerojax.integrations.draft.table import DraftTable
 from zerojax.web.board_table import BoardTable
 from zerojax.web.boards import Json
-from zerojax.web.draft_table import DraftTable
 
 MAX_REQUEST_BYTES = 2**18
 _OBJECT = pydantic.TypeAdapter(Json)

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from zerojax.envs.draft import Draft
 from zerojax.errors import InputError, check_range, needing
-from zerojax.runs.agent_files import TrainedAgent
-from zerojax.runs.loading import BUNDLED, AgentSource, load_agent
-from zerojax.runs.machine import use_compile_cache
+from zerojax.integrations.draft.env import Draft
+from zerojax.integrations.draft.table import DraftTable
+from zerojax.runtime.machine import use_compile_cache
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.saved_agents import BUNDLED, AgentSource, load_agent
 from zerojax.web.board_table import BoardTable
-from zerojax.web.draft_table import DraftTable
 
 if TYPE_CHECKING:
     from werkzeug.serving import BaseWSGIServer

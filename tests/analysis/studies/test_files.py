@@ -1,0 +1,180 @@
+import json
+import re
+import tomllib
+
+import pytest
+
+import zerojax
+from tests.analysis.studies.made_up import STUDY, study_file, study_of
+from tests.helpers import ROOT
+from zerojax import InputError
+from zerojax.analysis.studies.building import load_study
+from zerojax.analysis.studies.design import Study
+from zerojax.analysis.studies.files import SCALES
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("name", zerojax.list_studies())
+def test_every_variant_of_a_bundled_study_is_valid(name, scale):
+    plan = zerojax.plan_study(name, scale=scale)
+    assert len(plan["seeds"]) >= (2 if scale == "smoke" else 3)
+    assert all(plan[key] for key in ("paper", "claim", "published", "setting"))
+
+
+@pytest.mark.parametrize("name", zerojax.list_studies())
+def test_the_docs_give_the_committed_verdict_of_the_study_as_it_stands(name):
+    path, verdict = ROOT / "experiments" / "results" / name / "report.json", "no result yet"
+    if path.exists():
+        report, study = json.loads(path.read_text()), load_study(name)
+        verdict = report["verdict"]
+        assert report["seeds"] == study.seeds
+        assert [x["claim"] for x in report["comparisons"]] == list(map(str, study.comparisons))
+        for ran, variant in zip(report["variants"], study.variants, strict=True):
+            assert (ran["settings"], ran["seeds"]) == (variant.settings, study.seeds)
+            # Its epochs are as long as the real matches, which are not shipped.
+            assert ran["frames"] == variant.frames or name == "draft_dqn"
+    assert re.search(rf"\| \[`{name}`\].*\| {verdict} \|", (ROOT / "docs/studies.md").read_text())
+
+
+def test_the_wheel_carries_every_study():
+    targets = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"][
+        "targets"
+    ]
+    for name in zerojax.list_studies():
+        file = f"experiments/{name}.yaml"
+        assert targets["wheel"]["force-include"][file] == f"zerojax/analysis/studies/{file}"
+
+
+def test_the_example_in_the_docs_is_a_study(tmp_path):
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/study_files.md").read_text(), re.S)[1]
+    (tmp_path / "mine.yaml").write_text(example)
+    assert example.count("\n") <= 10
+    assert zerojax.plan_study(tmp_path / "mine.yaml")["runs"]
+
+
+def test_lists_make_a_grid_and_searches_share_a_run(tmp_path):
+    variants = {"v": {"network": {"blocks": [1, 2]}, "play.simulations": [4, 8]}}
+    study = study_of(tmp_path, variants=variants, confirm="v-2-4 beats v-1-4", seeds=[7, 9])
+    assert [(x.config.network.blocks, x.config.play.simulations) for x in study.variants] == [
+        (1, 4), (1, 8), (2, 4), (2, 8)
+    ]  # fmt: skip
+    assert [(run.seed, [x.name for x in run.variants]) for run in study.runs((2, 2))] == [
+        (9, ["v-1-4", "v-1-8"]),
+        (9, ["v-2-4", "v-2-8"]),
+    ]
+    assert Study.from_json(json.loads(json.dumps(study.to_json()))) == study
+
+
+def test_on_and_off_are_names(tmp_path):
+    (tmp_path / "s.yaml").write_text(STUDY.replace("few", "off").replace("many", "on"))
+    assert [x.name for x in load_study(tmp_path / "s.yaml").variants] == ["off", "on"]
+
+
+def test_a_budget_in_evaluations_gives_a_cheap_search_more_frames(tmp_path):
+    changes = {"base": "connect_four", "config": None, "evaluations": 9 * 4096 * 10}
+    few, many = study_of(tmp_path, **changes).variants
+    assert (few.frames, many.frames) == (4096 * 30, 4096 * 10)
+    assert few.evaluations == many.evaluations
+    assert few.config.run.minutes is None
+    assert {x.frames for x in study_of(tmp_path, "run.frames=8192", **changes).variants} == {8192}
+
+
+def test_a_budget_in_iterations_gives_every_variant_the_same_frames(tmp_path):
+    variants = {"few": {"selfplay.games": 32}, "many": {}}
+    study = study_of(tmp_path, config={"run.iterations": 3}, variants=variants)
+    assert {x.frames for x in study.variants} == {3 * 128 * 8}
+
+
+def test_the_command_line_beats_the_scale_which_beats_the_file(tmp_path):
+    changes = {
+        "config": {"network.blocks": 1, "network.channels": 8, "train.batch_size": 32},
+        "scales": {"paper": {"seeds": 9, "config": {"network": {"blocks": 2, "channels": 16}}}},
+    }
+    study = study_of(tmp_path, "network.blocks=3", "seeds=4,6", scale="paper", **changes)
+    config = study.variants[0].config
+    assert (config.network.blocks, config.network.channels, config.train.batch_size) == (3, 16, 32)
+    assert study.seeds == [4, 6]
+    assert "network.blocks=3" in study.prose["setting"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"varients": {}}, "Did you mean 'variants'"),
+        ({"confirm": None}, "needs `confirm`"),
+        ({"config": {"run.minutes": 5}}, "busy machine"),
+        ({"base": "connect_four", "config": None}, "base's budget is in minutes"),
+        ({"evaluations": 1000}, "one budget"),
+        ({"config": {"seed": 1}}, "Set `seeds`"),
+        ({"config": {"network.blocks": [1, 2]}}, "lists belong in"),
+        ({"seeds": [1, 1]}, "repeats a seed"),
+        ({"seeds": "many"}, "whole number"),
+        ({"variants": ["few"]}, "`key: value` lines"),
+        ({"variants": {"few": {"serch.policy": "puct"}}}, "variant 'few'.*'search.policy'"),
+        ({"variants": {"few": {"run.frames": 1}}}, "one budget"),
+        ({"variants": {"few": {"a": [1] * 9, "b": [1] * 9}}}, "over 64 variants"),
+        ({"variants": {"few": {}, "many": {"search.policy": "gumbel"}}}, "same settings"),
+        (
+            {"variants": {"few": {}, "many": {"network.blocks": 0, "play.c_puct": 3}}},
+            "judged alike",
+        ),
+        ({"variants": {"few": {}, "many": {"env.name": "connect_four"}}}, "'many'.*Its game"),
+        ({"variants": {"few": {}, "many": {"network.name": "resent"}}}, "'many'.*'resnet'"),
+        ({"variants": {"few": {}, "many": {"replay.capacity": 256}}}, "'many'.*Raise it"),
+        ({"confirm": "many > few"}, "Write 'A beats B'"),
+        ({"confirm": "many beats fiew"}, "Did you mean 'few'"),
+        ({"confirm": "many beats many"}, "differ in training or"),
+        ({"confirm": "many matches few"}, "within MARGIN"),
+        ({"confirm": "many keeps pace with few within nan"}, "within MARGIN"),
+        ({"measure": "return"}, "measure for tic_tac_toe"),
+        ({"measure": "score"}, "needs an `opponent`"),
+        ({"measure": "score", "opponent": "few"}, "only if all differ just in play"),
+        ({"measure": "score", "opponent": "connect_four"}, "games differ"),
+        ({"positions": "absent.csv"}, "cannot read"),
+        ({"teacher": {"agent": "connect_four", "games": 5}}, "so must every variant"),
+        ({"only": ["few"]}, "both variants"),
+        ({"scales": {"gpu": {}}}, "Unknown scale"),
+    ],
+)
+def test_a_bad_study_is_refused_with_its_cause(changes, cause, tmp_path):
+    with pytest.raises(InputError, match=cause):
+        zerojax.run_study(study_file(tmp_path, **changes), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (b"", "`key: value` lines"),
+        (b"\xff\x00\x01", "as YAML"),
+        (b"a: &a [*a]", "as YAML"),
+        (b"[" * 5000, "as YAML"),
+        (STUDY.replace("many:", "few:").encode(), "'few' is repeated"),
+    ],
+)
+def test_a_file_that_is_no_study_is_refused(text, cause, tmp_path):
+    (tmp_path / "s.yaml").write_bytes(text)
+    with pytest.raises(InputError, match=cause):
+        load_study(tmp_path / "s.yaml")
+
+
+def test_an_override_cannot_erase_what_is_studied(tmp_path):
+    with pytest.raises(InputError, match="cannot be overridden"):
+        study_of(tmp_path, "search.simulations=4")
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ({"selfplay.dirichlet_alpha": 2}, "only search.policy=puct reads it"),
+        ({"model.bins": 5, "train.value_lambda": 0.5}, "learns no model"),
+        ({"run.checkpoint_every": 3}, "neither what is learned"),
+        ({"search.considered": 8}, "only 2 actions"),
+        ({"train.augment": False}, "has no symmetries"),
+    ],
+)
+def test_variants_that_differ_only_in_idle_keys_are_refused(setting, cause, tmp_path):
+    config = {"run.frames": 4096, "env.name": "tests.toys:Cycle", "train.value_target": "outcome"}
+    changes = {"variants": {"a": {}, "b": setting}, "confirm": "a beats b", "measure": "elo"}
+    with pytest.raises(InputError, match=f"'a' and 'b' differ only in.*{cause}"):
+        zerojax.plan_study(study_file(tmp_path, config=config, **changes))

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+import scipy.stats
+
+from tests.analysis.studies.made_up import results_of, study_of
+from zerojax.analysis.studies import statistics
+from zerojax.analysis.studies.pool import Entrant, ratings
+from zerojax.analysis.studies.summary import summarise
+
+TRIALS = 1000
+
+
+def most_by_chance(trials):
+    """Of a rate of 5%, one time in a thousand."""
+    return scipy.stats.binom.ppf(0.999, trials, 0.05)
+
+
+def test_the_interval_is_students_for_pairs_at_bonferronis_level():
+    a, b = np.random.default_rng(0).normal(size=(2, 5))
+    expected = scipy.stats.ttest_rel(a, b).confidence_interval(1 - 0.05 / 3)
+    assert statistics.difference(a, b, 3).interval == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize(("seeds", "others"), [(3, 1), (3, 6), (10, 6)])
+@pytest.mark.parametrize("noise", ["even", "uneven", "shared", "coarse"])
+def test_with_no_effect_verdicts_come_no_more_than_one_time_in_twenty(seeds, others, noise):
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(TRIALS):
+        values = rng.normal(size=(1 + others, seeds))
+        base, *rest = {
+            "even": values,
+            "uneven": values * np.r_[1, [10] * others][:, None],
+            "shared": values + 5 * rng.normal(size=seeds),
+            "coarse": values.round(),
+        }[noise]
+        intervals = (statistics.difference(base, x, others).interval for x in rest)
+        found += any(statistics.verdict(x, (0, np.inf)) != "inconclusive" for x in intervals)
+    assert found <= most_by_chance(TRIALS)
+    assert found > 0 or noise == "coarse"
+
+
+@pytest.mark.parametrize(
+    ("claim", "gap"),
+    [
+        ("{} beats n-1", 0),
+        ("{} keeps pace with n-1 within 0.1", 0.1),
+        ("{} matches n-1 within 0.1", -0.1),
+    ],
+)
+def test_a_study_on_the_edge_of_its_claims_seldom_reaches_any_verdict(claim, gap, tmp_path):
+    claims = [claim.format(f"n-{n}") for n in (2, 3, 4, 5)]
+    variants = {"n": {"search.simulations": [1, 2, 3, 4, 5]}}
+    study, rng = study_of(tmp_path, variants=variants, confirm=claims), np.random.default_rng(0)
+    found = 0
+    for _ in range(300):
+        values = {f"n-{n}": rng.normal(gap * (n > 1), 0.02, 3) for n in range(1, 6)}
+        comparisons = summarise(study, results_of(study, values))["comparisons"]
+        found += any(x["verdict"] != "inconclusive" for x in comparisons)
+    assert found <= most_by_chance(300)
+
+
+@pytest.mark.parametrize(
+    ("claim", "many", "verdict"),
+    [
+        ("many beats few", [0.10, 0.11, 0.12], "agrees"),
+        ("many beats few", [0.30, 0.31, 0.32], "disagrees"),
+        ("many beats few", [0.01, 0.19, 0.10], "inconclusive"),
+        ("many beats few", [0.10, 0.10, 0.10], "inconclusive"),
+        ("many keeps pace with few within 0.05", [0.21, 0.22, 0.21], "agrees"),
+        ("many keeps pace with few within 0.05", [0.10, 0.11, 0.12], "agrees"),
+        ("many keeps pace with few within 0.05", [0.30, 0.31, 0.32], "disagrees"),
+        ("many matches few within 0.05", [0.10, 0.11, 0.12], "disagrees"),
+        ("many matches few within 0.05", [0.19, 0.20, 0.21], "agrees"),
+        ("many matches few within 0.05", [0.10, 0.20, 0.30], "inconclusive"),
+    ],
+)
+def test_a_verdict_on_errors(claim, many, verdict, tmp_path):
+    study = study_of(tmp_path, confirm=claim)
+    results = results_of(study, {"few": [0.2] * 3, "many": many})
+    assert summarise(study, results)["verdict"] == verdict
+
+
+def test_more_elo_is_better(tmp_path):
+    study = study_of(tmp_path, measure="elo")
+    results = results_of(study, {"few": [0, 1, -1], "many": [100, 110, 90]})
+    assert summarise(study, results)["verdict"] == "agrees"
+
+
+def test_a_failed_seed_is_never_left_out_of_a_verdict(tmp_path):
+    study = study_of(tmp_path, seeds=4)
+    results = results_of(study, {"few": [0.2] * 4, "many": [0.10, 0.11, 0.10, 0.11]})
+    assert summarise(study, results)["verdict"] == "agrees"
+    summary = summarise(study, results | {"2-many-seed3": {"error": "diverged"}})
+    assert summary["verdict"] == summary["comparisons"][0]["verdict"] == "inconclusive"
+    assert summary["failed"] == {"2-many-seed3": "diverged"}
+    assert summary["variants"][1]["seeds"] == [0, 1, 2]
+
+
+def pool_of(strengths, rng, games):
+    def points(a, b):
+        return rng.binomial(games, 1 / (1 + 10 ** ((strengths[b] - strengths[a]) / 400)))
+
+    return ratings(list(strengths), points, games)
+
+
+def test_the_pool_finds_known_ratings():
+    strengths = {
+        Entrant(name, seed, point): gain + 10 * (seed - 1) + 200 * (point - 2)
+        for name, gain in (("a", 0), ("b", -150))
+        for seed in range(3)
+        for point in range(3)
+    }
+    assert pool_of(strengths, np.random.default_rng(0), 20_000) == pytest.approx(strengths, abs=10)
+
+
+def test_sharing_a_pool_makes_no_false_verdicts():
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(400):
+        strengths = {Entrant(x, seed, 0): rng.normal(0, 30) for x in "abc" for seed in range(4)}
+        a, *rest = np.reshape(list(pool_of(strengths, rng, 8).values()), (3, 4))
+        intervals = (statistics.difference(a, x, 2).interval for x in rest)
+        found += any(statistics.verdict(x, (0, np.inf)) != "inconclusive" for x in intervals)
+    assert found <= most_by_chance(400)

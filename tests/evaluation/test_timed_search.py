@@ -1,0 +1,64 @@
+"""One game's search, in parts and from move to move."""
+
+import jax
+import numpy as np
+import pytest
+
+import zerojax
+from tests.helpers import after, tiny, untrained
+from zerojax.evaluation.timed_search import TimedSearch
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return zerojax.load_agent("connect_four", "play.ties=first", "play.solve=false")
+
+
+@pytest.fixture(scope="module")
+def searcher(trained):
+    return TimedSearch(trained, 200)
+
+
+def test_a_kept_subtree_is_the_tree_that_a_new_search_would_grow(trained, searcher):
+    env, moves = trained.agent.env, [0, 6]
+    first = searcher.choose(after(env, moves))
+    state = after(env, [*moves, first.action, int(first.lines[first.action, 0])])
+    second = searcher.choose(state)
+    assert (first.kept, first.visits.sum()) == (0, 200)
+    assert second.kept > 10
+    assert second.visits.sum() == second.kept + 200
+
+    fresh = TimedSearch(trained, second.kept + 200).choose(state)
+    np.testing.assert_array_equal(second.visits, fresh.visits)
+    np.testing.assert_allclose(second.values, fresh.values, atol=1e-4)
+
+
+def test_a_position_outside_the_tree_starts_afresh(trained, searcher):
+    searcher.choose(after(trained.agent.env, [3, 3, 3]))
+    assert searcher.choose(after(trained.agent.env, [1])).kept == 0
+
+
+def test_a_full_tree_still_gives_a_move(trained, searcher):
+    state = after(trained.agent.env, [2, 2])
+    *_, full = searcher.think(state, simulations=searcher.capacity)
+    again = searcher.choose(state)
+    assert (again.simulations, again.kept, again.action) == (0, 8 * 200, full.action)
+
+
+def test_gumbel_in_parts_is_gumbel_in_one():
+    trained = zerojax.load_agent("connect_four", "play.policy=gumbel", "play.simulations=40")
+    agent, state = trained.agent, after(trained.agent.env, [3])
+    report = TimedSearch(trained).choose(state)
+    batch = jax.tree.map(lambda x: x[None], (state, jax.random.key(0)))
+    whole = jax.jit(lambda: agent.search(trained.variables, *batch, agent.config.play))()
+    assert (report.kept, report.action) == (0, whole.action[0])
+    np.testing.assert_array_equal(report.visits, whole.tree.children_visits[0, 0])
+
+
+def test_an_agents_own_search_is_the_one_that_plays():
+    trained = untrained(tiny("agent.name=tests.toys:Shy", "play.simulations=30"))
+    searcher, about_to_win = TimedSearch(trained), after(trained.agent.env, [1, 3, 2, 4])
+    report = searcher.choose(about_to_win)
+    assert (report.visits[0], report.visits.sum()) == (0, 30)
+    assert report.action != 0
+    assert next(searcher.think(about_to_win, allowed=np.arange(9) == 7)).action == 7

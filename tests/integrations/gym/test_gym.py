@@ -1,0 +1,158 @@
+"""The Gymnasium bridge, refereed by single environments that are reset by hand."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+from zerojax import InputError, RunError, load_config
+from zerojax.runtime.hosted.connecting import connect
+from zerojax.runtime.hosted.host import Actions
+
+
+class Gadget(gymnasium.Env):
+    """Has every kind of space, and keeps a diary."""
+
+    observation_space = spaces.Dict(
+        camera=spaces.Box(0, 255, (2, 3, 1), np.uint8),
+        dials=spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 3])]),
+        speed=spaces.Box(-np.inf, np.inf, ()),
+    )
+    action_space = spaces.Dict(
+        gear=spaces.Discrete(3, start=-1),
+        lights=spaces.MultiBinary(2),
+        pedals=spaces.Box(np.float32([0, -4]), np.float32([1, 2])),
+    )
+
+    def __init__(self, fault=None):
+        self.fault, self.diary = fault, []
+        if fault == "text":
+            self.observation_space = spaces.Text(5)
+        if fault == "unbounded":
+            self.action_space = spaces.Box(0, np.inf)
+
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(0)
+        self.diary.append(self.observation_space.sample())
+        return self.diary[-1], {}
+
+    def step(self, action):
+        if self.fault == "raise":
+            raise ZeroDivisionError("no fuel")
+        self.diary.append(action)
+        seen = self.diary[0] | ({"speed": np.float32("nan")} if self.fault == "nan" else {})
+        return seen, 1.0, True, True, {}
+
+
+def same_step_vector(num_envs):
+    return SyncVectorEnv([Gadget] * num_envs, autoreset_mode=AutoresetMode.SAME_STEP)
+
+
+gymnasium.register("Gadget-v0", Gadget, disable_env_checker=True)
+gymnasium.register("SameStep-v0", Gadget, vector_entry_point=same_step_vector)
+
+
+def opened(name, *overrides):
+    return connect(load_config("gym", f"env.id={name}", "selfplay.games=3", *overrides))
+
+
+def discrete(choices):
+    return Actions(np.int32(choices).reshape(-1, 1), np.zeros((len(choices), 0), np.float32))
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_every_transition_is_a_real_one_and_every_episode_a_fresh_start(mode):
+    options = ("env.options.max_episode_steps=14", f"env.options.vectorization_mode={mode}")
+    rng, referees, ends = np.random.default_rng(0), {}, set()
+    with opened("CartPole-v1", *options) as env:
+        endings, decisions = env.reset()
+        for _ in range(100):
+            for copy, seen in zip(decisions.ids, decisions.observations[0], strict=True):
+                if copy not in referees:
+                    assert np.abs(seen).max() <= 0.05
+                    referees[copy] = gymnasium.make("CartPole-v1", max_episode_steps=14)
+                    referees[copy].reset()
+                    referees[copy].unwrapped.state = seen.astype(float)
+            moves = rng.integers(2, size=len(decisions.ids))
+            due = {i: referees[i].step(x) for i, x in zip(decisions.ids, moves, strict=True)}
+            endings, decisions = env.step(discrete(moves))
+            for rows in (endings, decisions):
+                for row, copy in enumerate(rows.ids):
+                    if copy in due:
+                        seen, reward, terminated, truncated, _ = due.pop(copy)
+                        np.testing.assert_allclose(rows.observations[0][row], seen, atol=1e-5)
+                        assert rows.reward[row] == reward
+                        assert (rows is endings) == (terminated or truncated)
+                        if rows is endings:
+                            assert endings.truncated[row] == (not terminated)
+                            ends.add(terminated)
+                            del referees[copy]
+            assert not due
+    assert ends == {True, False}
+
+
+def test_taxis_masks_and_states_are_gymnasiums():
+    name = next(name for name in gymnasium.registry if name.startswith("Taxi"))
+    taxi = gymnasium.make(name).unwrapped
+    with opened(name) as env:
+        assert env.spec == (((500,),), (6,), 0)
+        decisions = env.reset().decisions
+        for _ in range(5):
+            states, (legal,) = decisions.observations[0].argmax(1), decisions.legal
+            assert legal.tolist() == [taxi.action_mask(x).tolist() for x in states]
+            decisions = env.step(discrete(legal.argmax(1))).decisions
+
+
+@pytest.mark.parametrize("name", ["Gadget-v0", "SameStep-v0"])
+def test_nested_spaces_become_sensors_and_mixed_actions(name):
+    with opened(name) as env:
+        assert env.spec == (((2, 3, 1), (3,), (5,), ()), (3, 2, 2), 2)
+        camera, *others = (x[1].ravel() for x in env.reset().decisions.observations)
+        choices, values = np.int32([[0, 1, 0]] * 3), np.float32([[1, 0]] * 3)
+        endings, decisions = env.step(Actions(choices, values))
+        seen, done = env._envs.envs[1].unwrapped.diary
+    expected = spaces.flatten(Gadget.observation_space, seen)
+    np.testing.assert_allclose(np.hstack([camera * 255, *others]), expected, rtol=1e-6)
+    assert Gadget.action_space.contains(done)
+    assert {k: x.tolist() for k, x in done.items()} == {
+        "gear": -1,
+        "lights": [1, 0],
+        "pedals": [1, -1],
+    }
+    assert (endings.truncated.tolist(), len(decisions.ids)) == ([False] * 3, 0)
+
+
+def test_the_seed_sets_the_starts():
+    def starts(seed):
+        with opened("Acrobot-v1", f"seed={seed}") as env:
+            return {x.tobytes() for x in env.reset().decisions.observations[0]}
+
+    assert starts(0) == starts(0)
+    assert len(starts(0) | starts(1)) == 6
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ("CartPol-v1", "Did you mean 'CartPole-v1'"),
+        ("CartPole-v9", "v9"),
+        ("null", "Name a Gymnasium environment"),
+        ("no_such_module:Thing-v0", "no_such_module"),
+        ("Acrobot-v1 env.options.colour=red", "colour"),
+        ("Gadget-v0 env.options.fault=text", "Text space"),
+        ("Gadget-v0 env.options.fault=unbounded", "no bounds"),
+    ],
+)
+def test_an_environment_that_cannot_be_used_is_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        opened(*settings.split())
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("raise", "no fuel"), ("nan", "Copy 0 .* sensor 3")])
+def test_a_failure_in_play_names_its_cause(fault, cause):
+    with opened("Gadget-v0", f"env.options.fault={fault}") as env:
+        env.reset()
+        with pytest.raises(RunError, match=cause):
+            env.step(Actions(np.zeros((3, 3), np.int32), np.zeros((3, 2), np.float32)))

@@ -1,0 +1,57 @@
+"""One of two hosts, which train several times from Python, since starting them is slow.
+
+`python cases.py FOLDER KEY=VALUE...` writes how each case ended to `FOLDER/PROCESS.json`. Then it
+trains in a bucket, for the test to stop.
+"""
+
+import errno
+import json
+import sys
+from pathlib import Path
+from unittest import mock
+
+import zerojax
+from tests.helpers import FULL_MUZERO, TINY
+from zerojax.runtime.runs import checkpoints, recorder
+
+PREEMPTED = "gs://ours/preempted"
+FOUR = (*TINY, "run.devices=4")
+RUNS = {
+    "alphazero": (*FOUR, "run.iterations=24", "run.checkpoint_every=4"),
+    # With this seed, MuZero also meets the rounding that `extremes.largest` guards against.
+    "muzero": (*FOUR, *FULL_MUZERO, "run.iterations=3"),
+}
+
+
+def main(folder, *keys):
+    process, endings = int(keys[-1][-1]), {}
+
+    def case(name, overrides, out=None):
+        rows, config = [], zerojax.load_config("tic_tac_toe", *keys, *overrides)
+        try:
+            endings[name] = zerojax.train(config, out or Path(folder, name), on_metrics=rows.append)
+            endings[name]["rows"] = rows
+        except (zerojax.InputError, zerojax.RunError) as error:
+            endings[name] = f"{type(error).__name__}: {error}"
+
+    case("differing", [*FOUR, f"seed={process}"])
+    case("miscounted", [*FOUR, f"distributed.processes={2 + process}"])
+    case("uneven", [*FOUR, "run.devices=1"])
+    for name, overrides in RUNS.items():
+        case(name, overrides)
+    same = RUNS["alphazero"]
+    case("unshared", same, Path(folder, f"own{process}"))
+    case("read-only", same, "gs://read-only/run")
+    case("clocked", [*same, "run.minutes=1e-6", "eval.every=5", "eval.opponent=random"])
+    recorder._SECONDS_FOR_A_LAST_SAVE = 1
+    no_room = OSError(errno.ENOSPC, "No space left on device")
+    with mock.patch.object(
+        checkpoints, "save", side_effect=no_room if process else checkpoints.save
+    ):
+        case("full", [*same, "run.checkpoint_every=3", "run.iterations=3"])
+    Path(folder, f"{process}.json").write_text(json.dumps(endings))
+    case("until a signal", same, PREEMPTED)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,99 @@
+"""`gs://` paths, through the real clients and a double of the service."""
+
+import json
+import os
+
+import pytest
+
+import zerojax
+from tests.helpers import rows, tiny, untimed
+
+TOUR = """
+import json, os, sys
+import jax, zerojax
+from tests.helpers import tiny
+from zerojax.runtime.runs import folder, places
+
+run, found = "gs://ours/a b/run", {}
+
+def refusal(function, *arguments):
+    try:
+        function(*arguments)
+    except zerojax.InputError as error:
+        return str(error)
+
+def stop_at_five(row):
+    found["cache"] = jax.config.jax_compilation_cache_dir
+    if row["iteration"] == 5:
+        found["second launch"] = refusal(zerojax.train, tiny(), run)
+        raise KeyboardInterrupt
+
+try:
+    zerojax.train(tiny("distributed.heartbeat=12"), run, on_metrics=stop_at_five)
+except KeyboardInterrupt:
+    places.place(run + "/checkpoints/6/_METADATA").write_text("a save that was cut off")
+    for name in places.names_in(data := places.place(run + "/checkpoints/4/ocdbt.process_0/d")):
+        (data / name).write_text("damage")
+found["info"] = zerojax.train(tiny(), run + "/")
+zerojax.export(run + "@2", "gs://ours/two.agent")
+zerojax.export("gs://ours/two.agent", sys.argv[1])
+zerojax.train(tiny(f"run.init_from={run}", "run.iterations=1"), "gs://ours/warm")
+found["warm"] = zerojax.info("gs://ours/warm@0")["params_sha256"]
+found["report"] = zerojax.report(run, "gs://ours/warm", out="gs://ours/report.html")
+
+folder.SECONDS_TO_ANSWER = 1
+found["silent"] = refusal(zerojax.train, tiny(), "gs://silent/run")
+folder.SECONDS_TO_ANSWER = 60
+for name, out in {"absent": "gs://absent/run", "taken": "gs://ours/a b"}.items():
+    found[name] = refusal(zerojax.train, tiny(), out)
+found["another"] = refusal(zerojax.train, tiny("seed=1"), run)
+found["no agent"] = refusal(zerojax.info, "gs://ours/nothing")
+found["not replaced"] = refusal(zerojax.export, run, run + "/config.yaml")
+found["forbidden"] = refusal(zerojax.export, run, "gs://read-only/x.agent")
+print(json.dumps(found))
+"""
+
+
+def test_a_run_lives_in_a_bucket(island, tiny_run, tmp_path):
+    code, out, log = island.python("-c", TOUR, tmp_path / "two.agent").result()
+    assert code == 0, log
+    found, files = json.loads(out), island.objects("ours/a b/run/")
+
+    assert "Checkpoint 4 is damaged" in log
+    assert found["report"]["differences"]["run.iterations"] == [6, 1]
+    assert "at iteration 6, on its own" in island.objects("ours/")["report.html"].read_text()
+    assert "Checkpoint 6" not in log
+    assert (
+        found["info"]["params_sha256"] == found["warm"] == zerojax.info(tiny_run)["params_sha256"]
+    )
+    assert found["info"]["snapshots"] == [0, 2, 4, 6]
+    logged = [json.loads(line) for line in files["metrics.jsonl"].read_text().splitlines()]
+    assert untimed(logged) == untimed(rows(tiny_run))
+    assert zerojax.load_config(files["config.yaml"]) == tiny()
+    assert sum(name.startswith("tensorboard/") for name in files) == 1
+    assert any(name.startswith("checkpoints/damaged-4-") for name in files)
+    assert sum(name.endswith("/snapshots/4.agent") for name in files) == 1  # set aside
+    assert not any(name.startswith((".claim", "compile_cache")) for name in files)
+    assert not (island.store / "refused").exists()
+    assert found["cache"] == os.environ["JAX_COMPILATION_CACHE_DIR"]
+    exported = zerojax.info(tmp_path / "two.agent")
+    assert exported["params_sha256"] == zerojax.info(f"{tiny_run}@2")["params_sha256"]
+
+    causes = {
+        "second launch": "A live run is using",
+        "silent": "no answer in 1 seconds",
+        "absent": "Check that the bucket exists",
+        "taken": "holds other files",
+        "another": "seed is 0 there and 1 here",
+        "no agent": "Unknown agent",
+        "not replaced": "is no agent file",
+        "forbidden": "Storage Object User",
+    }
+    for name, cause in causes.items():
+        assert cause in found[name]
+
+
+@pytest.mark.parametrize("out", ["s3://ours/run", "gs://", "gs://Ours/run", "gs://ours/run[1]"])
+def test_a_url_that_cannot_work_is_refused(out):
+    with pytest.raises(zerojax.InputError, match="gs://BUCKET/PATH"):
+        zerojax.train(tiny(), out)

@@ -1,0 +1,1 @@
+"""What is made of finished runs: studies, diagnosis and the report."""

@@ -1,0 +1,147 @@
+"""`diagnose` and `imagine`."""
+
+import logging
+import os
+from pathlib import Path
+
+import jax
+import numpy as np
+from jax.typing import ArrayLike
+
+from zerojax.analysis.diagnosis import page, trajectories
+from zerojax.analysis.diagnosis.drift import measure_drift
+from zerojax.analysis.diagnosis.moves import Moves, column_names, move_names, play_moves
+from zerojax.analysis.diagnosis.report import Diagnosis, Imagination
+from zerojax.analysis.diagnosis.trajectories import Searcher, open_root, real_root, real_start
+from zerojax.analysis.diagnosis.tree_picture import draw_tree
+from zerojax.analysis.diagnosis.views import main_actions
+from zerojax.envs.hosted import require_rules
+from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError, check_range, check_seed, unknown
+from zerojax.evaluation.players import agent_player, batch_size
+from zerojax.integrations.draft.env import refuse_draft
+from zerojax.runtime.machine import use_compile_cache
+from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+
+MAX_HORIZON = 1000
+MAX_STARTS = 16_384
+MAX_TREE_NODES = 1000
+log = logging.getLogger("zerojax")
+
+
+def diagnose(
+    agent: AgentSource,
+    *,
+    horizon: int = 10,
+    moves: Moves = (),
+    simulations: int | None = None,
+    noise: bool = False,
+    keep_playing: bool = False,
+    starts: int = 256,
+    tree_nodes: int = 30,
+    tree_format: str = "svg",
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+) -> Diagnosis:
+    """Imagines `horizon` moves from the position after `moves`, and makes them in the real game.
+
+    `moves` are names, in a list or one string, or action indices. `noise` adds self-play's root
+    noise. With `keep_playing`, the real search's choice stands in for an illegal imagined move.
+    The error against depth is a mean over `starts` positions. With `out`, it also writes a page.
+    """
+    check_range("The number of starts", starts, 1, MAX_STARTS)
+    check_range("The number of tree nodes", tree_nodes, 1, MAX_TREE_NODES)
+    if tree_format not in page.TREE_FORMATS:
+        raise unknown("tree format", tree_format, page.TREE_FORMATS)
+    folder = None if out is None else Path(out).expanduser()
+    if folder:
+        page.check_folder(folder)
+    searcher = _searcher(agent, horizon, simulations, noise, seed)
+    trained, (moves_key, drift_key) = searcher.trained, searcher.keys(MAX_HORIZON)
+    algorithm, env = trained.agent, trained.agent.env
+
+    game = play_moves(env, moves, moves_key)
+    state = game.state
+    if algorithm.knows_rules:
+        root = real_root(algorithm, trained.variables, state)
+    else:
+        root = open_root(algorithm, trained.variables, env.observe(state, state.player))
+    imagined = trajectories.imagined(searcher, root, int(state.player), horizon)
+    real = trajectories.follow(searcher, game, imagined.actions, keep_playing)
+
+    log.info(f"Measuring the model's error from {starts:,} starts; --starts sets how many.")
+    errors = measure_drift(trained, horizon, starts, drift_key)
+
+    columns = main_actions([imagined, real.trajectory])
+    diagnosis = Diagnosis(
+        imagined=imagined,
+        real=real.trajectory,
+        end_reason=real.end_reason,
+        divergence_index=real.divergence_index,
+        move_names={
+            "imagined": move_names(env, real.states, imagined),
+            "real": move_names(env, real.states, real.trajectory),
+        },
+        columns=columns,
+        column_names=column_names(env, state, columns),
+        errors=errors,
+        tree=draw_tree(env, game, real.first_tree, real.first_choice, tree_nodes),
+        start=env.render(state),
+        settings={
+            "agent": algorithm.config.agent.name,
+            "game": algorithm.config.env.name,
+            "unroll": algorithm.unroll,
+            "horizon": horizon,
+            "moves_before": int(game.moves),
+            "simulations": searcher.simulations,
+            "noise": noise,
+            "keep_playing": keep_playing,
+            "seed": seed,
+        },
+    )
+    if folder:
+        page.write_page(diagnosis, folder, tree_format)
+    return diagnosis
+
+
+def imagine(
+    agent: AgentSource,
+    observation: ArrayLike,
+    *,
+    player: int = 0,
+    horizon: int = 10,
+    simulations: int | None = None,
+    noise: bool = False,
+    seed: int = 0,
+) -> Imagination:
+    """Plans `horizon` moves in MuZero's model, from what `player` sees. No game is played."""
+    searcher = _searcher(agent, horizon, simulations, noise, seed)
+    trained, env = searcher.trained, searcher.trained.agent.env
+    if trained.agent.knows_rules:
+        raise InputError("This agent has no learned model, so it needs a real game: use diagnose.")
+    check_range("The player", player, 0, env.num_players - 1)
+    spec, seen = observation_spec(env), np.asarray(observation)
+    if seen.shape != spec.shape or seen.dtype.kind not in "biuf" or not np.isfinite(seen).all():
+        raise InputError(
+            f"The observation must be finite numbers in the shape {list(spec.shape)}, "
+            f"and this one is {seen.dtype}{list(seen.shape)}."
+        )
+    root = open_root(trained.agent, trained.variables, seen.astype(spec.dtype))
+    imagined = trajectories.imagined(searcher, root, player, horizon)
+    columns, for_names = main_actions([imagined]), real_start(env, searcher.key).state
+    names = {"imagined": move_names(env, [for_names], imagined)}
+    return Imagination(imagined, names, columns, column_names(env, for_names, columns))
+
+
+def _searcher(
+    source: AgentSource, horizon: int, simulations: int | None, noise: bool, seed: int
+) -> Searcher:
+    check_range("The horizon", horizon, 1, MAX_HORIZON)
+    check_seed(seed)
+    use_compile_cache()
+    trained = load_agent(source)
+    refuse_draft(trained.agent.env)
+    require_rules(trained.agent.env, "Diagnosis")
+    batch_size([agent_player(trained, simulations)], 1)  # refuses a tree that cannot fit
+    simulations = trained.agent.config.play.simulations if simulations is None else simulations
+    return Searcher(trained, simulations, noise, jax.random.key(seed))

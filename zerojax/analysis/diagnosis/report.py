@@ -1,0 +1,122 @@
+"""The results of `diagnose` and `imagine`, as data, text and figures."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import graphviz
+import numpy as np
+from matplotlib.figure import Figure
+
+from zerojax.analysis.diagnosis import figures, table
+from zerojax.analysis.diagnosis.drift import Drift
+from zerojax.analysis.diagnosis.trajectories import NO_ACTION, Trajectory
+
+
+@dataclass(frozen=True)
+class Imagination:
+    """A trajectory in the agent's model.
+
+    Attributes:
+        imagined: its numbers, for every action.
+        move_names: of each trajectory's moves.
+        columns: the actions that the table and the figures show.
+        column_names: what they are called there.
+    """
+
+    imagined: Trajectory
+    move_names: dict[str, list[str]]
+    columns: np.ndarray
+    column_names: list[str]
+
+    def figures(self) -> dict[str, Figure]:
+        return self._heatmaps(None)
+
+    def table(self) -> str:
+        return "\n\n".join(
+            f"{side.capitalize()} trajectory\n"
+            + table.trajectory_table(t, self.move_names[side], self.columns, self.column_names)
+            for side, t in self._sides().items()
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """For JSON: a missing number is None."""
+        return {
+            side: _plain(t)
+            | {"actions": np.ma.masked_equal(t.actions, NO_ACTION).tolist()}
+            | {"move_names": self.move_names[side]}
+            for side, t in self._sides().items()
+        }
+
+    def _sides(self) -> dict[str, Trajectory]:
+        return {"imagined": self.imagined}
+
+    def _heatmaps(self, divergence: int | None) -> dict[str, Figure]:
+        return figures.trajectory_figures(
+            self._sides(), self.move_names, self.columns, self.column_names, divergence
+        )
+
+
+@dataclass(frozen=True)
+class Diagnosis(Imagination):
+    """An imagined trajectory beside the real one.
+
+    Attributes:
+        real: the same moves in the real game, with a fresh search before each.
+        end_reason: why that ended: `horizon`, `done` or `illegal_move`.
+        divergence_index: the first step, from 0, whose imagined move was illegal.
+        errors: the model's, against the depth of an unroll.
+        tree: the search at the first real position. A notebook draws it.
+        start: that position, as text.
+        settings: what was asked for.
+    """
+
+    real: Trajectory
+    end_reason: str
+    divergence_index: int | None
+    errors: Drift
+    tree: graphviz.Digraph
+    start: str
+    settings: dict[str, Any]
+
+    def figures(self) -> dict[str, Figure]:
+        drift = figures.drift_figure(self.errors, self.settings["unroll"])
+        return {"errors": drift} | self._heatmaps(self.divergence_index)
+
+    def table(self) -> str:
+        errors = table.drift_table(self.errors)
+        return f"{super().table()}\n\nError against unroll depth\n{errors}"
+
+    def verdict(self) -> str:
+        steps, index = len(self.real.actions), self.divergence_index
+        ending = {
+            "horizon": f"The real game reached the horizon of {steps}.",
+            "done": f"The real game ended at step {steps - 1}.",
+            "illegal_move": "The real game stopped there.",
+        }[self.end_reason]
+        followed = steps if index is None else index
+        false_ends = self.imagined.ends[:followed] & ~self.real.ends[:followed]
+        if false_ends.any():
+            ending += f" The model wrongly expected the game to end at step {false_ends.argmax()}."
+        if index is None:
+            return f"{ending} No imagined move was illegal."
+        move = self.move_names["imagined"][index]
+        return f"The imagined move at step {index}, {move}, is illegal. {ending}"
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **self.settings,
+            "end_reason": self.end_reason,
+            "divergence_index": self.divergence_index,
+            **super().to_dict(),
+            "errors": _plain(self.errors),
+        }
+
+    def _sides(self) -> dict[str, Trajectory]:
+        return {"imagined": self.imagined, "real": self.real}
+
+
+def _plain(arrays: Trajectory | Drift) -> dict[str, Any]:
+    return {
+        name: np.ma.masked_invalid(x).tolist() if x.dtype.kind == "f" else x.tolist()
+        for name, x in arrays._asdict().items()
+    }

@@ -1,0 +1,34 @@
+"""A diagnosis as plain text."""
+
+import numpy as np
+
+from zerojax.analysis.diagnosis.drift import Drift
+from zerojax.analysis.diagnosis.trajectories import Trajectory
+from zerojax.analysis.diagnosis.views import BY_ACTION, number
+
+
+def trajectory_table(
+    trajectory: Trajectory, moves: list[str], columns: np.ndarray, labels: list[str]
+) -> str:
+    rows = [["step", "player", "action", "reward", "value", "searched", "depth", "", *labels]]
+    t = trajectory
+    for step, move in enumerate(moves):
+        numbers = map(number, (t.rewards[step], t.prior_value[step], t.search_value[step]))
+        lead = [str(step), str(t.players[step]), move, *numbers, str(t.search_depth[step])]
+        for field, title in BY_ACTION.items():
+            rows.append([*lead, title, *map(number, getattr(t, field)[step, columns])])
+            lead = [""] * len(lead)
+    return _aligned(rows)
+
+
+def drift_table(drift: Drift) -> str:
+    rows = [
+        [str(depth), str(starts), *("-" if np.isnan(x) else f"{x:.3f}" for x in errors)]
+        for depth, starts, *errors in zip(*drift, strict=True)
+    ]
+    return _aligned([list(Drift._fields), *rows])
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)

@@ -1,0 +1,114 @@
+"""`report`: runs' curves, the settings in which they differ, and a game, in one page."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from zerojax.analysis.report import curves
+from zerojax.analysis.report.sample import sample_game
+from zerojax.config import Config
+from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
+from zerojax.config.validation import flatten
+from zerojax.errors import InputError, check_range
+from zerojax.runtime.machine import use_compile_cache
+from zerojax.runtime.paths import as_path, make_folder, reaching, write_whole
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.runs.metrics import Row, read_metrics
+from zerojax.runtime.runs.record import trained_under
+from zerojax.runtime.runs.saved_agents import load_agent
+from zerojax.web import boards
+from zerojax.web.boards import Json
+
+_FOLDERS = [Path(__file__).parent, Path(boards.__file__).parent]  # the page draws as `serve` does
+_MARK = b'<meta name="generator" content="zerojax report">'
+_STRENGTH = ("eval_score", "eval_return", "eval_accuracy", "validation_top5", "training_top5")
+_OF_PLAY = ("entropy", "game_length", "first_player_wins", "draws")
+
+
+class _Run(NamedTuple):
+    name: str
+    config: Config
+    rows: list[Row]
+    snapshots: list[int]
+
+    @property
+    def made_up(self) -> bool:
+        return is_made_up(self.config)
+
+
+def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[str, Any]:
+    """Writes one self-contained HTML file. It replaces only another report."""
+    check_range("The number of runs", len(runs), 1, curves.MAX_RUNS)
+    path, found = as_path(out), [_read(os.fspath(run)) for run in runs]
+    try:
+        with reaching(path):
+            if path.exists() and (old := path.read_bytes()) and _MARK not in old:
+                raise InputError(f"{out} exists, and is no report. Choose another name.")
+            make_folder(path.parent)
+        differences = _differences([run.config for run in found])
+        page = _page(found, differences).encode(errors="backslashreplace")
+        with reaching(path):
+            write_whole(path, page)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}.") from error
+    return {
+        "file": os.fspath(out),
+        "runs": [run.name for run in found],
+        "made_up": any(run.made_up for run in found),
+        "differences": differences,
+    }
+
+
+def _read(name: str) -> _Run:
+    folder = RunFolder(name)
+    with reaching(folder.path):
+        if (config := trained_under(folder)) is None:
+            raise InputError(f"{name} was stopped before it had any weights.")
+        return _Run(name, config, read_metrics(folder.path), folder.snapshots())
+
+
+def _differences(configs: Sequence[Config]) -> dict[str, list[Any]]:
+    flat = [flatten(config) for config in configs]
+    values = {key: [x[key] for x in flat] for key in flat[0]}
+    return {key: row for key, row in values.items() if any(x != row[0] for x in row)}
+
+
+def _page(runs: Sequence[_Run], differences: dict[str, list[Any]]) -> str:
+    templates = jinja2.Environment(loader=jinja2.FileSystemLoader(_FOLDERS), autoescape=True)
+    templates.filters["setting"] = lambda x: x if isinstance(x, str) else json.dumps(x)
+    logs = [run.rows for run in runs]
+    return templates.get_template("report.html").render(
+        runs=runs,
+        made_up_notice=MADE_UP_NOTICE,
+        style=curves.style,
+        differences=differences,
+        shared={key: x for key, x in flatten(runs[0].config).items() if key not in differences},
+        sections=_sections(logs),
+        picture=lambda metric, axis: curves.picture(logs, metric, axis),
+        sample=_sample(runs),
+    )
+
+
+def _sections(logs: Sequence[Sequence[Row]]) -> dict[str, list[str]]:
+    """The metrics that any of the runs has."""
+    names = {name for rows in logs for row in rows for name, x in row.items() if x is not None}
+    sections = {
+        "Strength and speed": [*_STRENGTH, "return", "frames_per_second"],
+        "Losses": ["loss", *sorted(name for name in names if name.endswith("_loss"))],
+        "Entropy and games": [*_OF_PLAY],
+    }
+    return {title: [x for x in metrics if x in names] for title, metrics in sections.items()}
+
+
+def _sample(runs: Sequence[_Run]) -> Json | None:
+    """Of the first run that has weights, and a game that needs no other program."""
+    run = next((run for run in runs if run.snapshots and not run.config.hosted), None)
+    if run is None:
+        return None
+    use_compile_cache()
+    trained = load_agent(run.name)
+    return sample_game(trained) | {"run": run.name, "iteration": trained.spent.iteration}

@@ -1,0 +1,291 @@
+"""From a study file to a checked `Study`: its variants, their budgets and its comparisons."""
+
+import hashlib
+import itertools
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from zerojax.analysis.studies.design import (
+    MEASURES,
+    Comparison,
+    Study,
+    Variant,
+    evaluations_a_frame,
+)
+from zerojax.analysis.studies.files import PROSE, Layer, find, mapping, read_layers, settings, text
+from zerojax.config import Config, presets
+from zerojax.config.effects import idle_keys
+from zerojax.config.loading import announce_idle, read_config
+from zerojax.config.validation import BUDGETS
+from zerojax.errors import InputError, check_range, unknown
+from zerojax.integrations.draft import dataset
+from zerojax.integrations.draft.rules import STEPS
+
+MAX_VARIANTS = 64
+MAX_SEEDS = 100
+TEACHER_FILE = "games.npz"
+
+_SENTENCE = re.compile(
+    r"(.+?) (beats|keeps pace with|matches) (.+?)(?: within (\S+))?(?: on (score_\w+))?"
+)
+
+
+def load_study(source: str | os.PathLike[str], *overrides: str, scale: str = "cpu") -> Study:
+    path = find(os.fspath(source))
+    with about(os.fspath(source)):
+        study = _build(path, scale, read_layers(path, scale, overrides))
+    if overrides:  # the file's own words may no longer be true
+        study.prose["setting"] = f"{study.prose['setting']} Run with {' '.join(overrides)}.".strip()
+    return study
+
+
+@contextmanager
+def about(subject: str) -> Iterator[None]:
+    """Says where bad input lies."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
+
+
+def whole(name: str, value: Any, least: int, most: int) -> int:
+    with suppress(ValueError):
+        if (number := float(text(name, value))).is_integer() and least <= number <= most:
+            return int(number)
+    raise InputError(
+        f"`{name}` must be a whole number from {least} to {most:,}, not '{text(name, value)}'."
+    )
+
+
+def _build(path: Path, scale: str, layers: list[Layer]) -> Study:
+    keys = {key: x for layer in layers for key, x in layer.keys.items()}
+    if missing := [key for key in ("base", "variants", "measure", "confirm") if not keys.get(key)]:
+        raise InputError(f"A study needs `{'`, `'.join(missing)}`.")
+    if (measure := text("measure", keys["measure"])) not in MEASURES:
+        raise unknown("measure", measure, MEASURES)
+    for key, needed in (("opponent", "score"), ("positions", "error_rate")):
+        if key in keys and measure != needed:
+            raise InputError(f"`{key}` goes with `measure: {needed}`. Remove it.")
+    if measure == "score" and "opponent" not in keys:
+        raise InputError("A score needs an `opponent`: random, rollout:N, an agent, or a variant.")
+
+    def located(key: str) -> str:
+        """A path in the file is from the file's folder, and on the command line from here."""
+        folder = Path() if key in layers[-1].keys else path.parent
+        return os.path.abspath(folder / text(key, keys[key]))
+
+    teacher = {key: x for layer in layers for key, x in layer.teacher.items()}
+    base = keys["base"] if text("base", keys["base"]) in presets() else located("base")
+    variants = _variants(base, keys["variants"], layers, taught=bool(teacher))
+    positions = located("positions") if "positions" in keys else None
+    points = whole("points", keys.get("points", "5"), 1, 100)
+    comparisons = [_comparison(x, variants, measure) for x in _listed("confirm", keys["confirm"])]
+    if "only" in keys:
+        variants, comparisons = _narrowed(_listed("only", keys["only"]), variants, comparisons)
+    return Study(
+        name=path.stem,
+        scale=scale,
+        prose={key: " ".join(text(key, keys.get(key, "")).split()) for key in PROSE},
+        variants=variants,
+        seeds=_seeds(keys.get("seeds", "5")),
+        measure=measure,
+        games=whole("games", keys.get("games", "16" if measure == "elo" else "128"), 2, 10**6),
+        points=min(points, *(variant.config.run.iterations or 1 for variant in variants)),
+        opponent=text("opponent", keys["opponent"]) if "opponent" in keys else None,
+        positions=positions,
+        positions_sha256=positions and _digest(positions),
+        teacher=teacher,
+        comparisons=comparisons,
+    )
+
+
+def _digest(path: str) -> str:
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
+        raise InputError(f"`positions`: cannot read a file at {path}.")
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _listed(name: str, value: Any) -> list[str]:
+    return [text(name, x) for x in (value if isinstance(value, list) else [value])]
+
+
+def _narrowed(
+    names: list[str], variants: list[Variant], comparisons: list[Comparison]
+) -> tuple[list[Variant], list[Comparison]]:
+    """Some of the variants, and the comparisons between them."""
+    known = [variant.name for variant in variants]
+    for name in names:
+        if name not in known:
+            raise unknown("variant", name, known)
+    if not (kept := [x for x in comparisons if x.a in names and x.b in names]):
+        raise InputError("`only` must keep both variants of some comparison.")
+    return [variant for variant in variants if variant.name in names], kept
+
+
+def _seeds(value: Any) -> list[int]:
+    if not isinstance(value, list):
+        return list(range(whole("seeds", value, 1, MAX_SEEDS)))
+    seeds = [whole("seeds", seed, 0, 2**31 - 1) for seed in value]
+    check_range("The number of seeds", len(seeds), 1, MAX_SEEDS)
+    if len(set(seeds)) < len(seeds):
+        raise InputError("`seeds` repeats a seed, which would count one run twice.")
+    return seeds
+
+
+def _variants(base: str, entries: Any, layers: list[Layer], *, taught: bool) -> list[Variant]:
+    shared = ["eval.every=0", *(f"{k}={x}" for layer in layers for k, x in layer.config.items())]
+    if taught:
+        shared += [f"data.path={TEACHER_FILE}"]
+    for layer in layers:
+        _refuse_reserved(layer.config)
+    unit, amount = _budget(read_config(base, *shared)[0], layers)
+
+    variants = []
+    for name, family, own, swept in _grid(entries):
+        with about(f"variant '{name}'"):
+            _refuse_reserved(own)
+            if any(key in own for key in BUDGETS):
+                raise InputError("All variants get one budget. Set it under `config:`.")
+            if clash := [key for key in own if key in layers[-1].config]:
+                raise InputError(f"It sets {clash[0]}, so that cannot be overridden for all.")
+            config, _ = read_config(base, *shared, *(f"{key}={x}" for key, x in own.items()))
+            config = _funded(config, unit, amount)
+            frames = (config.run.iterations or 0) * _frames_an_iteration(config)
+            variants.append(Variant(name, family, own, swept, config, frames))
+    _check_alike(variants)
+    idle = [idle_keys(variant.config) for variant in variants]
+    everywhere = [key for key in layers[-1].config if all(key in keys for keys in idle)]
+    announce_idle(variants[0].config, everywhere, idle[0])
+    return variants
+
+
+def _refuse_reserved(values: dict[str, str]) -> None:
+    for key, value in values.items():
+        if key == "seed":
+            raise InputError("Each run has its own seed. Set `seeds`, a count or a list.")
+        if key == "run.minutes" and value != "null":
+            raise InputError(
+                "A budget in minutes would let a busy machine bias the result. "
+                "Set run.frames or `evaluations`."
+            )
+        if key.startswith("distributed."):
+            raise InputError("A study's runs each use one machine. Split it with --shard I/N.")
+
+
+def _budget(shared: Config, layers: list[Layer]) -> tuple[str, int]:
+    """The one that was set last, in frames or in evaluations."""
+    for layer in reversed(layers):
+        in_frames = any(layer.config.get(key, "null") != "null" for key in BUDGETS)
+        if "evaluations" in layer.keys:
+            if in_frames:
+                raise InputError("Give one budget: run.frames, run.iterations or `evaluations`.")
+            return "evaluations", whole("evaluations", layer.keys["evaluations"], 1, 10**15)
+        if in_frames:
+            break
+    if shared.run.minutes:
+        raise InputError(
+            "The base's budget is in minutes, which would let a busy machine bias the result. "
+            "Set run.frames under `config:`, or `evaluations`."
+        )
+    return "frames", shared.run.frames or (shared.run.iterations or 0) * _frames_an_iteration(
+        shared
+    )
+
+
+def _frames_an_iteration(config: Config) -> int:
+    if config.env.name != "draft":
+        return config.frames_per_iteration
+    if config.data.path is None:  # such a study can be planned, but not run
+        return 1
+    split = dataset.split(dataset.matches_at(config.data.path).usable, config.data)
+    return STEPS * dataset.epoch_length(split, config.data)
+
+
+def _funded(config: Config, unit: str, amount: int) -> Config:
+    cost = _frames_an_iteration(config) * (1 if unit == "frames" else evaluations_a_frame(config))
+    if not cost:
+        raise InputError("Recorded games cost no evaluations. Give the budget as run.frames.")
+    iterations = math.ceil(amount / cost)
+    check_range("The budget in iterations", iterations, 1, 2**31 - 1)
+    return replace(
+        config, run=replace(config.run, iterations=iterations, frames=None, minutes=None)
+    )
+
+
+def _grid(entries: Any) -> Iterator[tuple[str, str, dict[str, str], list[str]]]:
+    """An entry with lists stands for every combination of their values."""
+    count = 0
+    for family, entry in mapping("variants", entries).items():
+        own = settings(family, entry)
+        lists = {key: x for key, x in own.items() if isinstance(x, list)}
+        count += (size := math.prod(map(len, lists.values())))
+        if not size or count > MAX_VARIANTS:
+            raise InputError(
+                f"'{family}' has an empty list, or makes over {MAX_VARIANTS} variants."
+            )
+        for values in itertools.product(*lists.values()):
+            chosen = own | dict(zip(lists, values, strict=True))
+            chosen = {key: text(key, x) for key, x in chosen.items()}
+            name = "-".join([family, *values])
+            if not (name.isprintable() and 0 < len(name) <= 80):
+                raise InputError("A variant's name must be 1 to 80 characters on one line.")
+            yield name, family, chosen, list(lists)
+
+
+def _check_alike(variants: list[Variant]) -> None:
+    for name, count in Counter(variant.name for variant in variants).items():
+        if count > 1:
+            raise InputError(f"Two variants are called '{name}'. Rename one.")
+    for a, b in itertools.combinations(variants, 2):
+        if a.config == b.config:
+            raise InputError(f"'{a.name}' and '{b.name}' have the same settings. Change one.")
+    searches: dict[str, set[str]] = {}
+    for variant in variants:
+        searches.setdefault(repr(variant.training), set()).add(repr(variant.config.play))
+    if len(set(map(frozenset, searches.values()))) > 1:
+        raise InputError(
+            "Variants that train differently must be judged alike. Give them the same play.* "
+            "keys, or the same lists of them."
+        )
+
+
+def _comparison(sentence: str, variants: list[Variant], measure: str) -> Comparison:
+    with about(f"'{sentence}'"):
+        if not (found := _SENTENCE.fullmatch(" ".join(sentence.split()))):
+            raise InputError(
+                "Write 'A beats B', 'A keeps pace with B within MARGIN' or "
+                "'A matches B within MARGIN'."
+            )
+        a, relation, b, margin, number = found.groups()
+        by_name = {variant.name: variant for variant in variants}
+        for name in (a, b):
+            if name not in by_name:
+                raise unknown("variant", name, by_name)
+        if number not in (None, *MEASURES[measure].numbers):
+            raise unknown("number", number, MEASURES[measure].numbers)
+        first, second = by_name[a], by_name[b]
+        if (first.training == second.training) == (first.config.play == second.config.play):
+            raise InputError("Compare variants that differ in training or in play.*, not in both.")
+        return Comparison(a, relation, b, _margin(relation, margin), number or measure)
+
+
+def _margin(relation: str, typed: str | None) -> float:
+    if relation == "beats":
+        if typed is None:
+            return 0.0
+        raise InputError("'beats' takes no margin.")
+    with suppress(ValueError):
+        if 0 < (margin := float(typed or "")) < math.inf:
+            return margin
+    raise InputError(
+        "Finding no difference does not show that there is none. Add 'within MARGIN': "
+        "a number above 0, in the measure's units, for the largest gap that would not matter."
+    )

@@ -1,0 +1,153 @@
+"""A study's figure: learning curves, each seed's final result, and the comparisons."""
+
+import io
+import math
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
+from PIL import Image
+
+from zerojax.analysis.studies.design import MEASURES, Study, Variant
+from zerojax.analysis.studies.summary import verdict_in_words
+
+Row = tuple[Variant, dict[str, Any]]  # a variant, and its part of the summary
+
+_VERDICTS = {"agrees": "#1a7f37", "disagrees": "#cf222e", "inconclusive": "#57606a"}
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,  # a variant's name is plain text
+}
+
+
+def draw(study: Study, summary: dict[str, Any], path: Path) -> None:
+    rows = list(zip(study.variants, summary["variants"], strict=True))
+    colours, label = _colours(study.variants), MEASURES[study.measure].title
+    label += f" against {study.opponent}" if study.opponent else ""
+    sweeps: dict[str | None, list[Row]] = {}
+    for row in rows:
+        sweeps.setdefault(_swept_key(row[0]), []).append(row)
+
+    with matplotlib.rc_context(_STYLE):
+        count = (study.points > 1) + len(sweeps)
+        below = 0.9 + 0.27 * len(study.comparisons)
+        figure = Figure((max(7, 4.7 * count), 3.9 + below), layout="constrained")
+        title = f"{study.name}, {study.scale} scale: {verdict_in_words(summary)}"
+        figure.suptitle(title, weight="bold")
+        top, bottom = figure.subfigures(2, squeeze=False, height_ratios=(3.6, below)).flat
+        axes = list(top.subplots(1, count, squeeze=False)[0])
+        if study.points > 1:
+            _curves(axes.pop(0), rows, colours, label)
+        for ax, (key, members) in zip(axes, sweeps.items(), strict=True):
+            if key is None:
+                _finals(ax, members, colours, label)
+            else:
+                _sweep(ax, key, members, colours, label)
+        _comparisons(bottom.subplots(), study, summary["comparisons"])
+        figure.savefig(picture := io.BytesIO(), format="png", dpi=110)
+    # A palette makes the file a third of the size.
+    Image.open(picture).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(path)
+
+
+def _curves(ax: Axes, rows: list[Row], colours: dict[str, Any], label: str) -> None:
+    by_evaluations = np.ptp([x.frames for x, _ in rows]) > np.mean([x.frames for x, _ in rows]) / 10
+    lines = []
+    for variant, result in rows:
+        cost = variant.evaluations / variant.frames if by_evaluations else 1
+        spent = [point["frames"] * cost for point in result["curve"]]
+        mean, low, high = _columns(result["curve"])
+        lines += ax.plot(spent, mean, ".-", color=colours[variant.name])
+        ax.fill_between(spent, low, high, color=colours[variant.name], alpha=0.13, linewidth=0)
+    ax.legend(lines, [x.name for x, _ in rows], ncols=math.ceil(len(rows) / 5), handlelength=1.2)
+    ax.xaxis.set_major_formatter(EngFormatter(sep=""))
+    ax.set(xlabel="network evaluations" if by_evaluations else "frames", ylabel=label)
+    ax.set_title("Learning: the mean over seeds, with its 95% band")
+
+
+def _finals(ax: Axes, rows: list[Row], colours: dict[str, Any], label: str) -> None:
+    for place, (variant, result) in enumerate(rows):
+        colour, (mean, low, high) = colours[variant.name], _columns([result])
+        ax.plot(result["values"], [place + 0.2] * len(result["values"]), ".", c=colour, alpha=0.6)
+        ax.errorbar(mean, [place], xerr=(mean - low, high - mean), fmt="o", color=colour)
+    ax.set_yticks(range(len(rows)), [variant.name for variant, _ in rows])
+    ax.xaxis.set_major_locator(MaxNLocator(5))
+    ax.set(xlabel=label, ylim=(len(rows) - 0.4, -0.6), title="At the end: each seed, and the mean")
+
+
+def _sweep(ax: Axes, key: str, rows: list[Row], colours: dict[str, Any], label: str) -> None:
+    families: dict[str, list[Row]] = {}
+    for row in sorted(rows, key=lambda row: float(row[0].settings[key])):
+        families.setdefault(row[0].family, []).append(row)
+    lines = []
+    for members in families.values():
+        places = [float(variant.settings[key]) for variant, _ in members]
+        colour = colours[members[-1][0].name]
+        mean, low, high = _columns([result for _, result in members])
+        lines.append(ax.errorbar(places, mean, (mean - low, high - mean), fmt="o-", color=colour))
+        for place, (_, result) in zip(places, members, strict=True):
+            ax.plot([place] * len(result["values"]), result["values"], "_", c=colour, alpha=0.6)
+    ticks = sorted({float(variant.settings[key]) for variant, _ in rows})
+    if ticks[0] > 0 and ticks[-1] >= 4 * ticks[0]:
+        ax.set_xscale("log")
+        ax.xaxis.set_minor_locator(NullLocator())
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    if len(families) > 1:
+        ax.legend(lines, list(families))
+    ax.set(xlabel=key, ylabel=label, title="At the end: each seed, and the mean")
+
+
+def _comparisons(ax: Axes, study: Study, results: list[dict[str, Any]]) -> None:
+    regions = [x.region(MEASURES[study.measure].sign) for x in study.comparisons]
+    ax.axvline(0, color="black", linewidth=0.8)
+    for place, (result, region) in enumerate(zip(results, regions, strict=True)):
+        ax.update_datalim([(end, place) for end in region if math.isfinite(end)])
+        mean, low, high = _columns([result | {"mean": result["difference"]}])
+        colour = _VERDICTS[result["verdict"]]
+        ax.errorbar(mean, [place], xerr=(mean - low, high - mean), fmt="o", color=colour)
+    ax.margins(x=0.1)
+    limits = ax.get_xlim()
+    for place, region in enumerate(regions):
+        ends = np.clip(region, *limits)
+        ax.fill_between(ends, place - 0.4, place + 0.4, color="#dafbe1", linewidth=0, zorder=0)
+    ax.set_yticks(range(len(results)), [textwrap.fill(x["claim"], 60) for x in results])
+    ax.set(xlim=limits, ylim=(len(results) - 0.5, -0.5))
+    ax.set_title("Differences, with joint 95% intervals. Each claim is true in its shaded part.")
+
+
+def _columns(estimates: list[dict[str, Any]]) -> np.ndarray:
+    """The means, and the ends of their intervals. What is lacking is NaN, and is not drawn."""
+    rows = [(x["mean"], *(x["interval"] or (None, None))) for x in estimates]
+    return np.array(rows, float).reshape(-1, 3).T
+
+
+def _swept_key(variant: Variant) -> str | None:
+    """The key of its entry's only list, if that holds numbers."""
+    try:
+        (key,) = variant.swept
+        return key if math.isfinite(float(variant.settings[key])) else None
+    except ValueError:
+        return None
+
+
+def _colours(variants: list[Variant]) -> dict[str, Any]:
+    """A hue for each variant, or for each sweep, whose values then run from pale to full."""
+    groups: dict[str, list[str]] = {}
+    for x in variants:
+        groups.setdefault(x.family if _swept_key(x) else x.name, []).append(x.name)
+    hues = matplotlib.colormaps["tab10"]
+    return {
+        name: 1 - depth * (1 - np.array(hues(number % 10)[:3]))
+        for number, names in enumerate(groups.values())
+        for name, depth in zip(names, np.linspace(1, 0.3, len(names))[::-1], strict=True)
+    }

@@ -1,0 +1,159 @@
+"""Finds a study file, and reads it at one scale. Every value stays as the text that was typed."""
+
+import itertools
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from zerojax.config.loading import MAX_FILE_BYTES
+from zerojax.errors import InputError, unknown
+
+SCALES = ("smoke", "cpu", "paper")
+PROSE = ("paper", "claim", "published", "setting")
+OPTIONS = ("base", "seeds", "evaluations", "measure", "games", "points", "opponent", "positions")
+_SECTIONS = ("config", "teacher")  # a scale adds to these, and replaces any other key
+_KEYS = (*PROSE, *OPTIONS, *_SECTIONS, "variants", "only", "confirm")
+_MOST_SETTINGS = 1000
+
+# The wheel carries a copy of the studies in the checkout's experiments/.
+_IN_WHEEL = Path(__file__).with_name("experiments")
+BUNDLED = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[3] / "experiments"
+
+
+class Layer(NamedTuple):
+    """The file's own keys, a scale's, or the command line's."""
+
+    keys: dict[str, Any]
+    config: dict[str, str]
+    teacher: dict[str, str]
+
+
+# What any study's `smoke` scale starts from.
+_SMOKE = Layer(
+    {
+        "seeds": "2",
+        "games": "4",
+        "points": "2",
+        "setting": "A test of the plumbing, too short to mean anything.",
+    },
+    {"run.iterations": "4", "run.devices": "1"},
+    {},
+)
+
+
+class _Loader(yaml.BaseLoader):
+    """Guesses no types, so `on` and `off` can name variants, and refuses a repeated key."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> dict[Any, Any]:
+        mapping, names = super().construct_mapping(node, deep), set()
+        for key, _ in node.value:
+            if key.value in names:
+                raise yaml.MarkedYAMLError(None, None, f"'{key.value}' is repeated", key.start_mark)
+            names.add(key.value)
+        return mapping
+
+
+def list_studies() -> dict[str, str]:
+    """Each bundled study's name, with its claim."""
+    return {path.stem: _parse(path)["claim"] for path in sorted(BUNDLED.glob("*.yaml"))}
+
+
+def find(source: str) -> Path:
+    bundled = {path.stem: path for path in BUNDLED.glob("*.yaml")}
+    if source not in bundled and not os.path.isfile(source):
+        raise unknown("study or study file", source, bundled)
+    return bundled.get(source, Path(source))
+
+
+def read_layers(path: Path, scale: str, overrides: tuple[str, ...]) -> list[Layer]:
+    """Each takes precedence over those before it."""
+    values = _parse(path)
+    scales = mapping("scales", values.pop("scales", ""))
+    for name in (*scales, scale):
+        if name not in SCALES:
+            raise unknown("scale", name, SCALES)
+    if scale == "paper" and scale not in scales:
+        raise InputError("There is no `paper` scale. Add one under `scales:`, or use --scale cpu.")
+    top, layers = _layer(values), {name: _layer(mapping(name, x)) for name, x in scales.items()}
+    return [
+        top,
+        *([_SMOKE] if scale == "smoke" else []),
+        *([layers[scale]] if scale in layers else []),
+        _from_command_line(overrides),
+    ]
+
+
+def mapping(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict) and value not in ("", "null", "~"):
+        raise InputError(f"`{name}` must hold `key: value` lines.")
+    return value if isinstance(value, dict) else {}
+
+
+def text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise InputError(
+            f"`{name}` must be one value. Quote text that holds a colon or starts with a bracket; "
+            "lists belong in `variants`, `seeds` and `confirm`."
+        )
+    return value
+
+
+def settings(name: str, value: Any) -> dict[str, Any]:
+    """A mapping by its dotted keys, whether it was typed with dots or nested."""
+
+    def leaves(values: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, inner in values.items():
+            if isinstance(inner, dict) and inner:
+                yield from leaves(inner, f"{prefix}{key}.")
+            else:
+                yield prefix + key, inner
+
+    found = list(itertools.islice(leaves(mapping(name, value), ""), _MOST_SETTINGS))
+    if len(dict(found)) < len(found) or len(found) == _MOST_SETTINGS:
+        raise InputError(f"`{name}` sets a key twice, or sets too many.")
+    return dict(found)
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"It is over {MAX_FILE_BYTES // 1024} KiB, too large for a study.")
+        with path.open("rb") as file:
+            values = yaml.load(file, _Loader)
+    except (OSError, yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"Cannot read it as YAML: {error}") from error
+    if not isinstance(values, dict):
+        raise InputError("A study must hold `key: value` lines.")
+    return values
+
+
+def _layer(values: dict[str, Any]) -> Layer:
+    for key in values:
+        if key not in _KEYS:
+            hint = f"A study has {', '.join(_KEYS)} and scales. A run's keys go under `config:`."
+            raise unknown("key", key, (*_KEYS, "scales"), hint)
+    sections = (
+        {key: text(key, x) for key, x in settings(name, values.get(name, "")).items()}
+        for name in _SECTIONS
+    )
+    return Layer({key: x for key, x in values.items() if key not in _SECTIONS}, *sections)
+
+
+def _from_command_line(overrides: tuple[str, ...]) -> Layer:
+    layer = Layer({}, {}, {})
+    for override in overrides:
+        key, equals, value = (part.strip() for part in override.partition("="))
+        if not equals:
+            raise InputError(f"'{override}' is no override. Write key=value, as in seeds=5.")
+        if key == "seeds" and not value.isdecimal():
+            layer.keys[key] = [seed.strip() for seed in value.strip("[]").split(",")]
+        elif key in OPTIONS:
+            layer.keys[key] = value
+        elif key.startswith("teacher."):
+            layer.teacher[key.removeprefix("teacher.")] = value
+        else:
+            layer.config[key] = value
+    return layer

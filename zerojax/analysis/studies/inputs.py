@@ -1,0 +1,64 @@
+"""What a study reads from outside its file. Runs made from different inputs are not pooled."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from zerojax.agents.registry import make_agent
+from zerojax.analysis.studies.design import Study
+from zerojax.errors import InputError
+from zerojax.evaluation.players import is_baseline
+from zerojax.runtime.runs.saved_agents import info
+from zerojax.runtime.runs.sources import module_digests
+
+_DIGITS = 12
+
+
+def digests(study: Study) -> dict[str, str]:
+    """Of the user's modules, of agents that start or oppose the runs, and of recorded games."""
+    configs = [variant.config for variant in study.variants]
+    agents = {config.run.init_from for config in configs}
+    if study.opponent not in [x.name for x in study.variants] and not is_baseline(study.opponent):
+        agents.add(study.opponent)
+    paths = set() if study.teacher else {config.data.path for config in configs}
+    found = {f"the agent {name}": info(name)["params_sha256"] for name in filter(None, agents)}
+    found |= {f"the data in {path}": _of_files(path) for path in filter(None, paths)}
+    return {name: x[:_DIGITS] for name, x in sorted(found.items())} | of_code(study)
+
+
+def of_code(study: Study) -> dict[str, str]:
+    found = dict[str, str]()
+    for variant in study.variants:
+        found |= of_modules(module_digests(make_agent(variant.config).config))
+    return found
+
+
+def of_modules(modules: dict[str, str]) -> dict[str, str]:
+    return {f"the module {name}": digest[:_DIGITS] for name, digest in modules.items()}
+
+
+def require_same(study: Study, found: dict[str, str], subject: str) -> None:
+    if changed := [name for name, x in found.items() if study.inputs.get(name, x) != x]:
+        raise InputError(
+            f"{subject}: {changed[0]} was edited after the study began, and runs from before and "
+            "after are not pooled. Undo the edit, or run the study in a new folder."
+        )
+
+
+def _of_files(names: str) -> str:
+    digest = hashlib.sha256()
+    for path in _files(names):
+        try:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    return digest.hexdigest()
+
+
+def _files(names: str) -> Iterator[Path]:
+    for name in [names] if os.path.exists(names) else names.split(","):
+        path = Path(name.strip()).expanduser()
+        files = sorted(path.rglob("[!.]*")) if path.is_dir() else [path]
+        yield from filter(Path.is_file, files)

@@ -1,0 +1,103 @@
+"""Measures a run's snapshots. All get the same positions, starts, openings and opponents."""
+
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from zerojax.agents.registry import make_agent
+from zerojax.analysis.studies.building import about
+from zerojax.analysis.studies.design import MEASURES, Study, Variant
+from zerojax.envs.hosted import require_rules
+from zerojax.envs.registry import rules_of
+from zerojax.errors import InputError, RunError
+from zerojax.evaluation.arena import Played, Score, play_games, varied_opening
+from zerojax.evaluation.episodes import play_episodes
+from zerojax.evaluation.players import Player, agent_player, make_players, running
+from zerojax.evaluation.positions import SolvedSet, bundled_positions
+from zerojax.integrations.draft import dataset
+from zerojax.integrations.draft.env import Draft
+from zerojax.integrations.draft.judging import accuracies, unseen
+from zerojax.integrations.draft.matches import Match
+from zerojax.integrations.draft.ranking import mark
+from zerojax.integrations.go.opponent import Opponent
+from zerojax.runtime.runs.agent_files import TrainedAgent
+
+
+class Judge:
+    """Making one checks that every variant can be built, and that the measure suits the game."""
+
+    def __init__(self, study: Study) -> None:
+        self._study, self._agents = study, {}
+        game = study.variants[0].config.env
+        for variant in study.variants:
+            with about(f"variant '{variant.name}'"):
+                self._agents[variant.name] = make_agent(variant.config)
+                require_rules(self._agents[variant.name].env, "A study")
+                if rules_of(variant.config.env) != rules_of(game):
+                    raise InputError(f"Its game is not {rules_of(game)}, as the first one's is.")
+        self._env = env = self._agents[study.variants[0].name].env
+        suits = "return" if env.num_players == 1 else "elo, score or error_rate"
+        if study.measure not in (suits := "top5" if isinstance(env, Draft) else suits):
+            raise InputError(f"The measure for {game.name} is {suits}, not {study.measure}.")
+        if study.measure == "top5":
+            _check_one_split(study)
+        if study.measure in ("elo", "score") and study.games % 2:
+            raise InputError("`games` must be even, so that both sides start as often.")
+        if study.measure == "error_rate":
+            self._solved = SolvedSet(env, Path(study.positions or bundled_positions(game.name)))
+        self._rival = next((x for x in study.variants if x.name == study.opponent), None)
+        if self._rival and any(x.training != self._rival.training for x in study.variants):
+            raise InputError(
+                "A variant can be the `opponent` only if all differ just in play.*. "
+                "Use `measure: elo`."
+            )
+        if study.opponent and not self._rival:
+            with about("`opponent`"):
+                _, (self._opponent,) = make_players([study.opponent], game, None)
+
+    @cached_property
+    def held_back(self) -> list[Match]:
+        """The drafts that `top5` is measured on."""
+        data = self._study.variants[0].config.data
+        return dataset.split(dataset.matches_at(data.path).usable, data).held_back
+
+    def player(self, variant: Variant, weights: TrainedAgent) -> Player:
+        """The weights, under the variant's `play.*` keys."""
+        return agent_player(replace(weights, agent=self._agents[variant.name]))
+
+    def numbers(self, variant: Variant, weights: TrainedAgent) -> dict[str, float]:
+        """Those of the study's measure. Elo has none until the pool is played."""
+        study = self._study
+        if study.measure == "elo":
+            return {}
+        if study.measure == "top5":
+            marks = mark(weights, unseen(weights, self.held_back))
+            found = accuracies(marks, marks.counted)
+            return {name: found[name] for name in MEASURES["top5"].numbers}
+        player = self.player(variant, weights)
+        if study.measure == "error_rate":
+            return {"error_rate": self._solved.judge(player)["error_rate"]}
+        if study.measure == "return":
+            games = play_episodes(self._env, player, episodes=study.games, seed=0)
+            return {"return": float(games.score.mean(dtype=float))}
+        opponent = self.player(self._rival, weights) if self._rival else self._opponent
+        played = self.match(player, opponent)
+        seats = {"score": (0, 1), "score_first": (0,), "score_second": (1,)}
+        scores = {name: Score.of(x for x in played if x.seat in s) for name, s in seats.items()}
+        return {name: score.points / score.games for name, score in scores.items()}
+
+    def match(self, a: Player, b: Player | Opponent, seed: int = 0) -> list[Played]:
+        env, games = self._env, self._study.games
+        opening = varied_opening(env, games) if b.deterministic else 0
+        with running([b]):
+            played = list(play_games(env, a, b, games=games, opening=opening, seed=seed))
+        if faults := [game.fault for game in played if game.fault]:  # all must meet the same games
+            raise RunError(f"{b} forfeited a game: {faults[0]}.")
+        return played
+
+
+def _check_one_split(study: Study) -> None:
+    data = study.variants[0].config.data
+    alike = len({(x.config.data.path, x.config.data.holdout) for x in study.variants}) == 1
+    if not (alike and data.holdout):
+        raise InputError("All variants need one data.path, and one data.holdout above 0.")

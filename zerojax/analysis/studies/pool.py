@@ -1,0 +1,76 @@
+"""One Elo pool for all of a study's snapshots, in games that have no outside measure."""
+
+import itertools
+import logging
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from zerojax.analysis.studies.design import Study
+from zerojax.analysis.studies.folder import read_json, write_json
+from zerojax.analysis.studies.judging import Judge
+from zerojax.evaluation import elo
+from zerojax.evaluation.arena import Score
+from zerojax.evaluation.players import Player
+from zerojax.runtime.runs.saved_agents import load_agent
+
+log = logging.getLogger("zerojax")
+
+_WEIGHT = 8  # of a real game against the fit's made-up draw, which would flatten short matches
+
+
+class Entrant(NamedTuple):
+    variant: str
+    seed: int
+    point: int  # of the learning curve, from 0
+
+
+def ratings(
+    entrants: Sequence[Entrant], points: Callable[[Entrant, Entrant], float], games: int
+) -> dict[Entrant, float]:
+    """Elo above the mean of the first variant's last snapshots. `points` gives a match's result."""
+    last, first = max(x.point for x in entrants), entrants[0].variant
+    pairings = [
+        elo.Pairing(a, b, points(entrants[a], entrants[b]), games, _WEIGHT * games)
+        for a, b in _schedule(entrants, first, last)
+    ]
+    fitted = elo.fit(len(entrants), pairings)[0] if pairings else np.zeros(len(entrants))
+    zero = fitted[[(x.variant, x.point) == (first, last) for x in entrants]].mean()
+    return dict(zip(entrants, (fitted - zero).tolist(), strict=True))
+
+
+def _schedule(entrants: Sequence[Entrant], first: str, last: int) -> list[tuple[int, int]]:
+    """The last snapshots all meet. An earlier one meets the first variant's next ones."""
+    return [
+        (i, j)
+        for (i, a), (j, b) in itertools.permutations(enumerate(entrants), 2)
+        if (a.point == b.point == last and i < j) or (b.variant, b.point) == (first, a.point + 1)
+    ]
+
+
+def play_pool(study: Study, snapshots: dict[Entrant, str], record: Path) -> dict[Entrant, float]:
+    """Plays the matches that the record lacks, and adds each to it."""
+    played, variants = read_json(record), {variant.name: variant for variant in study.variants}
+
+    @cache
+    def judge() -> Judge:
+        log.info(f"Playing the Elo pool of {len(snapshots)} snapshots.")
+        return Judge(study)
+
+    @cache
+    def player(entrant: Entrant) -> Player:
+        return judge().player(variants[entrant.variant], load_agent(snapshots[entrant]))
+
+    def points(a: Entrant, b: Entrant) -> float:
+        name = " against ".join(f"{x.variant} seed {x.seed} point {x.point}" for x in (a, b))
+        if name not in played:
+            # Openings follow the two training seeds, so that each variant meets the same many.
+            openings = (a.seed * b.seed + a.seed + b.seed) % 2**31
+            played[name] = Score.of(judge().match(player(a), player(b), openings)).points
+            write_json(record, played)
+        return played[name]
+
+    return ratings(list(snapshots), points, study.games)

@@ -1,1 +1,0 @@
-"""Environments that live outside JAX: Unity ML-Agents and Gymnasium."""

@@ -1,1 +1,0 @@
-"""Builds a run from its config, and calls the iteration until the budget is spent."""

@@ -1,0 +1,76 @@
+"""One game's search, compiled in parts that the host calls in turn."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from zerojax.agents.base import Agent, Variables
+from zerojax.config.schema import SearchConfig
+from zerojax.envs import State
+from zerojax.search.core import Search
+from zerojax.search.masks import mask
+from zerojax.search.planner import Decision
+from zerojax.search.tree import ROOT
+
+Summary = tuple[Array, ...]
+"""The action, its value, and the root's visits, values, prior and lines."""
+
+_LINE_LENGTH = 12
+_compiled = partial(jax.jit, static_argnums=0)
+
+
+@dataclass(frozen=True)
+class SearchPrograms:
+    """Equal ones share their programs. States are batches of one."""
+
+    agent: Agent
+    simulations: int
+    capacity: int
+
+    @property
+    def _config(self) -> SearchConfig:
+        return replace(self.agent.config.play, simulations=self.simulations)
+
+    @_compiled
+    def candidates(self, states: State) -> Array:
+        return self.agent.candidates(self._config, states)
+
+    @_compiled
+    def begin(self, variables: Variables, key: Array, states: State, allowed: Array) -> Search:
+        root = self.agent.root(variables, states)
+        root = root.replace(prior_logits=mask(root.prior_logits, allowed))
+        return self.agent.planner(variables, self._config).begin(key[None], root, self.capacity)
+
+    @partial(_compiled, donate_argnums=3)
+    def extend(self, variables: Variables, key: Array, search: Search, n: Array) -> Search:
+        return self.agent.planner(variables, self._config).extend(key[None], search, n)
+
+    @_compiled
+    def summarise(self, variables: Variables, search: Search, states: State) -> Summary:
+        tree, allowed = search.tree, ~search.tree.root_invalid_actions
+        choices = self.agent.choices(self._config, states) & allowed
+        planner = self.agent.planner(variables, self._config)
+        return _summary(planner.decide(tree, jnp.where(choices.any(), choices, allowed)), states)
+
+    @_compiled
+    def whole(self, variables: Variables, key: Array, states: State) -> Summary:
+        """All of the above in one call of `Agent.search`."""
+        return _summary(self.agent.search(variables, states, key[None], self._config), states)
+
+
+def _summary(decision: Decision, states: State) -> Summary:
+    tree = decision.tree
+
+    def follow(nodes: Array, _: None) -> tuple[Array, Array]:
+        visits = tree.children_visits[0, nodes] * (nodes >= 0)[:, None]
+        actions = jnp.where(visits.any(-1), jnp.argmax(visits, -1), -1)
+        return jnp.where(actions < 0, -1, tree.children_index[0, nodes, actions]), actions
+
+    _, lines = jax.lax.scan(follow, tree.children_index[0, ROOT], length=_LINE_LENGTH)
+    prior = jax.nn.softmax(mask(tree.children_prior_logits[:, ROOT], states.legal))
+    visits = tree.children_visits[:, ROOT] * (tree.root_invalid_actions == 0)
+    values = tree.summary().qvalues
+    return decision.action[0], decision.value[0], visits[0], values[0], prior[0], lines.T

@@ -1,0 +1,157 @@
+"""The search for one game at a time: in parts, against a clock, and kept from move to move."""
+
+import logging
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import psutil
+
+from zerojax.agents.base import Agent
+from zerojax.envs import Env, State
+from zerojax.evaluation.search_programs import SearchPrograms, Summary
+from zerojax.runtime.machine import require_memory
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.search import reuse
+from zerojax.search.core import Search
+
+log = logging.getLogger("zerojax")
+
+_SPARE_SEARCHES, _SPARE_BYTES = 7, 2**27  # a tree's room for kept nodes, and for long analysis
+_PART_SECONDS = 0.05
+_find, _reroot = jax.jit(reuse.find), jax.jit(reuse.subtree)
+
+
+class SearchReport(NamedTuple):
+    """How a search stands, for the player to move."""
+
+    action: int
+    value: float
+    visits: np.ndarray  # [A]
+    values: np.ndarray  # [A]
+    prior: np.ndarray  # [A]
+    lines: np.ndarray  # [A, length] the most visited sequel of each move, padded with -1
+    kept: int  # simulations of earlier searches
+    simulations: int
+    seconds: float
+
+    def ranking(self) -> list[int]:
+        """Every action: the chosen one, and then by visits and prior."""
+        chosen = np.arange(len(self.visits)) == self.action
+        return np.lexsort((self.prior, self.visits, chosen))[::-1].tolist()
+
+
+class TimedSearch:
+    """Searches as an agent's `play` config says.
+
+    The tree is kept only under PUCT in the real rules: Gumbel plans a whole search from its
+    budget, and a learned model's nodes are not the positions that later arise.
+
+    A search in parts is `Agent.search` taken apart. So an agent that overrides that method is
+    called through it instead, and each of its searches runs whole, whatever the clock says.
+    """
+
+    def __init__(
+        self, trained: TrainedAgent, simulations: int | None = None, *, keep: bool = True
+    ) -> None:
+        agent, config = trained.agent, trained.agent.config.play
+        self.simulations = self.capacity = simulations_of(agent, simulations)
+        self._in_parts = type(agent).search is Agent.search and config.engine == "zerojax"
+        reusable = agent.knows_rules and config.policy == "puct" and not config.max_depth
+        self._reuses = keep and reusable and self._in_parts
+        if self._reuses:
+            spare = _SPARE_BYTES // search_bytes(agent, 0)
+            self.capacity += min(_SPARE_SEARCHES * self.simulations, spare)
+        trees = 2 * search_bytes(agent, self.capacity)
+        require_memory({"the search tree: use fewer simulations": trees}, jax.local_devices()[:1])
+
+        self._variables, self._key = jax.device_put(trained.variables), jax.random.key(0)
+        self._search: Search | None = None
+        self._programs = SearchPrograms(agent, self.simulations, self.capacity)
+
+    def warm_up(self, state: State) -> None:
+        """Compiles all that a search will need."""
+        for _ in range(2):  # the second finds the first's tree
+            self.choose(state, seconds=0)
+        self._search = None
+
+    def choose(self, state: State, seconds: float = math.inf) -> SearchReport:
+        """Adds `simulations` to what is known of the position, or as many as the time allows."""
+        return next(self.think(state, seconds=seconds))
+
+    def think(
+        self,
+        state: State,
+        *,
+        seconds: float = math.inf,
+        every: float = math.inf,
+        simulations: int | None = None,
+        allowed: np.ndarray | None = None,
+    ) -> Iterator[SearchReport]:
+        """Yields `every` so many seconds, and at the end: after `simulations`, or a full tree.
+
+        Only `allowed` moves are searched at the root, unless none of them is legal.
+        """
+        began = reported = time.monotonic()
+        self._key = jax.random.fold_in(self._key, 1)
+        states = jax.tree.map(lambda x: np.asarray(x)[None], state)
+        narrowed = states.legal & (True if allowed is None else allowed)
+        whole = not narrowed.any() or (narrowed == states.legal).all()
+        if not self._in_parts:
+            states = states if whole else states._replace(legal=narrowed)
+            found = self._programs.whole(self._variables, self._key, states)
+            yield _report(found, 0, self.simulations, began)
+            return
+        if not whole:  # such a search neither takes nor leaves a tree
+            self._search = None
+        search = self._start(
+            states, np.asarray(self._programs.candidates(states)) if whole else narrowed
+        )
+        kept = int(search.next_node[0]) - 1
+        goal = min(self.capacity - kept, self.simulations if simulations is None else simulations)
+        done, part = 0, 1
+        while True:
+            part, before = min(part, goal - done), time.monotonic()
+            search = self._programs.extend(self._variables, self._key, search, part)
+            self._search = search if whole else None
+            search.next_node.block_until_ready()
+            done, now = done + part, time.monotonic()
+            each, left = (now - before) / max(part, 1), began + seconds - now
+            part = int(max(1, min(4 * part, min(_PART_SECONDS, every, left / 2) / each)))
+            last = done == goal or left < 2 * each
+            if last or now - reported >= every:
+                report = _report(
+                    self._programs.summarise(self._variables, search, states), kept, done, began
+                )
+                reported = time.monotonic()
+                yield report
+            if last:
+                return
+
+    def _start(self, states: State, allowed: np.ndarray) -> Search:
+        old, self._search = self._search, None
+        if old is not None and self._reuses and (node := _find(old.tree, states)) >= 0:
+            return _reroot(old, node, ~allowed)
+        return self._programs.begin(self._variables, self._key, states, allowed)
+
+
+def _report(summary: Summary, kept: int, simulations: int, began: float) -> SearchReport:
+    action, value, *rest = jax.device_get(summary)
+    seconds = time.monotonic() - began
+    return SearchReport._make((int(action), float(value), *rest, kept, simulations, seconds))
+
+
+def log_report(env: Env, state: State, report: SearchReport) -> None:
+    """What `--verbose` says of a move."""
+    moves = [action for action in report.ranking() if state.legal[action]]
+    visits = " ".join(f"{env.action_name(state, a)}:{report.visits[a]}" for a in moves)
+    log.info(
+        f"Visits: {visits}\n"
+        f"Chose {env.action_name(state, report.action)}, worth {report.value:+.2f}, with "
+        f"{report.simulations:,} new simulations and {report.kept:,} kept. "
+        f"Time {report.seconds:.2f} s, memory {psutil.Process().memory_info().rss / 1e6:,.0f} MB."
+    )

@@ -1,0 +1,105 @@
+"""`suggest_draft` and `score_draft`."""
+
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from zerojax.agents.base import Variables
+from zerojax.config.made_up import is_made_up
+from zerojax.errors import InputError, check_range
+from zerojax.integrations.draft.agents import draft_agent, load_draft_agent
+from zerojax.integrations.draft.dataset import encode
+from zerojax.integrations.draft.dqn import DQN
+from zerojax.integrations.draft.ranking import listed_moves, mark
+from zerojax.integrations.draft.rules import IS_PICK, MOVER, SIDES, SLOTS, STEPS, Board
+from zerojax.integrations.draft.typed import Names, read_draft
+from zerojax.runtime.machine import require_memory
+from zerojax.runtime.runs.saved_agents import AgentSource
+from zerojax.runtime.search_budget import search_bytes, simulations_of
+
+
+def suggest_draft(
+    agent: AgentSource,
+    moves: Names = (),
+    *,
+    locked: Names = (),
+    first: str = "blue",
+    simulations: int | None = None,
+    top: int = 5,
+) -> dict[str, Any]:
+    """The best submissions for the side to move. docs/draft.md says how moves are written."""
+    trained = load_draft_agent(agent)
+    dqn, draft = draft_agent(trained.agent), read_draft(trained, moves, locked, first)
+    check_range("The number of suggestions", top, 1, dqn.env.num_actions)
+    if (step := len(draft.moves)) == STEPS:
+        raise InputError("This draft is finished. `zerojax draft score` rates it.")
+    if simulations := simulations_of(dqn, simulations):
+        tree = 3 * search_bytes(dqn, simulations)
+        require_memory({"the tree: lower --simulations": tree}, jax.local_devices()[:1])
+
+    red_first: Any = np.array([first.strip().lower() == "red"])
+    board = encode([draft], dqn.env.champions).board._replace(red_first=red_first)
+    consider = _search if simulations else _glance
+    legal, found = jax.device_get(consider(dqn, simulations, trained.variables, board))
+    actions = np.flatnonzero(legal).tolist()
+    actions.sort(key=lambda a: (-found["visits"][a] if simulations else 0, -found["q"][a]))
+    return {
+        "made_up": is_made_up(dqn.config),
+        "move": step + 1,
+        "side": SIDES[MOVER[step] ^ int(red_first[0])],
+        "kind": "pick" if IS_PICK[step] else "ban",
+        "simulations": simulations,
+        "suggestions": [_suggestion(dqn, action, found) for action in actions[:top]],
+        "moves": [move.named() for move in draft.moves],
+    }
+
+
+def score_draft(
+    agent: AgentSource, moves: Names, *, locked: Names = (), first: str = "blue"
+) -> dict[str, Any]:
+    """Each side's match score, the sum of its moves' Q-values. It is no chance of winning."""
+    trained = load_draft_agent(agent)
+    draft = read_draft(trained, moves, locked, first)
+    if len(draft.moves) < STEPS:
+        raise InputError(
+            f"This draft has {len(draft.moves)} of its {STEPS} moves. Finish it, or use "
+            "`zerojax draft suggest`."
+        )
+    marks = mark(trained, [draft])
+    blue, red = marks.match_scores()[0].tolist()
+    return {
+        "made_up": is_made_up(trained.agent.config),
+        "scores": {"blue": blue, "red": red},
+        "higher": SIDES[red > blue],
+        "moves": listed_moves(draft, marks, 0),
+    }
+
+
+def _consider(
+    agent: DQN, simulations: int, variables: Variables, boards: Board
+) -> tuple[Array, dict[str, Array]]:
+    states = jax.vmap(agent.env.state_of)(boards)
+    found = {"q": agent.q(variables, boards, states.player)[0]}
+    if simulations:
+        config, keys = replace(agent.config.play, simulations=simulations), jax.random.key(0)[None]
+        summary = agent.search(variables, states, keys, config).tree.summary()
+        found |= {"visits": summary.visit_counts[0].astype(int), "gain": summary.qvalues[0]}
+    return states.legal[0], found
+
+
+_search = jax.jit(_consider, static_argnums=(0, 1))
+# One evaluation is over in a millisecond, so optimising its code would be most of the wait.
+_glance = jax.jit(
+    _consider, static_argnums=(0, 1), compiler_options={"xla_backend_optimization_level": 0}
+)
+
+
+def _suggestion(agent: DQN, action: int, found: dict[str, Any]) -> dict[str, Any]:
+    champion, slot = divmod(action, len(SLOTS))
+    numbers = {name: x[action].item() for name, x in found.items()}
+    if numbers.get("visits") == 0:
+        numbers["gain"] = None
+    return {"champion": agent.env.champions[champion], "role": SLOTS[slot], **numbers}

@@ -1,0 +1,105 @@
+"""The matches of a config: split by date, and as arrays."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zerojax.config.made_up import MADE_UP_PATH
+from zerojax.config.schema import DataConfig
+from zerojax.errors import InputError
+from zerojax.integrations.draft.league import made_up_league
+from zerojax.integrations.draft.matches import Match, name_key
+from zerojax.integrations.draft.reading import Matches, load_matches
+from zerojax.integrations.draft.rules import NOBODY, STEPS, Board
+from zerojax.integrations.draft.submissions import Recorded
+
+
+class Split(NamedTuple):
+    """Oldest first."""
+
+    training: list[Match]
+    validation: list[Match]
+    held_back: list[Match]
+
+
+def matches_at(path: str | None) -> Matches:
+    """Those of a `data.path`."""
+    if path == MADE_UP_PATH:
+        return Matches(list(made_up_league()), [])
+    if path and os.path.exists(os.path.expanduser(path)):  # its name may hold a comma
+        return load_matches(path)
+    names = (name.strip(" '\"") for name in (path or "").strip("[]").split(","))
+    return load_matches(*filter(None, names))
+
+
+def split(matches: list[Match], config: DataConfig) -> Split:
+    known = int(len(matches) * (1 - config.holdout) + 1e-9)
+    trained = known - round(config.validation * min(known, config.latest or known))
+    if trained < 1:
+        raise InputError(
+            f"Of {len(matches)} usable games, data.holdout={config.holdout} leaves none to train "
+            "on. `zerojax draft validate` says why games are dropped."
+        )
+    return Split(matches[:trained], matches[trained:known], matches[known:])
+
+
+def weights(games: int, config: DataConfig) -> np.ndarray:
+    """How often an epoch replays each of so many games, on average."""
+    age, latest = np.arange(games)[::-1], min(games, config.latest or games)
+    recent = 0.5 ** (age / (config.half_life or np.inf)) * (age < latest)
+    before = (age >= latest) & (age < 2 * latest)
+    return recent * (latest / recent.sum()) + before * min(1, config.older / max(1, before.sum()))
+
+
+def ages(games: int) -> np.ndarray:
+    """In spells, over which taste changes little. A larger file has more games in one."""
+    return np.arange(games)[::-1] / np.clip(games / 16, 100, 300)
+
+
+def epoch_length(split: Split, config: DataConfig) -> int:
+    """In matches."""
+    return round(weights(len(split.training), config).sum())
+
+
+def champions_in(matches: Iterable[Match], first: Iterable[str] = ()) -> list[str]:
+    """`first`, and then the others in the order of their names."""
+    names = sorted({move.champion for match in matches for move in match.moves if move.champion})
+    spellings: dict[str, str] = {}
+    for name in (*first, *names):
+        spellings.setdefault(name_key(name), name)
+    return list(spellings.values())
+
+
+def encode(matches: Sequence[Match], champions: Sequence[str]) -> Recorded:
+    """`[G]`, at age 0. An unfinished draft is padded, and an unknown champion is `NOBODY`."""
+    known = {name_key(name): i for i, name in enumerate(champions)}
+    named = {move.champion for x in matches for move in x.moves}.union(*(x.locked for x in matches))
+    index = {name: known.get(name_key(name or ""), NOBODY) for name in named}
+    who, slots = (
+        np.full((len(matches), STEPS), NOBODY, np.int16),
+        np.zeros((len(matches), STEPS), np.int8),
+    )
+    locked = np.zeros((len(matches), len(champions) + 1), bool)  # the last column is for NOBODY
+    for row, match in enumerate(matches):
+        who[row, : len(match.moves)] = [index[move.champion] for move in match.moves]
+        slots[row, : len(match.moves)] = [move.slot for move in match.moves]
+        locked[row, [index[name] for name in match.locked]] = True
+    steps = np.array([len(match.moves) for match in matches], np.int32)
+    red_first = np.array([bool(x.moves and x.moves[0].side) for x in matches], bool)
+    winner = np.array([match.winner for match in matches], np.int32) ^ red_first
+    arrays: Any = who, slots, steps, locked[:, :-1], red_first
+    age: Any = np.zeros(len(matches), np.float32)
+    return Recorded(Board(*arrays), winner, age)
+
+
+def fingerprints(matches: Iterable[Match]) -> np.ndarray:
+    """Of each game's id and picks: the same in another export, and not in another source."""
+
+    def digest(match: Match) -> bytes:
+        picks = sorted(name_key(move.champion or "") for move in match.moves if move.slot)
+        return hashlib.sha256(" ".join([match.id, *picks]).encode()).digest()[:8]
+
+    return np.frombuffer(b"".join(map(digest, matches)), "<u8")

@@ -1,0 +1,176 @@
+"""Double DQN for drafts, with an optional conservative loss."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+import optax
+from jax import Array
+
+from zerojax.agents.base import Agent, Lesson, Mean, Variables
+from zerojax.config.schema import Config
+from zerojax.envs import Env, State
+from zerojax.envs.episodes import select
+from zerojax.errors import InputError
+from zerojax.integrations.draft import rules
+from zerojax.integrations.draft.env import Draft
+from zerojax.integrations.draft.q_networks import make_q_network
+from zerojax.integrations.draft.rules import NOBODY, SLOTS, STEPS, Board
+from zerojax.search.masks import mask
+
+_RARE = 1e-3  # the share that a habit is given for never having been seen
+
+
+class Moves(NamedTuple):
+    """A training batch, `[B]`."""
+
+    board: Board
+    age: Array  # of the match
+    action: Array
+    target: Array
+    recorded: Array  # a team made this move, and not the learner
+    weight: Array
+    key: Array  # for dropout
+
+
+class DQN(Agent):
+    """Learns the value of each submission, for the team that makes it.
+
+    Its search treats those values as rewards. So it looks for the move after which the mover's
+    match score leads the opponent's by most.
+    """
+
+    env: Draft
+
+    def __init__(self, config: Config, env: Env) -> None:
+        if not isinstance(env, Draft):
+            raise InputError("agent.name=dqn learns from recorded drafts: use the preset `draft`.")
+        super().__init__(config, env)
+        self.network = make_q_network(config, env)
+
+    def init(self, key: Array) -> Variables:
+        seen = self.env.see(Board.empty(len(self.env.champions)), jnp.int32(0))
+        keys = jax.random.split(key, self.config.dqn.ensemble)
+        start = jax.vmap(lambda key: self.network.init(key, seen[None], jnp.zeros(1), None))
+        habits = jnp.zeros((STEPS, self.env.num_actions))
+        return dict(start(keys)) | ({"habits": habits} if self.config.dqn.habit_weight else {})
+
+    def with_habits(self, variables: Variables, drafts: Board, ages: Array) -> Variables:
+        """Counts how often each action was lately taken at each step of these finished drafts."""
+        if "habits" not in variables:
+            return variables
+        weights = 0.5 ** ages[:, None] * (drafts.champions != NOBODY)
+        actions = len(SLOTS) * drafts.champions.astype(jnp.int32) + drafts.slots
+        counts = jnp.zeros_like(variables["habits"]).at[jnp.arange(STEPS), actions].add(weights)
+        shares = counts / jnp.maximum(counts.sum(1, keepdims=True), _RARE)
+        return variables | {"habits": jnp.log(shares + _RARE)}
+
+    def q(
+        self, variables: Variables, boards: Board, players: Array, age: Array | float = 0.0
+    ) -> Array:
+        """`[B, A]`, unmasked: the ensemble's mean, plus a bonus for habits, which no loss sees."""
+        config, q = self.config.dqn, self._learned_q(variables, boards, players, age)
+        if not config.habit_weight:
+            return q
+        return q + config.habit_weight * config.temperature * variables["habits"][boards.step]
+
+    def _learned_q(
+        self, variables: Variables, boards: Board, players: Array, age: Array | float
+    ) -> Array:
+        return self._q_of_members(variables, boards, players, age, None).mean(0)
+
+    def _q_of_members(
+        self,
+        variables: Variables,
+        boards: Board,
+        players: Array,
+        age: Array | float,
+        keys: Array | None,
+    ) -> Array:
+        """`[members, B, A]`. Keys turn dropout on."""
+        seen, age = jax.vmap(self.env.see)(boards, players), jnp.broadcast_to(age, players.shape)
+
+        def of_member(weights: Variables, number: Array) -> Array:
+            own = None if keys is None else jax.vmap(jax.random.fold_in, (0, None))(keys, number)
+            return jnp.asarray(self.network.apply(weights, seen, age, own), jnp.float32)
+
+        members = {name: x for name, x in variables.items() if name != "habits"}
+        return jax.vmap(of_member)(members, jnp.arange(self.config.dqn.ensemble))
+
+    def allowed(self, boards: Board, players: Array) -> Array:
+        """The actions that training chooses between."""
+        return jax.vmap(rules.legal)(boards, players) | (not self.config.dqn.mask)
+
+    def next_value(
+        self, online: Variables, target: Variables, boards: Board, players: Array, age: Array
+    ) -> Array:
+        """Of the action that the online network prefers, or in plain DQN the target network."""
+        values = self._learned_q(target, boards, players, age)
+        allowed = self.allowed(boards, players)
+        judged = self._learned_q(online, boards, players, age) if self.config.dqn.double else values
+        return jnp.where(allowed.any(-1), of_action(values, mask(judged, allowed).argmax(-1)), 0)
+
+    def loss(self, variables: Variables, batch: Moves) -> tuple[Array, Lesson]:  # type: ignore[override]
+        config, players = self.config.dqn, movers(batch.board)
+        legal = jax.vmap(rules.legal)(batch.board, players)
+
+        def of_member(q: Array) -> tuple[Array, Array]:
+            error = of_action(q, batch.action) - batch.target
+            # Conservative Q-learning's penalty is the cross-entropy of the recorded move.
+            logits = mask(q / config.temperature, legal)
+            surprise = jax.nn.logsumexp(logits, -1) - of_action(logits, batch.action)
+            surprise = jnp.where(batch.recorded, surprise, 0)
+            losses = surprise if config.loss == "cross_entropy" else jnp.square(error) / 2
+            if config.conservative_weight:
+                losses += config.conservative_weight * surprise
+            return losses, error
+
+        q = self._q_of_members(variables, batch.board, players, batch.age, batch.key)
+        losses, error = (x.mean(0) for x in jax.vmap(of_member)(q))
+        if config.l2:
+            losses += config.l2 * optax.tree.norm(variables["params"], squared=True) / 2 / len(q)
+        mean = Mean.of(losses, batch.weight)
+        return mean.total / len(losses), Lesson({"loss": mean}, {}, error)
+
+    def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
+        q = self.q(variables, states.data, states.player)
+        return mctx.RootFnOutput(
+            prior_logits=mask(q / self.config.dqn.temperature, states.legal),
+            value=self._lead_to_the_end(variables, states),
+            embedding=states,
+        )
+
+    def recurrent(
+        self, variables: Variables, keys: Array, actions: Array, embedding: State
+    ) -> tuple[mctx.RecurrentFnOutput, State]:
+        after = jax.vmap(self.env.step)(embedding, actions, keys)
+        leaf, sign = self.root(variables, after), jnp.where(after.player == embedding.player, 1, -1)
+        output = mctx.RecurrentFnOutput(
+            reward=of_action(self.q(variables, embedding.data, embedding.player), actions),
+            discount=jnp.where(after.terminated, 0.0, sign),
+            prior_logits=leaf.prior_logits,
+            value=leaf.value,
+        )
+        return output, after
+
+    def _lead_to_the_end(self, variables: Variables, states: State) -> Array:
+        """What the mover's match score gains on the opponent's, if both go on greedily."""
+
+        def move(_: Array, carry: tuple[State, Array]) -> Any:
+            now, lead = carry
+            q = mask(self.q(variables, now.data, now.player), now.legal)
+            gain = jnp.where(now.player == states.player, 1, -1) * q.max(-1)
+            after = jax.vmap(self.env.state_of)(jax.vmap(rules.submit)(now.data, q.argmax(-1)))
+            return select(now.terminated, carry, (after, lead + gain))
+
+        start = states, jnp.zeros(len(states.player))
+        return jax.lax.fori_loop(states.data.step.min(), STEPS, move, start)[1]
+
+
+def movers(boards: Board) -> Array:
+    return jax.vmap(lambda board: board.mover)(boards)
+
+
+def of_action(values: Array, actions: Array) -> Array:
+    return jax.vmap(jnp.take)(values, actions)

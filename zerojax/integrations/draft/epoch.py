@@ -1,0 +1,204 @@
+"""A DQN's iteration: one pass over recorded matches, which stream through the replay.
+
+Every lane replays its own matches, a submission at a time. `state.games` holds only a clock.
+"""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from zerojax.agents import Mean
+from zerojax.config.schema import Config
+from zerojax.integrations.draft import submissions
+from zerojax.integrations.draft.dqn import DQN, Moves
+from zerojax.integrations.draft.rules import STEPS, Board, Status
+from zerojax.integrations.draft.submissions import Recorded
+from zerojax.training import parallel, replay
+from zerojax.training.iteration import TrainState
+from zerojax.training.learn import Learner, Metrics, new_learner, update
+from zerojax.training.optimizer import learning_rate
+from zerojax.training.replay import Replay, Step
+from zerojax.training.sampling import Pool, draw
+
+FAULTS = [code for code in Status if code > Status.FINISHED]
+COUNTS = (
+    *("null_bans_skipped", "proposed_moves", "self_training_moves"),
+    *("illegal_for_winners", "illegal_for_losers", *(f"illegal_{code:d}" for code in FAULTS)),
+)
+
+_LONG_PAST = 2**30  # no threshold is later, so steps are counted no further
+
+
+class Clock(NamedTuple):
+    """The same in every lane."""
+
+    epoch: Array
+    steps: Array  # recorded submissions so far
+    unspent: Array  # those of them that no update has followed
+
+
+def epoch(
+    agent: DQN, length: int, state: TrainState, matches: Recorded, weights: Array, progress: Array
+) -> tuple[TrainState, Metrics]:
+    """Replays `length` matches, each as often as its share of the weights says."""
+    config, dqn = agent.config, agent.config.dqn
+    key, order_key, practice_key, shuffle_key, tick_key = jax.random.split(
+        jax.random.wrap_key_data(state.key), 5
+    )
+    clock = Clock(*(x[0] for x in state.games))
+    order = _order(order_key, weights, length, config.selfplay.games)
+    ticks, lanes = STEPS * len(order), order.shape[1]
+
+    def epsilon(tick: Array | int) -> Array:
+        fallen = dqn.epsilon_decay * (clock.epoch + tick / ticks)
+        return jnp.maximum(dqn.epsilon - fallen, min(dqn.epsilon, dqn.final_epsilon))
+
+    def replay_step(carry: tuple[Learner, Replay, Clock], tick: Array) -> Any:
+        learner, ring, clock = carry
+        turn, step = jnp.divmod(tick, STEPS)
+        propose_key, learn_key = jax.random.split(jax.random.fold_in(tick_key, tick))
+        match, present = jax.tree.map(lambda x: x[order[turn]], matches), order[turn] >= 0
+        keys = parallel.global_keys(jax.random.fold_in(shuffle_key, turn), lanes)
+        boards = jax.vmap(partial(submissions.shuffled, chance=dqn.shuffle))(match.board, keys)
+        records, valid = jax.vmap(partial(submissions.recorded, dqn, step=step))(
+            match._replace(board=boards)
+        )
+        counts = {"null_bans_skipped": (present & ~valid).sum()}
+        valid &= present
+        ring = replay.insert(ring, jax.tree.map(lambda x: x[:, None], records), valid[:, None])
+
+        if dqn.propose_after is not None:
+            q = agent.q(learner.variables, records.state.before, records.mover, match.age)
+            propose = jax.vmap(partial(submissions.propose, dqn), (0, 0, None, 0))
+            keys = parallel.global_keys(propose_key, lanes)
+            own, status, kept = propose(records, q, epsilon(tick), keys)
+            kept &= valid[:, None] & (clock.steps >= dqn.propose_after)
+            ring = replay.insert(ring, own, kept)
+            counts |= _proposal_counts(status, kept, records.mover == match.winner)
+
+        new = parallel.total(valid.sum(dtype=jnp.int32))
+        steps = jnp.minimum(clock.steps + new, _LONG_PAST)
+        due = clock.unspent + jnp.clip(steps - dqn.warmup_steps, 0, new)
+        updates, unspent = jnp.divmod(due, dqn.steps_per_update)
+        learner, loss = _learn(agent, learner, ring, updates, clock.epoch, progress, learn_key)
+        return (learner, ring, Clock(clock.epoch, steps, unspent)), (loss, counts, new)
+
+    ages = jnp.where(weights > 0, matches.age, jnp.inf)
+    variables = agent.with_habits(state.learner.variables, matches.board, ages)
+    learner, ring = state.learner._replace(variables=variables), state.replay
+    practised = jnp.int32(0)
+    if dqn.self_training:
+        ring, practised = _self_train(agent, learner, ring, epsilon(0), practice_key)
+    (learner, ring, clock), found = jax.lax.scan(
+        replay_step, (learner, ring, clock), jnp.arange(ticks)
+    )
+
+    loss, counts, steps = jax.tree.map(jnp.sum, found)
+    counts = dict.fromkeys(COUNTS, 0) | counts | {"self_training_moves": practised}
+    once = jnp.float32(1) / jax.lax.axis_size(parallel.DEVICE_AXIS)  # so that means are totals
+    metrics = parallel.total({name: Mean(jnp.float32(x), once) for name, x in counts.items()})
+    rate = rate_in(config, clock.epoch, progress, learner.updates)
+    metrics |= {"loss": parallel.total(loss), "learning_rate": Mean(rate, jnp.float32(1))}
+    metrics["recorded_moves"] = Mean(steps, jnp.int32(1))
+    clock = clock._replace(epoch=clock.epoch + 1)
+    games: Any = Clock(*(jnp.full(lanes, x) for x in clock))
+    return TrainState(learner, jax.random.key_data(key), games, ring), metrics
+
+
+@partial(jax.jit, static_argnums=0)
+def fresh_state(agent: DQN, seed: int) -> TrainState:
+    config, (key, network_key) = agent.config, jax.random.split(jax.random.key(seed))
+    zero, board = jnp.int32(0), Board.empty(len(agent.env.champions))
+    step, _ = submissions.tried(config.dqn, board, jnp.float32(0), zero)
+    size, none = (
+        (config.selfplay.games, config.replay_length),
+        jnp.full(config.selfplay.games, zero),
+    )
+    ring = Replay(jax.tree.map(lambda x: jnp.zeros(size + x.shape, x.dtype), step), none, none)
+    clock: Any = Clock(none, none, none)
+    learner = new_learner(agent, agent.init(network_key))
+    return TrainState(learner, jax.random.key_data(key), clock, ring)
+
+
+def rate_in(config: Config, epoch: Array, progress: Array, updates: Array) -> Array:
+    rate = learning_rate(config.train, progress, updates)
+    if config.dqn.halve_every is None:
+        return rate
+    halved = rate * 0.5 ** (epoch // config.dqn.halve_every)
+    return jnp.maximum(halved, jnp.minimum(rate, config.dqn.least_learning_rate))
+
+
+def _order(key: Array, weights: Array, length: int, lanes: int) -> Array:
+    """`[turns, this device's lanes]` of matches, with -1 to fill the last turn.
+
+    The draws are evenly spaced, so that equal weights give every match once.
+    """
+    offset_key, shuffle_key = jax.random.split(key)
+    offset = jax.random.uniform(offset_key, minval=0.05, maxval=0.95)  # clear of rounding
+    running = jnp.cumsum(weights)
+    chosen = jnp.searchsorted(running, (jnp.arange(length) + offset) * (running[-1] / length))
+    chosen = jax.random.permutation(shuffle_key, chosen)
+    order = jnp.pad(chosen, (0, -length % lanes), constant_values=-1).reshape(-1, lanes)
+    return order[:, parallel.global_indices(parallel.local_size(lanes))]
+
+
+def _learn(
+    agent: DQN,
+    learner: Learner,
+    ring: Replay,
+    updates: Array,
+    epoch: Array,
+    progress: Array,
+    key: Array,
+) -> tuple[Learner, Mean]:
+    config, dqn = agent.config, agent.config.dqn
+    pool = Pool(*replay.ready(ring, horizon=0, window=1.0), None)
+    dampened = (epoch >= dqn.dampen_after) & (epoch - dqn.dampen_after < dqn.dampen_epochs)
+
+    def one(index: Array, carry: tuple[Learner, Mean]) -> tuple[Learner, Mean]:
+        learner, loss = carry
+        size = parallel.local_size(config.train.batch_size)
+        keys = parallel.global_keys(jax.random.fold_in(key, index), size)
+        draw_keys, dropout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        rows = draw(agent, ring, pool, draw_keys)
+        steps = replay.read(ring, rows.lane, rows.number)
+        before, after, age = steps.state
+
+        target = learner.variables if learner.target is None else learner.target
+        later = agent.next_value(learner.variables, target, after, steps.mover, age)
+        value = jnp.where(dampened, 0, steps.reward)
+        value += jnp.where(steps.terminated, 0, config.train.discount * later)
+        batch: Any = Moves(
+            before, age, steps.action, value, ~steps.explored, rows.weight, dropout_keys
+        )
+        rate = rate_in(config, epoch, progress, learner.updates)
+        learner, lesson = update(agent, learner, batch, rate)
+        return learner, optax.tree.add(loss, lesson.metrics["loss"])
+
+    return jax.lax.fori_loop(0, updates, one, (learner, Mean(jnp.float32(0), jnp.float32(0))))
+
+
+def _self_train(
+    agent: DQN, learner: Learner, ring: Replay, epsilon: Array, key: Array
+) -> tuple[Replay, Array]:
+    """Every device plays the same drafts, and the illegal moves are dealt round the lanes."""
+    steps, found = submissions.practise(agent, learner.variables, epsilon, key)
+    number, lanes = jnp.cumsum(found) - 1, parallel.global_indices(len(ring.written))
+    kept = found & (number < agent.config.dqn.self_training)
+    kept &= number % agent.config.selfplay.games == lanes[:, None]
+    dealt: Step = jax.tree.map(lambda x: jnp.broadcast_to(x, (len(lanes), *x.shape)), steps)
+    return replay.insert(ring, dealt, kept), kept.sum()
+
+
+def _proposal_counts(status: Array, kept: Array, won: Array) -> dict[str, Array]:
+    illegal = kept & (status > Status.FINISHED)
+    return {
+        "proposed_moves": kept.sum(),
+        "illegal_for_winners": (illegal & won[:, None]).sum(),
+        "illegal_for_losers": (illegal & ~won[:, None]).sum(),
+        **{f"illegal_{code:d}": (kept & (status == code)).sum() for code in FAULTS},
+    }

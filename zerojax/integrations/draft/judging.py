@@ -1,0 +1,106 @@
+"""`evaluate_drafts`: an agent on games that it has not seen, beside the baselines."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from zerojax.config.made_up import is_made_up
+from zerojax.errors import InputError
+from zerojax.integrations.draft import dataset
+from zerojax.integrations.draft.agents import load_draft_agent
+from zerojax.integrations.draft.matches import Match
+from zerojax.integrations.draft.ranking import UNRANKED, Marks, listed_moves, mark, mean_and_error
+from zerojax.integrations.draft.reading import load_matches
+from zerojax.integrations.draft.rules import MOVER, PHASES, STEPS
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.saved_agents import AgentSource
+
+# swainBot's limits for a team's ten moves, at the steps of either team.
+_LENIENT = np.array([10, 10, 10, 9, 8, 7, 6, 6, 6, 5])[
+    [(MOVER[:step] == MOVER[step]).sum() for step in range(STEPS)]
+]
+
+
+def evaluate_drafts(
+    agent: AgentSource,
+    *files: str | os.PathLike[str],
+    per_move: bool = False,
+    plots: str | os.PathLike[str] | None = None,
+    game: str | None = None,
+) -> dict[str, Any]:
+    """Scores the games that the agent was not trained on: by default, those of its `data.path`.
+
+    `plots` is a folder for pictures, of which one follows `game`, by default the latest.
+    """
+    trained = load_draft_agent(agent)
+    config = trained.agent.config
+    usable, dropped = load_matches(*files) if files else dataset.matches_at(config.data.path)
+    matches = unseen(trained, usable)
+    ids = [match.id for match in matches]
+    if game is not None and (plots is None or game not in ids):
+        raise InputError(f"--game needs --plots, and a game that is scored, such as {ids[-1]}.")
+
+    marks = mark(trained, matches)
+    by_step = np.arange(STEPS)
+    report: dict[str, Any] = {
+        "made_up": is_made_up(config),
+        "games": len(matches),
+        "trained_on": len(usable) - len(matches),
+        "dropped": len(dropped),
+        **accuracies(marks, marks.counted),
+        "unranked": int((marks.counted & (marks.rank == UNRANKED)).sum()),
+        "by_phase": {
+            name: accuracies(marks, marks.counted & np.isin(by_step, steps))
+            for name, steps in PHASES.items()
+        },
+        "lenient": _shares(
+            marks.counted,
+            accuracy=marks.rank <= _LENIENT,
+            baseline=marks.baseline_rank <= _LENIENT,
+        ),
+        "loss": marks.mean_loss(),
+        **_shares(
+            np.ones((len(matches), 1), bool),
+            winner_accuracy=marks.winner_called()[:, None],
+            always_blue=marks.winner[:, None] == 0,
+        ),
+    }
+    if per_move:
+        report["per_move"] = [
+            {"game": match.id, **move, "by_winner": bool(marks.by_winner[row, step])}
+            for row, match in enumerate(matches)
+            for step, move in enumerate(listed_moves(match, marks, row))
+        ]
+    if plots is not None:
+        from zerojax.integrations.draft.plots import save_plots
+
+        row = ids.index(game or ids[-1])
+        own = Marks(*(x[row] for x in marks))
+        report["plots"] = save_plots(plots, agent, matches[row], own, made_up=report["made_up"])
+    return report
+
+
+def unseen(trained: TrainedAgent, matches: Iterable[Match]) -> list[Match]:
+    matches = list(matches)
+    seen = np.isin(dataset.fingerprints(matches), trained.notes["games"])
+    if seen.all():
+        raise InputError(
+            f"There is no game to score: {len(matches):,} are usable, and the agent was trained "
+            "on all of those. Give later games, or train with a data.holdout."
+        )
+    return [match for match, known in zip(matches, seen, strict=True) if not known]
+
+
+def accuracies(marks: Marks, counted: np.ndarray) -> dict[str, float]:
+    return {"moves": int(counted.sum())} | _shares(
+        counted, top1=marks.rank <= 1, top5=marks.rank <= 5, baseline_top5=marks.baseline_rank <= 5
+    )
+
+
+def _shares(counted: np.ndarray, **hits: np.ndarray) -> dict[str, float]:
+    shares = {}
+    for name, values in hits.items():
+        shares[name], shares[f"{name}_se"] = mean_and_error(values, counted)
+    return shares

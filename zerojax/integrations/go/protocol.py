@@ -1,0 +1,111 @@
+"""The engine's end of GTP version 2: lines in, responses out, and the syntax of arguments."""
+
+import logging
+import math
+import os
+import re
+import select
+from collections.abc import Callable, Iterator, Mapping
+from inspect import signature
+
+from zerojax.errors import InputError
+from zerojax.integrations.go import notation
+
+MAX_LINE_BYTES = 2**16
+log = logging.getLogger("zerojax")
+
+Handler = Callable[..., str | Iterator[str] | None]
+"""Takes a command's arguments as text. One that streams returns its lines as an iterator."""
+
+
+class CommandError(InputError):
+    """A command failed, and this is the text after `?`."""
+
+
+class Lines:
+    """A file descriptor's lines. Unlike a buffered file, it can tell whether one is waiting."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor, self._unread = descriptor, b""
+
+    def __iter__(self) -> Iterator[str]:
+        while True:
+            while b"\n" not in self._unread:
+                if not (chunk := os.read(self._descriptor, MAX_LINE_BYTES)):
+                    yield os.fsdecode(self._unread)
+                    return
+                self._unread = self._unread[: MAX_LINE_BYTES + 1] + chunk
+            line, _, self._unread = self._unread.partition(b"\n")
+            yield os.fsdecode(line)
+
+    def wait(self, seconds: float | None = 0) -> bool:
+        """Whether more input, or its end, comes within that time."""
+        return bool(self._unread or select.select([self._descriptor], [], [], seconds)[0])
+
+
+def respond(handlers: Mapping[str, Handler], line: str) -> Iterator[str]:
+    """The response to a line, in pieces to be flushed. An empty line or a comment has none."""
+    words = re.sub(r"[\x00-\x08\x0a-\x1f\x7f\ufeff]", "", line).partition("#")[0].split()
+    if not words:
+        return
+    tag = words.pop(0) if re.fullmatch("[0-9]+", words[0]) else ""
+    try:
+        if len(os.fsencode(line)) > MAX_LINE_BYTES:
+            raise CommandError(f"syntax error: a line has at most {MAX_LINE_BYTES:,} bytes")
+        if not words or not (handler := handlers.get(words[0].lower())):
+            raise CommandError("unknown command")
+        try:
+            signature(handler).bind(*words[1:])
+        except TypeError as error:
+            raise CommandError(f"syntax error: {error}") from error
+        answer = handler(*words[1:])
+    except Exception as error:  # no command may end the engine
+        yield f"?{tag} {_explain(error)}\n\n"
+        return
+    if not isinstance(answer, Iterator):
+        yield f"={tag} {answer or ''}\n\n"
+        return
+    yield f"={tag} \n"
+    try:
+        yield from (f"{text}\n" for text in answer)
+    except Exception as error:
+        log.warning(_explain(error))
+    yield "\n"
+
+
+def colour(text: str) -> int:
+    if not is_colour(text):
+        raise CommandError("syntax error: a colour is b, w, black or white")
+    return "bw".index(text[0].lower())
+
+
+def is_colour(text: str) -> bool:
+    return text.lower() in ("b", "w", *notation.COLOURS)
+
+
+def vertex(size: int, text: str, off_board: str = "illegal move") -> int:
+    if (action := notation.vertex(size, text)) is not None:
+        return action
+    well_formed = re.fullmatch("[a-hj-z][0-9]{1,2}", text, re.IGNORECASE | re.ASCII)
+    raise CommandError(off_board if well_formed else "syntax error: a vertex is like D4, or pass")
+
+
+def integer(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,10}", text):
+        raise CommandError("syntax error: not a whole number")
+    return int(text)
+
+
+def number(text: str) -> float:
+    try:
+        if math.isfinite(value := float(text)) and abs(value) < 2**31:
+            return value
+    except ValueError:
+        pass
+    raise CommandError("syntax error: not a number")
+
+
+def _explain(error: Exception) -> str:
+    """On one line, since an empty one would end the response."""
+    text = str(error) if isinstance(error, InputError) else f"internal error: {error!r}"
+    return " ".join(text.split())

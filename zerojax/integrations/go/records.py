@@ -1,0 +1,241 @@
+"""Reads the main lines of SGF files, and spells games and comments. sgfmill does the parsing."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import webencodings
+from sgfmill import sgf, sgf_grammar, sgf_properties
+
+from zerojax.envs.go.env import MAX_SIZE, MIN_SIZE
+from zerojax.errors import InputError
+from zerojax.integrations.go.notation import from_sgfmill, to_sgfmill
+
+MAX_FILE_BYTES = 2**24
+MAX_EVENTS = 4000
+"""Moves and set-ups in one game. The longest played games have about 500."""
+
+Node = dict[str, list[bytes]]
+_REMEDY = "Mend it in an SGF editor, or download it again."
+_PLAYERS = {"B": 0, "BLACK": 0, "1": 0, "W": 1, "WHITE": 1, "2": 1}
+_GAME_OR_MOVE = re.compile(rb"\(\s*;|;\s*([BW])\[")
+_CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[(?!(?i:utf-?16))([\w-]+)\]")
+
+
+class Move(NamedTuple):
+    player: int
+    action: int
+
+
+class SetUp(NamedTuple):
+    """Stones that are placed or removed outside play."""
+
+    marks: np.ndarray  # bool [3, N, N]: Black's, White's, and points that are cleared
+    player: int | None = None  # who moves next
+
+    def applied_to(self, stones: np.ndarray) -> np.ndarray:
+        return stones & ~self.marks.any(0) | self.marks[:2]
+
+
+Event = Move | SetUp
+
+
+class Record(NamedTuple):
+    """One game of a file."""
+
+    name: str  # for messages
+    size: int
+    written_komi: float | None
+    events: list[Event]
+    tree: sgf_grammar.Coarse_game_tree  # all of it, variations and comments included
+
+    @property
+    def nodes(self) -> Iterator[Node]:
+        return sgf_grammar.main_sequence_iter(self.tree)
+
+    @property
+    def moves(self) -> list[Move]:
+        return [event for event in self.events if isinstance(event, Move)]
+
+    @property
+    def next_player(self) -> int | None:
+        """The player whom a PL after the last move names."""
+        player = None
+        for node in self.nodes:
+            player = None if node.keys() & {"B", "W"} else _player(node, player)
+        return player
+
+    @property
+    def result(self) -> str:
+        """RE as `notation.result` spells it, such as `B+3.5` or `0`; or as `W+R`, or anything."""
+        text = re.sub(r"\s|LACK|HITE", "", _info(self.tree, "RE").upper())
+        text = re.sub(r"\.0+$|(?<=\.5)0+$", "", text.replace(",", "."))
+        return "0" if text in ("DRAW", "JIGO") else text
+
+    def komi(self, default: float) -> float:
+        """In points. The Fox server writes hundredths: of points, or of stones worth two each."""
+        komi = self.written_komi
+        if komi is None:
+            return default
+        fox = any(b"foxwq" in name.lower() for node in self.nodes for name in node.get("AP", []))
+        if abs(komi) >= (25 if fox else max(100, self.size**2 + 1)):
+            return komi / 50 if komi % 50 or komi == 350 else komi / 100
+        chinese = fox or _info(self.tree, "RU").lower().startswith("chinese")
+        return 2 * komi if chinese and komi % 0.5 == 0.25 else komi  # 3.75 stones are 7.5 points
+
+
+def read_records(file: str | os.PathLike[str]) -> list[Record]:
+    return [to_record(name, tree) for name, tree in read_trees(file).items()]
+
+
+def read_trees(file: str | os.PathLike[str]) -> dict[str, sgf_grammar.Coarse_game_tree]:
+    """A file's games, parsed but not yet understood, each by the name that messages give it."""
+    path = Path(file)
+    try:
+        if not path.is_file():
+            raise InputError(f"{path} is no file. Give the path of an SGF record.")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Split the collection.")
+        trees = _parse(path.read_bytes())
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise InputError(f"Cannot read {path}: {_explain(str(error))}") from error
+    names = [f"{path}, game {i + 1}" for i in range(len(trees))] if trees[1:] else [str(path)]
+    return dict(zip(names, trees, strict=True))
+
+
+def to_record(name: str, tree: sgf_grammar.Coarse_game_tree) -> Record:
+    if (game := _info(tree, "GM")) not in ("", "1"):
+        raise InputError(f"{name} is no game of Go: it has GM[{game[:20]}], and Go is GM[1].")
+    sides = {side.strip() for side in (_info(tree, "SZ") or "19").split(":")}
+    if len(sides) > 1 or not sides <= {str(n) for n in range(MIN_SIZE, MAX_SIZE + 1)}:
+        raise InputError(
+            f"{name} has SZ[{_info(tree, 'SZ')[:20]}]. Give a game on a square board, "
+            f"of size {MIN_SIZE} to {MAX_SIZE}."
+        )
+    komi = _info(tree, "KM").replace(",", ".")
+    if not re.fullmatch(r"([+-]?(\d{1,4}\.?\d*|\.\d+))?", komi):
+        raise InputError(f"{name} has KM[{komi[:20]}]. Write the komi as a number, as in KM[6.5].")
+    record = Record(name, int(sides.pop()), float(komi) if komi else None, [], tree)
+    handicap = _info(tree, "HA") not in ("", "0", "1")
+    for node in record.nodes:
+        try:
+            # White moves first after a handicap, and its stones are the first to be set up.
+            player = _player(node, 1 if handicap and not record.events else None)
+            record.events.extend(_events(node, record.size, player))
+        except ValueError as error:
+            where = f"after {len(record.moves)} moves"
+            raise InputError(f"{name}, {where}: {error}. {_REMEDY}") from error
+        if len(record.events) > MAX_EVENTS:
+            raise InputError(f"{name} has over {MAX_EVENTS:,} moves. Shorten its main line.")
+    return record
+
+
+def new_record(size: int, komi: float, events: Sequence[Event], **info: str) -> bytes:
+    """An SGF game, with properties such as `PB` and `RE`. `PL` is who moves after the events."""
+    player = _PLAYERS.get(info.pop("PL", ""))
+    game = sgf.Sgf_game(size)
+    node = game.get_root()
+    for name, value in {"KM": komi, "RU": "Chinese", **info}.items():
+        node.set(name, value)
+    implied = 0  # the player whom a reader takes to be next
+    for number, event in enumerate(events):
+        if number or isinstance(event, Move):
+            node = node.new_child()
+        if isinstance(event, Move):
+            node.set_move("bw"[event.player], to_sgfmill(size, event.action))
+            implied = 1 - event.player
+        else:
+            points = (
+                [to_sgfmill(size, a) for a in np.flatnonzero(x).tolist()] for x in event.marks
+            )
+            node.set_setup_stones(*points)
+            if event.player is not None:
+                node.set("PL", "bw"[event.player])
+                implied = event.player
+    if player is not None and player != implied:
+        node.new_child().set("PL", "bw"[player])
+    return game.serialise()
+
+
+def with_comments(record: Record, comments: Sequence[str]) -> bytes:
+    """The whole game, with a comment added at each move of its main line."""
+    nodes = [node for node in record.nodes for colour in "BW" if colour in node]
+    for node, comment in zip(nodes, comments, strict=True):
+        node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
+    return sgf_grammar.serialise_game_tree(record.tree)
+
+
+def _parse(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:
+    # sgfmill reads bytes, and in Shift JIS or GBK, half of a character can look like `\` or `]`.
+    declared = (found := _CHARSET.search(data)) and webencodings.lookup(found[1].decode())
+    text, encoding = webencodings.decode(data, declared or "utf-8", "surrogateescape")
+    data = text.encode(errors="surrogateescape")
+    trees, end = sgf_grammar.parse_sgf_collection(data), 0
+    for _ in range(len(trees) + 1):  # sgfmill skips whatever lies between games
+        if (first := _GAME_OR_MOVE.search(data, end)) and first[1]:
+            line = data.count(b"\n", 0, first.start()) + 1
+            raise ValueError(f"line {line} has a move outside any game; check the brackets")
+        end = sgf_grammar.tokenise(data, end)[1]
+    if encoding.name != "utf-8":
+        for tree in trees:
+            tree.sequence[0]["CA"] = [b"UTF-8"]
+    return trees
+
+
+def _explain(error: str) -> str:
+    if "no SGF data" in error:
+        return "it holds no game, which would start with '(;'. Unpack it, or convert it to SGF."
+    error = re.sub(r"error parsing game (\d+)", lambda x: f"in game {int(x[1]) + 1}", error)
+    cut = " (it is cut off, or has stray text between moves)" if "unexpected end" in error else ""
+    return f"{error}{cut}. {_REMEDY}"
+
+
+def _events(node: Node, size: int, next_player: int | None) -> Iterator[Event]:
+    if "" in node:  # sgfmill drops small letters, as FF[1] to FF[3] ask
+        raise ValueError("a property's name has no capital letter")
+    if node.keys() & {"AB", "AW", "AE"}:
+        marks = np.zeros((3, size * size), bool)
+        for row, name in zip(marks, ("AB", "AW", "AE"), strict=True):
+            row[_actions(node, name, size)] = True
+        yield SetUp(marks.reshape(3, size, size), next_player)
+    for player, name in enumerate("BW"):
+        if len(actions := _actions(node, name, size)) > 1:
+            raise ValueError(f"one node has several {name} moves")
+        yield from (Move(player, action) for action in actions)
+
+
+def _actions(node: Node, name: str, size: int) -> list[int]:
+    points = []
+    for value in (value.strip().lower() for value in node.get(name, [])):
+        try:
+            if name in "BW":
+                points += [sgf_properties.interpret_go_point(value, size)]
+            elif value:
+                points += sgf_properties.Presenter(size, "UTF-8").interpret(name, [value])
+        except ValueError as error:
+            shown = value[:20].decode(errors="replace")
+            raise ValueError(f"{name}[{shown}] is not on a board of size {size}") from error
+    return [from_sgfmill(size, point) for point in points]
+
+
+def _player(node: Node, default: int | None) -> int | None:
+    if (name := _text(node, "PL")) and name.upper() not in _PLAYERS:
+        raise ValueError(f"PL[{name[:20]}] is neither PL[B] nor PL[W]")
+    return _PLAYERS.get(name.upper(), default)
+
+
+def _info(tree: sgf_grammar.Coarse_game_tree, name: str) -> str:
+    """A property of the whole game. FF[4] lets any one node of a line hold those."""
+    texts = (_text(node, name) for node in sgf_grammar.main_sequence_iter(tree) if name in node)
+    return next(filter(None, texts), "")
+
+
+def _text(node: Node, name: str) -> str:
+    return node.get(name, [b""])[0].decode(errors="replace").strip()

@@ -1,0 +1,104 @@
+"""A Gymnasium vector environment as a `HostEnv`. Each copy is an agent, and its index its id."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+
+from zerojax.config import Config
+from zerojax.errors import InputError, RunError, unknown
+from zerojax.integrations.gym import spaces
+from zerojax.runtime.hosted.host import Actions, Decisions, Endings, HostEnv, Turn
+from zerojax.runtime.hosted.timers import Timers
+
+
+class GymEnv(HostEnv):
+    """`selfplay.games` copies of `env.id`.
+
+    Gymnasium restarts a copy on the step after its episode ends, and ignores that step's action.
+    So the copy is asked for none, and the false transition is never seen.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._name, self.timers = config.env.id, Timers()
+        self._envs = _make(config)
+        self._sees, self._does = self._envs.single_observation_space, self._envs.single_action_space
+        self._waiting = np.zeros(self._envs.num_envs, bool)
+        try:
+            self.spec = spaces.spec_of(self._sees, self._does)
+        except InputError:
+            self.close()
+            raise
+        # Copies get consecutive seeds, so those of runs 0 and 1 would be almost all the same.
+        self._seeds = np.random.default_rng(config.seed)
+
+    def reset(self) -> Turn:
+        with self._failing("reset"):
+            observations, info = self._envs.reset(seed=int(self._seeds.integers(2**62)))
+        no = np.zeros_like(self._waiting)
+        return self._turn(observations, np.zeros(len(no)), no, no, info)
+
+    def step(self, actions: Actions) -> Turn:
+        def for_all(rows: np.ndarray) -> np.ndarray:
+            padded = np.zeros((len(self._waiting), rows.shape[1]), rows.dtype)
+            padded[self._waiting] = rows
+            return padded
+
+        action = spaces.action_of(self._does, Actions(*map(for_all, actions)))
+        with self.timers("waiting"), self._failing("step"):
+            result = self._envs.step(action)
+        with self.timers("decoding"):
+            return self._turn(*result)
+
+    def close(self) -> None:
+        with suppress(Exception):  # one that has failed may fail again
+            self._envs.close()
+
+    def _turn(
+        self, observations: Any, reward: Any, terminated: Any, truncated: Any, info: dict[str, Any]
+    ) -> Turn:
+        with self._failing("observation"):
+            sensors, reward = spaces.readings(self._sees, observations), np.float32(reward)
+            masks = spaces.masks_of(self.spec.branches, info, len(self._waiting))
+        for name, x in [("reward", reward), *((f"sensor {i}", x) for i, x in enumerate(sensors))]:
+            if not np.isfinite(x).all():
+                copy = np.argwhere(~np.isfinite(x))[0, 0]
+                raise RunError(f"Copy {copy} of {self._name} gave NaN or infinity in its {name}.")
+        terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
+        self._waiting = ~(terminated | truncated)
+        over, live = np.flatnonzero(~self._waiting), np.flatnonzero(self._waiting)
+
+        def rows(ids: np.ndarray) -> Any:
+            return ids, tuple(x[ids] for x in sensors), np.asarray(reward)[ids]
+
+        return Turn(
+            Endings._make([*rows(over), ~terminated[over]]),  # a true end at the limit is true
+            Decisions._make([*rows(live), tuple(mask[live] for mask in masks)]),
+        )
+
+    @contextmanager
+    def _failing(self, part: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # the environment is anybody's code
+            raise RunError(f"{self._name} failed in its {part}: {error!r:.400}") from error
+
+
+def _make(config: Config) -> VectorEnv:
+    name, count, options = config.env.id, config.selfplay.games, config.env.options
+    if not name:
+        raise InputError("Name a Gymnasium environment, as in env.id=CartPole-v1.")
+    try:
+        envs = gymnasium.make_vec(name, count, **options)
+        if AutoresetMode(envs.metadata.get("autoreset_mode", "NextStep")).value != "NextStep":
+            envs.close()  # its own vector form restarts in another way, so copy the single one
+            envs = gymnasium.make_vec(name, count, "sync", **options)
+    except gymnasium.error.NameNotFound as error:
+        hint = "For one of another package, write env.id=my_module:MyEnv-v0."
+        raise unknown("Gymnasium environment", name, gymnasium.registry, hint) from error
+    except Exception as error:
+        raise InputError(f"Cannot make env.id={name}: {error!s:.400}") from error
+    return envs

@@ -1,0 +1,80 @@
+"""Unity's recordings as steps for the replay. It needs the `unity` extra."""
+
+import itertools
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from zerojax.agents import Agent
+from zerojax.envs.hosted import Hosted
+from zerojax.errors import InputError
+from zerojax.integrations.unity.demos import Demo, EmptyRecordingError, Episode, read_demo
+from zerojax.integrations.unity.specs import Behavior
+from zerojax.integrations.unity.turns import channels_last, host_spec
+from zerojax.training.replay import Step
+
+log = logging.getLogger("zerojax")
+
+
+class Demonstrations:
+    """A `.demo` file, or all those in a folder, which must be of one kind of agent."""
+
+    def __init__(self, source: str) -> None:
+        self.path = path = Path(source).expanduser()
+        demos = _read_folder(path) if path.is_dir() else {path: read_demo(path)}
+        first, self._demos = next(iter(demos)), list(demos.values())
+        self.spec = host_spec(demos[first].behavior)
+        for file, demo in demos.items():
+            if (other := host_spec(demo.behavior)) != self.spec:
+                raise InputError(f"{first} has {self.spec}, but {file} has {other}.")
+
+    def episodes(self, agent: Agent) -> list[Step]:
+        """The steps `[time]` of each, in the order of their recording."""
+        return [_steps(agent, demo.behavior, x) for demo in self._demos for x in demo.episodes()]
+
+
+def _read_folder(folder: Path) -> dict[Path, Demo]:
+    """Unity leaves an empty recording whenever a scene is played and its agent takes no step."""
+    demos = {}
+    for file in sorted(folder.rglob("*")):
+        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.suffix.lower() == ".demo" and not hidden and not file.is_dir():
+            try:
+                demos[file] = read_demo(file)
+            except EmptyRecordingError:
+                log.info(f"The recording {file} has no rows.")
+    if not demos:
+        raise InputError(f"data.demos={folder} holds no .demo file that has any rows.")
+    return demos
+
+
+def _steps(agent: Agent, behavior: Behavior, episode: Episode) -> Step:
+    """The recorded move stands for a search's policy, and the return for its value.
+
+    The return of an episode that was cut off is unknown, so that one teaches only the policy.
+    """
+    env, discount, moves = agent.env, agent.config.train.discount, len(episode.rewards)
+    assert isinstance(env, Hosted)
+    count = moves + (not episode.terminated)  # with the last position, as in self-play
+    action = np.append(env.actions.nearest(episode.discrete, episode.continuous), 0)[:count]
+    reward, number = np.append(episode.rewards, 0)[:count], np.arange(count)
+    returns = itertools.accumulate(reward[::-1], lambda later, now: now + discount * later)
+    observation = env.sensors.join(channels_last(episode.observations, behavior))
+    legal = env.actions.legal([~x for x in episode.forbidden], moves + 1)
+    chosen = action[:, None] == np.arange(env.num_actions)
+    fields = {
+        "observation": observation[:count].reshape(count, -1),
+        "legal": legal[:count] | chosen,  # a person's keys can override a mask
+        "mover": np.zeros(count, np.int32),
+        "action": action,
+        "reward": reward,
+        "terminated": (number == moves - 1) & episode.terminated,
+        "truncated": number == moves,
+        "explored": np.zeros(count, bool),
+        "has_policy": np.ones(count, bool),
+        "has_outcome": np.full(count, episode.terminated),
+        "policy": chosen,
+        "value": np.array([*returns])[::-1],
+    }
+    return Step(**fields)

@@ -1,0 +1,55 @@
+"""The trainer of `data.imitate`: Unity's recordings, with no player."""
+
+import logging
+
+import numpy as np
+
+from zerojax.config import Config
+from zerojax.envs.hosted import Hosted
+from zerojax.evaluation.host_episodes import mover
+from zerojax.evaluation.players import agent_player
+from zerojax.runtime.experience.replays import filled_replay
+from zerojax.runtime.hosted.connecting import read_demonstrations, with_spec
+from zerojax.runtime.hosted.episodes import joined, take
+from zerojax.runtime.preparation import warm_started
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.trainers.device import DeviceTrainer
+from zerojax.training.iteration import TrainState, fresh_state, own_lanes
+
+log = logging.getLogger("zerojax")
+
+
+class ImitationTrainer(DeviceTrainer):
+    """Whole episodes are held back, since the positions of one are much alike."""
+
+    def __init__(self, config: Config) -> None:
+        self._demos = read_demonstrations(config)
+        super().__init__(with_spec(config, self._demos.spec, "data.demos"))
+        episodes, every = self._demos.episodes(self.agent), config.data.hold_back
+        held = range(config.seed % every, len(episodes), every) if every else range(0)
+        if every and len(held) in (0, len(episodes)):
+            log.warning(f"Too few episodes to hold back one in {every}: no accuracy is measured.")
+            held = range(0)
+        self._training = [x for i, x in enumerate(episodes) if i not in held]
+        self._held_back = [take(episodes[i], ~episodes[i].truncated) for i in held]
+
+    def fresh(self) -> TrainState:
+        config = self.agent.config
+        replay = filled_replay(self._training, self.shapes.replay, "data.demos", self._demos.path)
+        state = fresh_state(self.agent, config.seed)._replace(replay=own_lanes(replay))
+        return warm_started(state, config.run.init_from)
+
+    def measure(self, trained: TrainedAgent) -> Row:
+        """How often the agent makes the recorded move, and how often one fixed move could."""
+        if not self._held_back:
+            return {}
+        env, steps = Hosted.of(self.agent.config), joined(self._held_back)
+        observation = steps.observation.reshape(-1, *env.sensors.shape)
+        move = mover(self.agent, agent_player(trained, self.agent.config.eval.simulations), seed=0)
+        guesses = move(env.states(observation, steps.legal, steps.truncated))
+        return {
+            "eval_accuracy": float(np.mean(guesses == steps.action)),
+            "eval_most_common": float(np.bincount(steps.action).max() / len(guesses)),
+            "eval_moves": len(guesses),
+        }

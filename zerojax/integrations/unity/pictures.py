@@ -1,0 +1,91 @@
+"""Observations that come as PNG files, three planes to a file."""
+
+import io
+import struct
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from PIL.PngImagePlugin import PngImageFile
+
+from zerojax.integrations.unity.limits import ProtocolError
+from zerojax.runtime.hosted.timers import Timers
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_CHUNK = struct.Struct(">I4s")  # the length of its data, and its type; a checksum follows the data
+
+
+def png_size(data: bytes) -> tuple[int, int]:
+    """Height and width, from the first file's header."""
+    if not data.startswith(_SIGNATURE) or len(data) < 24:
+        raise ProtocolError("its picture is not a PNG")
+    width, height = struct.unpack_from(">II", data, 16)
+    return height, width
+
+
+def decode_picture(data: bytes, mapping: Sequence[int], out: np.ndarray, timers: Timers) -> None:
+    """Fills `out`, float32 [H, W, C], with values from 0 to 1."""
+    height, width, channels = out.shape
+    files = _split(data, most=channels)
+    sources = _sources(mapping, 3 * len(files), channels)
+    for file in files:
+        if (size := png_size(file)) != (height, width):
+            raise ProtocolError(f"its PNG's height and width are {size}, not {(height, width)}")
+    with timers("png_decompression"):
+        pixels = [_decompress(file) for file in files]
+    if sources == [[0], [1], [2]]:
+        np.divide(pixels[0], np.float32(255), out=out)
+        return
+    for channel, planes in enumerate(sources):
+        first, *others = (pixels[plane // 3][..., plane % 3] for plane in planes)
+        total = sum(others, first.astype(np.float32))
+        np.divide(total, np.float32(255 * len(planes)), out=out[..., channel])
+
+
+def _split(data: bytes, most: int) -> list[bytes]:
+    """Follows the chunks, since the signature can also occur among the pixels."""
+    files, start = [], 0
+    for end in _ends(data):
+        files.append(data[start:end])
+        start = end
+        if len(files) > most:
+            raise ProtocolError(f"it has more PNGs than channels, of which it has {most}")
+    if start != len(data) or not files:
+        raise ProtocolError("its PNG is cut off, or is no PNG")
+    return files
+
+
+def _ends(data: bytes) -> Iterator[int]:
+    at = len(_SIGNATURE)
+    while at + _CHUNK.size <= len(data):
+        length, kind = _CHUNK.unpack_from(data, at)
+        at += _CHUNK.size + length + 4
+        if kind == b"IEND":
+            yield at
+            at += len(_SIGNATURE)
+
+
+def _sources(mapping: Sequence[int], planes: int, channels: int) -> list[list[int]]:
+    """For each channel, the planes whose mean it is."""
+    if not mapping:
+        if planes < channels:
+            raise ProtocolError(f"its PNGs hold {planes} channels, not {channels}")
+        return [[0, 1, 2]] if channels == 1 else [[plane] for plane in range(channels)]
+    if len(mapping) != planes:
+        raise ProtocolError(f"its channel mapping has {len(mapping)} entries for {planes} planes")
+    if set(mapping) - {-1} != set(range(channels)):
+        raise ProtocolError(f"its channel mapping does not name exactly its {channels} channels")
+    sources: list[list[int]] = [[] for _ in range(channels)]
+    for plane, channel in enumerate(mapping):
+        if channel >= 0:
+            sources[channel].append(plane)
+    return sources
+
+
+def _decompress(file: bytes) -> np.ndarray:
+    try:
+        image = PngImageFile(io.BytesIO(file))
+        if image.size[::-1] != png_size(file):  # a second header would get past the limits
+            raise ValueError("it states two sizes")
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except (OSError, SyntaxError, ValueError) as error:
+        raise ProtocolError(f"its PNG is damaged ({error})") from error

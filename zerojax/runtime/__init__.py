@@ -1,0 +1,1 @@
+"""The host's side of training: the driver, its trainers, and what they store."""

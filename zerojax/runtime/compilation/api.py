@@ -1,0 +1,65 @@
+"""`zerojax.compile`."""
+
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from zerojax.config import Config
+from zerojax.config.loading import from_dict
+from zerojax.errors import InputError
+from zerojax.runtime.compilation.topologies import find_topology
+from zerojax.runtime.compilation.tpu import assess_for_tpu
+from zerojax.runtime.paths import AnyPath, check_replaceable
+
+
+def compile(
+    config: Config, topology: str | None = None, *, hlo: str | os.PathLike[str] | None = None
+) -> dict[str, Any]:
+    """Compiles the training iteration, and says whether it fits. docs/compile.md has the fields.
+
+    Args:
+        topology: a TPU slice such as `v5e:2x4` or `v5e-8`, which need not be present. By default,
+            the devices that `train` would use here.
+        hlo: a file for the text of the compiled program. It replaces only another such file.
+    """
+    config = from_dict(asdict(config))  # checks a config that was edited in Python
+    if config.env.name == "draft":
+        raise InputError("A draft agent's program depends on its matches, and trains on a CPU.")
+    if config.hosted:
+        raise InputError(
+            f"`compile` needs a game written in JAX: {config.env.name} runs outside it, so there "
+            "is no one program for an iteration. Use `zerojax train` with run.profile=true."
+        )
+    file = None if hlo is None else _writable(Path(hlo))
+    if topology is not None:
+        found = find_topology(topology)
+        return {"topology": found.name} | assess_for_tpu(config, found, file)
+    return {"topology": None} | _assess_here(config, file)
+
+
+def _assess_here(config: Config, hlo: str | None) -> dict[str, Any]:
+    from zerojax.runtime.compilation.program import assess
+    from zerojax.runtime.machine import choose_devices
+
+    devices = choose_devices(config)
+    if len({device.process_index for device in devices}) > 1:
+        raise InputError("These devices span several hosts. Name their slice with --topology.")
+    limit = (devices[0].memory_stats() or {}).get("bytes_limit")
+    limit = limit or psutil.virtual_memory().total // len(devices)  # CPU devices share it
+    return assess(config, devices, limit, hlo)
+
+
+def _writable(path: Path) -> str:
+    """Checked first, since compiling can take minutes."""
+    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}. Name a file in a folder that can be written to.")
+    check_replaceable(path, "compiled program", _is_hlo)
+    return str(path)
+
+
+def _is_hlo(path: AnyPath) -> bool:
+    with path.open("rb") as file:
+        return file.read(9) == b"HloModule"

@@ -1,0 +1,101 @@
+"""Compiles the iteration from the state's shapes alone, and reports what it needs."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from zerojax.agents import Agent
+from zerojax.agents.registry import make_agent
+from zerojax.config import Config
+from zerojax.errors import RunError
+from zerojax.runtime.compilation.buffers import largest_buffers
+from zerojax.runtime.compilation.flops import iteration_flops
+from zerojax.runtime.paths import write_whole, writing_output
+from zerojax.training.iteration import TrainState, pmapped_iteration, state_shapes
+from zerojax.training.sampling import check_replay_length
+
+_HOPELESS = 16  # times the memory; such a program is not worth the wait, if it compiles at all
+
+
+def assess(config: Config, devices: list[Any], limit: int, hlo: str | None) -> dict[str, Any]:
+    """The report of `zerojax.compile`, for devices with `limit` bytes each."""
+    agent = make_agent(config)
+    check_replay_length(agent)
+    # JAX cannot describe an absurdly long replay, so these have one step in each lane.
+    short = replace(config, replay=replace(config.replay, capacity=config.selfplay.games))
+    shapes = state_shapes(make_agent(short))
+    buffers, flops = largest_buffers(agent, shapes, len(devices)), iteration_flops(agent, shapes)
+    state = sum(x.bytes for x in buffers if not x.temporary)
+    report: dict[str, Any] = {
+        "device_kind": devices[0].device_kind,
+        "devices": len(devices),
+        "fits": False,
+        "bytes_per_device": sum(x.bytes for x in buffers),
+        "bytes_from": "shapes",
+        "bytes_limit": limit,
+        "state_bytes": state,
+        "argument_bytes": None,
+        "bytes_accessed": None,
+        "frames_per_iteration": config.frames_per_iteration,
+        "flops_per_iteration": sum(flops.values()),
+        "flops": flops,
+        "buffers": [x._asdict() for x in buffers],
+    }
+    if report["bytes_per_device"] > _HOPELESS * limit:
+        return report
+
+    lowered = pmapped_iteration(agent, devices).lower(*argument_shapes(agent, len(devices)))
+    try:
+        compiled = lowered.compile()
+    except jax.errors.JaxRuntimeError as error:
+        return report | _after_refusal(str(error), state)
+    if hlo is not None:
+        with writing_output(Path(hlo)):
+            write_whole(Path(hlo), compiled.as_text().encode())
+    memory = compiled.memory_analysis()
+    needed = (
+        memory.argument_size_in_bytes
+        + memory.output_size_in_bytes
+        - memory.alias_size_in_bytes  # the new state takes the old one's place
+        + memory.temp_size_in_bytes
+        + memory.generated_code_size_in_bytes
+    )
+    return report | {
+        "fits": needed <= limit,
+        "bytes_per_device": needed,
+        "bytes_from": "compiler",
+        "argument_bytes": memory.argument_size_in_bytes,
+        "bytes_accessed": (compiled.cost_analysis() or {}).get("bytes accessed"),
+    }
+
+
+def argument_shapes(agent: Agent, devices: int) -> tuple[TrainState, jax.ShapeDtypeStruct]:
+    """The state and the progress, as the pmapped iteration takes them."""
+
+    def copied(x: Any) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct((devices, *x.shape), x.dtype)
+
+    def shared_out(x: Any) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct((devices, x.shape[0] // devices, *x.shape[1:]), x.dtype)
+
+    shapes = state_shapes(agent)
+    state = TrainState(*jax.tree.map(copied, shapes[:2]), *jax.tree.map(shared_out, shapes[2:]))
+    return state, jax.ShapeDtypeStruct((devices,), jnp.float32)
+
+
+def _after_refusal(message: str, state: int) -> dict[str, Any]:
+    """A TPU's compiler fails on a program that does not fit, and may say what it needed."""
+    if "RESOURCE_EXHAUSTED" not in message or re.search(r"(?i)memory space (?!hbm)", message):
+        raise RunError(f"The compiler failed: {message.splitlines()[0]}")
+    found = re.search(r"(Used |HLO temporaries \()([\d.]+)([KMGT])", message)
+    if found is None:
+        return {}
+    size = int(float(found[2]) * 1024 ** " KMGT".index(found[3]))
+    return {
+        "bytes_per_device": size if found[1] == "Used " else state + size,
+        "bytes_from": "compiler",
+    }

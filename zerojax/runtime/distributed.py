@@ -1,0 +1,146 @@
+"""Makes one run of several processes, and ends it without a hang."""
+
+import atexit
+import logging
+import os
+import socket
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import jax
+
+import zerojax
+from zerojax.config import Config
+from zerojax.config.schema import DistributedConfig
+from zerojax.config.validation import flatten
+from zerojax.errors import InputError, RunError
+from zerojax.runtime import hosts
+from zerojax.runtime.runs.background import in_background
+
+log = logging.getLogger("zerojax")
+
+
+@contextmanager
+def joined(config: Config) -> Iterator[Config]:
+    """Joins the run's other processes, if it has any, and yields the config that they share.
+
+    Only the leader logs. An `InputError` or `RunError` in the block must be raised by all.
+    """
+    if not jax.distributed.is_initialized():
+        _join(config.distributed)
+    shared = replace(config, distributed=DistributedConfig())
+    if jax.process_count() == 1:
+        yield shared
+        return
+
+    log.info(f"This is process {jax.process_index()} of {jax.process_count()}. Process 0 logs.")
+    log.addFilter(_on_leader)
+    try:
+        _check_alike(shared, config.distributed.processes)
+        yield shared
+    except (InputError, RunError):
+        raise
+    except BaseException as error:
+        if jax.distributed.is_initialized():
+            _exit_alone(130 if isinstance(error, KeyboardInterrupt) else 1)
+        if isinstance(error, jax.errors.JaxRuntimeError):
+            raise RunError(
+                f"A device failed, or another process was lost: {error!s:.300}\n"
+                "The same command on every host resumes from the last whole checkpoint."
+            ) from error
+        raise
+    finally:
+        log.removeFilter(_on_leader)
+
+
+def _join(config: DistributedConfig) -> None:
+    # On a TPU VM, and only there, JAX puts the TPU among its platforms as it is imported.
+    on_tpu = "tpu" in (jax.config.values["jax_platforms"] or "")
+    if config.coordinator is None and not on_tpu:
+        return
+    jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
+    initialize = partial(
+        jax.distributed.initialize,
+        initialization_timeout=2 * config.timeout + 60,  # ours ends first: JAX's is an abort
+        heartbeat_timeout_seconds=config.heartbeat,
+        shutdown_timeout_seconds=config.heartbeat + 60,
+        **_addresses(config),
+    )
+    try:
+        in_background(initialize).result(config.timeout)
+    except TimeoutError:
+        _exit_alone(2)
+        raise InputError(
+            f"The run's processes did not all reach the coordinator, "
+            f"{config.coordinator or 'worker 0 of the slice'}, within {config.timeout} seconds. "
+            "Start the same command on every host, check the address and the firewall, "
+            "and unset any proxy variables; or raise distributed.timeout."
+        ) from None
+    except (RuntimeError, ValueError) as error:  # JAX has started, or finds no slice
+        if config.coordinator or jax.process_count() > 1:
+            raise InputError(
+                f"Cannot join the other processes: {error} "
+                "From Python, call train before anything else uses JAX."
+            ) from error
+
+
+def _addresses(config: DistributedConfig) -> dict[str, Any]:
+    """The arguments that a TPU slice finds for itself."""
+    if config.coordinator is None:
+        return {}
+    host, _, port = config.coordinator.rpartition(":")
+    host = host.strip("[]")
+    if config.process_id == 0:  # JAX would crash on a busy port, or share it with another run
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            socket.create_server((host, int(port)), family=family).close()
+        except OSError as error:
+            raise InputError(
+                f"Process 0 cannot listen as the coordinator, {config.coordinator}: "
+                f"{error.strerror}. Give one of this host's own addresses, and a free port."
+            ) from error
+    return {
+        "coordinator_address": config.coordinator,
+        "coordinator_bind_address": config.coordinator,  # by default, every interface
+        "num_processes": config.processes,
+        "process_id": config.process_id,
+        "cluster_detection_method": "deactivate",
+    }
+
+
+def _check_alike(config: Config, processes: int | None) -> None:
+    counts = Counter(device.process_index for device in jax.devices())
+    if len(set(counts.values())) > 1:
+        raise InputError(
+            f"The processes have {', '.join(map(str, counts.values()))} devices. "
+            "Give them all the same config and the same number."
+        )
+    versions = {"zerojax's version": zerojax.__version__, "JAX's version": jax.__version__}
+    keys = flatten(config) | {"distributed.processes": processes}
+    first, *others = hosts.gather(versions | {key: repr(x) for key, x in keys.items()})
+    differences = [
+        f"{key} is {first[key]} on process 0 and {other.get(key)} on process {process}"
+        for process, other in enumerate(others, 1)
+        for key in first
+        if other.get(key) != first[key]
+    ]
+    if differences:
+        raise InputError(
+            f"The hosts' configs differ: {'; '.join(differences[:5])}. "
+            "Run the same command, with the same zerojax, on all of them."
+        )
+
+
+def _on_leader(_: logging.LogRecord) -> bool:
+    return hosts.is_leader()
+
+
+def _exit_alone(code: int) -> None:
+    """At exit, JAX waits for the other processes and aborts if they do not come. Skips that."""
+    atexit.register(os._exit, code)
+    atexit.register(sys.stdout.flush)

@@ -1,0 +1,227 @@
+"""`train`: the host's side of the loop."""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import numpy as np
+import optax
+
+from zerojax.config import Config
+from zerojax.config.loading import from_dict
+from zerojax.errors import EnvironmentLostError, RunError
+from zerojax.runtime import hosts, machine
+from zerojax.runtime.distributed import joined
+from zerojax.runtime.preparation import check_game
+from zerojax.runtime.runs import checkpoints, record
+from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
+from zerojax.runtime.runs.checkpoints import Checkpoint
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.runs.recorder import Recorder
+from zerojax.runtime.runs.saved_agents import info, progress
+from zerojax.runtime.signals import deferred_signals
+from zerojax.runtime.trainers.base import Trainer
+from zerojax.runtime.trainers.registry import open_trainer
+from zerojax.training import parallel
+from zerojax.training.iteration import TrainState, to_devices, to_host
+
+log = logging.getLogger("zerojax")
+
+
+def train(
+    config: Config,
+    out: str | os.PathLike[str],
+    *,
+    on_metrics: Callable[[Row], object] | None = None,
+) -> dict[str, Any]:
+    """Trains, or resumes, until the budget is spent. Returns `info(out)`.
+
+    `on_metrics` gets each iteration's row of metrics; with several hosts, on process 0 alone.
+    A signal to stop, or an error in `on_metrics`, saves first and then takes its usual course.
+    """
+    began = time.monotonic()
+    config = from_dict(asdict(config))  # checks a config that was edited in Python, and copies it
+    machine.use_compile_cache()
+    machine.make_cpu_devices(config)
+    with joined(config) as shared, ExitStack() as held:
+        with hosts.together():
+            folder, trainer = RunFolder(out), held.enter_context(open_trainer(shared))
+            check_game(trainer.agent)
+            # Made first, so that bad data or a bad run.init_from is refused before a folder exists.
+            fresh = [] if folder.has_checkpoints() else [trainer.fresh()]
+        check = partial(record.check_resumes, folder, trainer.agent.config)
+        held.enter_context(folder.claim(check, config.distributed.heartbeat))
+        # What is held goes first, since a deferred signal ends the process with no unwinding.
+        with deferred_signals() as signalled, held:
+            _train(trainer, folder, fresh, signalled, on_metrics, began)
+    return info(folder.path)
+
+
+def _train(
+    trainer: Trainer,
+    folder: RunFolder,
+    fresh: list[TrainState],
+    signalled: Callable[[], bool],
+    on_metrics: Callable[[Row], object] | None,
+    began: float,
+) -> None:
+    """`fresh` holds a new run's state, if one was made. It is taken out, to free its memory."""
+    config, devices = trainer.agent.config, machine.describe(trainer.devices)
+    start = checkpoints.restore(folder, trainer.shapes)
+    with hosts.together():
+        start = start or Checkpoint(fresh.pop() if fresh else trainer.fresh(), Spent(), devices)
+    _announce(trainer, start)
+    with Recorder(folder, trainer.agent, trainer.notes, start, devices) as recorder:
+        run = _Run(trainer, start, began)
+        del start  # the host's copy of the replay
+        if not run.spent.iteration and (row := trainer.opening_row(run.trained)):
+            recorder.log(run.spent._asdict() | {"progress": 0.0} | row)
+        while not (run.finished or signalled() or run.has_failed() or run.has_stalled(folder)):
+            if not (row := run.advance()):
+                break
+            recorder.log(row)
+            if run.due(config.run.checkpoint_every):
+                recorder.save(run.checkpoint)
+            if on_metrics and hosts.is_leader():
+                with run.surviving():
+                    on_metrics(row)
+        if run.unsaved:
+            recorder.save(run.checkpoint)
+    if signalled():  # whatever else failed, such as a player or a pipe, the signal broke
+        log.warning(
+            f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes."
+        )
+    elif run.has_failed():
+        run.raise_failure()
+    elif config.run.profile:
+        with recorder.writing():
+            trainer.profile(run.state, folder.path)
+
+
+class _Run:
+    """The state on the devices, and the budget it has spent."""
+
+    def __init__(self, trainer: Trainer, start: Checkpoint, began: float) -> None:
+        self.trainer, self.agent, self.devices = trainer, trainer.agent, trainer.devices
+        self.state, self.spent = to_devices(start.state, trainer.devices), start.spent
+        self.unsaved = self._compiled = False
+        self._failure: BaseException | None = None
+        self._zero_of_clock = began - start.spent.seconds
+
+    @property
+    def finished(self) -> bool:
+        return progress(self.agent.config, self.spent) >= 1
+
+    def due(self, every: int) -> bool:
+        return self.finished or self.spent.iteration % every == 0
+
+    def advance(self) -> Row:
+        """One iteration's row. After a failure that can be survived, as much of it as there is."""
+        row, every = Row(), self.agent.config.eval.every
+        with self.surviving(EnvironmentLostError):
+            row |= self._iterate()
+        if row and every and self.due(every):
+            with self.surviving():
+                row |= self.trainer.measure(self.trained())
+            self.has_failed()  # waits, since a GPU's compiler may need all to compile the same
+        return row
+
+    @contextmanager
+    def surviving(self, kinds: Any = (Exception, SystemExit)) -> Iterator[None]:
+        """Around what leaves the state sound if it fails, so that the run can still be saved."""
+        try:
+            yield
+        except kinds as error:
+            self._failure = self._failure or error
+
+    def has_failed(self) -> bool:
+        """In any process."""
+        return any(hosts.gather(self._failure is not None))
+
+    def raise_failure(self) -> None:
+        saved = f"The run is saved at iteration {self.spent.iteration}. The same command resumes it"
+        with hosts.together():
+            if isinstance(self._failure, EnvironmentLostError):
+                raise RunError(
+                    f"{self._failure}\n{saved}, and open episodes start again."
+                ) from self._failure
+            if self._failure:
+                log.warning(f"{saved}.")
+                raise self._failure
+
+    def has_stalled(self, folder: RunFolder) -> bool:
+        return self.trainer.has_stalled(folder.path, self.spent.iteration)
+
+    def _iterate(self) -> Row:
+        config = self.agent.config
+        share = parallel.replicate(np.float32(progress(config, self.spent)), self.devices)
+        if not self._compiled:
+            with hosts.together():
+                self.trainer.compile(self.state, share)
+            self._compiled = True
+        before = time.monotonic()
+        self.state, sums = self.trainer.iterate(self.state, share)
+        means = {
+            name: float(total / weight) if weight else None
+            for name, (total, weight) in parallel.unreplicate(sums).items()
+        }
+        now, frames = time.monotonic(), self.trainer.frames
+        seconds = hosts.gather(now - self._zero_of_clock)[0]  # one clock, so that all stop at once
+        self.spent = Spent(self.spent.iteration + 1, self.spent.frames + frames, seconds)
+        self.unsaved = True
+
+        if broken := [name for name, x in means.items() if x is not None and not math.isfinite(x)]:
+            raise RunError(
+                f"Training diverged at iteration {self.spent.iteration}, "
+                f"with non-finite {', '.join(broken)}. "
+                "The last good checkpoint is kept. Try a lower train.learning_rate in a new "
+                "folder; run.init_from can start it from these weights."
+            )
+        return {
+            **self.spent._asdict(),
+            "progress": progress(config, self.spent),
+            "updates": int(parallel.unreplicate(self.state.learner.updates)),
+            **means,
+            "frames_per_second": frames / (now - before),
+            "simulations_per_second": frames * config.mean_simulations / (now - before),
+        }
+
+    def trained(self) -> TrainedAgent:
+        variables = parallel.unreplicate(self.state.learner.variables)
+        return TrainedAgent(self.agent, variables, self.spent, self.trainer.notes)
+
+    def checkpoint(self) -> Checkpoint:
+        self.unsaved = False
+        return Checkpoint(to_host(self.state), self.spent, machine.describe(self.devices))
+
+
+def _announce(trainer: Trainer, start: Checkpoint) -> None:
+    config = trainer.agent.config
+    if progress(config, start.spent) >= 1:
+        log.info("This run has spent its budget, so it stays as it is. Raise the budget to go on.")
+        return
+    params, replay = start.state.learner.variables["params"], trainer.shapes.replay
+    here = machine.describe(trainer.devices)
+    held = np.minimum(start.state.replay.written, config.replay_length)
+    examples = sum(hosts.gather(int(held.sum(dtype=int))))
+    log.info(
+        f"{config.env.name} on {here}: "
+        f"a model of {optax.tree.size(params):,} parameters "
+        f"({machine.size_in_bytes(params) / 1e6:,.1f} MB), "
+        f"and a replay of {machine.size_in_bytes(replay) / 1e6:,.0f} MB that holds {examples:,} "
+        f"examples and has room for {replay.steps.action.size:,}. "
+        + (
+            f"Resuming from iteration {start.spent.iteration}."
+            if start.spent.iteration
+            else "Compiling."
+        )
+    )
+    if start.devices != here:
+        log.warning(f"The run was on {start.devices}, so this resume is not bit-exact.")

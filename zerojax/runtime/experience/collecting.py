@@ -1,0 +1,113 @@
+"""`selfplay`: an agent plays itself, as in training, and the games are saved."""
+
+import itertools
+import math
+import os
+import tempfile
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+from zerojax.agents import Agent
+from zerojax.agents.base import Variables
+from zerojax.agents.registry import make_agent
+from zerojax.config.loading import from_dict
+from zerojax.envs.episodes import Game
+from zerojax.envs.hosted import require_rules
+from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError, check_range, check_seed
+from zerojax.integrations.draft.env import refuse_draft
+from zerojax.runtime import machine
+from zerojax.runtime.experience.files import (
+    is_experience,
+    join_games,
+    split_games,
+    write_experience,
+)
+from zerojax.runtime.paths import check_replaceable, writing_output
+from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+from zerojax.runtime.search_budget import search_bytes
+from zerojax.training import parallel
+from zerojax.training.act import act, new_game
+from zerojax.training.replay import Step
+
+MAX_GAMES = 10**6
+
+
+def selfplay(
+    agent: AgentSource,
+    out: str | os.PathLike[str],
+    *overrides: str,
+    games: int = 100,
+    simulations: int | None = None,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Writes an experience file. Overrides change the agent's `search.*` and `selfplay.*`."""
+    check_range("The number of games", games, 1, MAX_GAMES)
+    check_seed(seed)
+    for override in overrides:
+        if not override.startswith(("search.", "selfplay.")):
+            raise InputError(f"Cannot apply '{override}': only search.* and selfplay.* can change.")
+    path = Path(out)
+    check_replaceable(path, "experience file", is_experience)
+    machine.use_compile_cache()
+    trained = load_agent(agent)
+    refuse_draft(trained.agent.env)
+    require_rules(trained.agent.env, "`selfplay`")
+    budget = [] if simulations is None else [f"search.simulations={simulations}"]
+    stored = asdict(trained.agent.config)
+    stored["data"]["path"] = None  # whatever it learned from, now it plays
+    stored["selfplay"] |= {"fast_share": 0, "random_opening": 0}
+    stored["train"] |= {"reanalyse": 0, "target_period": None, "target_tau": 1}  # it learns nothing
+    config = from_dict(stored, *budget, *overrides)
+    player = make_agent(config)
+    with writing_output(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()  # fails now, and not after the games
+        played = _play(player, trained.variables, games, seed)
+        settings = {"search": asdict(config.search), "selfplay": asdict(config.selfplay)}
+        write_experience(path, player, played, params_sha256=trained.params_sha256, **settings)
+    positions = sum(len(game.mover) for game in played)
+    written = {"file": str(path), "games": games, "positions": positions}
+    return written | {"bytes": path.stat().st_size, "iteration": trained.spent.iteration}
+
+
+def _play(agent: Agent, variables: Variables, count: int, seed: int) -> list[Step]:
+    """Each lane gives its first games. The first of all to finish would be the short ones."""
+    env, config, devices = agent.env, agent.config, jax.local_devices()
+    each = math.ceil(count / config.selfplay.games)
+    lanes = math.ceil(count / each / len(devices)) * len(devices)
+    frame = machine.size_in_bytes(observation_spec(env)) + 10 * env.num_actions
+    needs = {
+        "the games: write several files, with other seeds": 2 * count * env.max_steps * frame,
+        "the trees: use fewer simulations": lanes * search_bytes(agent, config.search.simulations),
+    }
+    machine.require_memory(needs, devices)
+
+    start_key, key = jax.random.split(jax.random.key(seed))
+    start = jax.jit(jax.vmap(partial(new_game, agent)))(jax.random.split(start_key, lanes))
+    games, weights = parallel.shard(start, devices), parallel.replicate(variables, devices)
+    moves, parts, ended = parallel.pmap(partial(_moves, agent), devices), [], np.zeros(lanes)
+    while ended.min() < each:
+        key, part_key = jax.random.split(key)
+        games, steps = moves(
+            weights, games, np.stack([jax.random.key_data(part_key)] * len(devices))
+        )
+        parts.append(parallel.unshard(steps))
+        ended += (parts[-1].terminated | parts[-1].truncated).sum(1)
+
+    def games_of(lane: int) -> list[Step]:
+        return split_games(join_games(jax.tree.map(lambda x: x[lane], parts)))[:each]
+
+    in_turn = zip(*map(games_of, range(lanes)), strict=True)
+    return list(itertools.chain.from_iterable(in_turn))[:count]
+
+
+def _moves(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[Game, Step]:
+    games, steps, _ = act(agent, variables, games, jax.random.wrap_key_data(key))
+    return games, steps._replace(state=None)

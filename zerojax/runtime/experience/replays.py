@@ -1,0 +1,95 @@
+"""Fills a new run's replay from `data.path`."""
+
+import heapq
+import itertools
+import logging
+import math
+import zipfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import jax
+import numpy as np
+
+from zerojax.agents import Agent
+from zerojax.envs.go import Go
+from zerojax.errors import InputError
+from zerojax.integrations.go.training_data import games_from_records
+from zerojax.runtime.experience.files import read_experience
+from zerojax.training.act import keeps_states
+from zerojax.training.replay import Replay, Step
+
+log = logging.getLogger("zerojax")
+
+_GAMES_A_LANE = 16  # lanes are sampled evenly, so a small set is repeated until they are alike
+
+
+def recorded_replay(agent: Agent, shapes: Replay) -> Replay:
+    """A replay that holds every game whole."""
+    if keeps_states(agent):
+        raise InputError(
+            "Recorded games hold no state for AlphaZero to search again: with data.path, "
+            "set train.reanalyse=0 and train.target_period=null."
+        )
+    path = Path(agent.config.data.path or "").expanduser()
+    return filled_replay(_read(agent, path, shapes.steps), shapes, "data.path", path)
+
+
+def filled_replay(recorded: Iterable[Step], shapes: Replay, key: str, path: Path) -> Replay:
+    """Shares whole games out between the lanes. `key` is the setting that named their `path`."""
+    games, positions, (lanes, time) = [], 0, shapes.steps.action.shape
+    for game in recorded:
+        positions += len(game.mover)
+        games.append(game.like(shapes.steps) if positions <= lanes * time else _lengths_only(game))
+    if not games:
+        raise InputError(f"{key}={path} holds no game that this run can use.")
+
+    lengths, least = [len(game.mover) for game in games], math.ceil(lanes / len(games))
+    room = lanes * (time - max(lengths)) // positions
+    copies = max(least, min(math.ceil(_GAMES_A_LANE * lanes / len(games)), room))
+    places, written = _deal(lengths * copies, lanes)
+    if written.max() > time:
+        raise InputError(
+            f"{key}={path} holds {positions:,} positions, which do not fit the replay. "
+            f"Raise replay.capacity to {lanes * int(written.max())}."
+        )
+    repeated = f" The replay holds each {copies:,} times." if copies > 1 else ""
+    log.info(f"Read {positions:,} examples in {len(games):,} games from {path}.{repeated}")
+    steps = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes.steps)
+    for (lane, start), game in zip(places, itertools.cycle(games)):
+        for ring, x in zip(jax.tree.leaves(steps), jax.tree.leaves(game), strict=True):
+            ring[lane, start : start + len(x)] = x
+    priority = None if shapes.priority is None else np.ones((lanes, time), np.float32)
+    return Replay(steps, written, written.copy(), priority)  # type: ignore[arg-type]
+
+
+def _read(agent: Agent, path: Path, like: Step) -> Iterator[Step]:
+    if path.is_dir():
+        found = sorted(x for x in path.rglob("*") if x.is_file() and not x.name.startswith("._"))
+        saved, records = ([x for x in found if x.suffix.lower() == end] for end in (".npz", ".sgf"))
+    elif path.is_file():
+        is_saved = path.suffix.lower() == ".npz" or zipfile.is_zipfile(path)
+        saved, records = ([path], []) if is_saved else ([], [path])
+    else:
+        raise InputError(f"data.path={path} does not exist. Give a file or a folder.")
+    for file in saved:
+        yield from read_experience(file, agent, like)
+    if records and not isinstance(agent.env, Go):
+        raise InputError(f"{records[0]} is no experience file, and SGF records need env.name=go.")
+    if isinstance(agent.env, Go):
+        yield from games_from_records(agent.env, records)
+
+
+def _lengths_only(game: Step) -> Step:
+    """Of a game that will not fit, enough to say how large the replay must be."""
+    return Step._make([None] * len(game))._replace(mover=game.mover)
+
+
+def _deal(lengths: list[int], lanes: int) -> tuple[list[tuple[int, int]], np.ndarray]:
+    """Each game's lane and start, and each lane's length. The longest goes to the emptiest."""
+    filled, places = [(0, lane) for lane in range(lanes)], [(0, 0)] * len(lengths)
+    for index in np.argsort(lengths, kind="stable")[::-1]:
+        start, lane = filled[0]
+        heapq.heapreplace(filled, (start + lengths[index], lane))
+        places[index] = lane, start
+    return places, np.array([end for end, _ in sorted(filled, key=lambda x: x[1])], np.int32)

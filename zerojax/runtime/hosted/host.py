@@ -1,0 +1,70 @@
+"""What an environment on the host must provide. Its agents come and go, and are known by id."""
+
+import abc
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from zerojax.config.spec import Spec
+from zerojax.runtime.hosted.timers import Timers
+
+
+class Decisions(NamedTuple):
+    """The `N` agents that wait for an action. `N` may be 0."""
+
+    ids: np.ndarray  # int64 [N], distinct
+    observations: tuple[np.ndarray, ...]  # float32 [N, *shape] for each sensor
+    reward: np.ndarray  # float32 [N], for the agent's last action; ignored if it has made none
+    legal: tuple[np.ndarray, ...]  # bool [N, choices] for each branch; true is allowed
+
+
+class Endings(NamedTuple):
+    """The `M` agents whose episodes ended. One that never asked for an action is ignored."""
+
+    ids: np.ndarray  # int64 [M]
+    observations: tuple[np.ndarray, ...]  # the episode's last
+    reward: np.ndarray  # float32 [M]
+    truncated: np.ndarray  # bool [M]: cut off, so its value is bootstrapped; else terminated
+
+
+class Turn(NamedTuple):
+    """What happened since the last. An id that is in both parts has begun a new episode."""
+
+    endings: Endings
+    decisions: Decisions
+
+
+class Actions(NamedTuple):
+    """One for each row of the latest `Decisions`, in their order."""
+
+    discrete: np.ndarray  # int32 [N, branches]
+    continuous: np.ndarray  # float32 [N, continuous]
+
+
+class HostEnv(abc.ABC):
+    """Many agents of one kind, each playing episodes one after another.
+
+    Making one connects to it and finds its `spec`, or raises and leaves nothing running.
+    Afterwards a crash, a hang or a bad message is a `RunError`, and only `close` may follow.
+    """
+
+    spec: Spec
+    timers: Timers
+
+    @abc.abstractmethod
+    def reset(self) -> Turn:
+        """Restarts every agent. Open episodes are dropped with no `Endings`."""
+
+    @abc.abstractmethod
+    def step(self, actions: Actions) -> Turn:
+        """Answers the latest turn, even if it asked for no decision."""
+
+    @abc.abstractmethod
+    def close(self) -> None:
+        """Gives up every process and port. It may be called twice, and never raises."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,104 @@
+"""What is checked before a run compiles anything or makes a folder."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import jax
+from jax import Array
+
+from zerojax.agents.base import Agent, Variables
+from zerojax.agents.idle import idle_in_game
+from zerojax.config import Config
+from zerojax.config.effects import idle_keys
+from zerojax.config.loading import announce_idle
+from zerojax.config.validation import flatten
+from zerojax.envs import State, check_env
+from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError
+from zerojax.runtime.machine import require_memory, size_in_bytes
+from zerojax.runtime.runs.saved_agents import load_agent
+from zerojax.runtime.runs.storage import by_name, in_shape_of
+from zerojax.runtime.search_budget import search_bytes
+from zerojax.training.act import keeps_states
+from zerojax.training.iteration import TrainState, state_shapes
+from zerojax.training.sampling import check_replay_length, lookahead
+
+
+def check_game(agent: Agent) -> None:
+    """Refuses a user's game that breaks the contract, and names the keys that a game ignores."""
+    config, defaults = agent.config, flatten(Config())
+    if ":" in config.env.name:
+        _check_once(agent.env)
+    changed = [key for key, value in flatten(config).items() if value != defaults[key]]
+    announced = idle_keys(config)  # when the config was loaded
+    announce_idle(config, [key for key in changed if key not in announced], idle_in_game(agent))
+
+
+_check_once = lru_cache(maxsize=8)(check_env)
+
+
+def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
+    """Refuses a replay that is too short, or a run too large. Returns the state's shapes."""
+    config, games = agent.config, agent.config.selfplay.games
+    check_replay_length(agent)
+    frame = size_in_bytes(observation_spec(agent.env)) + 5 * agent.env.num_actions
+    if keeps_states(agent):
+        frame += size_in_bytes(jax.eval_shape(agent.env.init, jax.random.key(0)))
+    copies = 2 if devices[0].platform == "cpu" else 1  # a checkpoint copies it to the host
+    tree = search_bytes(agent, config.search.simulations)
+    reanalysed = math.ceil(config.train.reanalyse * config.train.batch_size) * (agent.unroll + 1)
+    needs = {
+        "the replay: lower replay.capacity": config.replay.capacity * frame * copies,
+        "the search trees: lower search.simulations or selfplay.games": games * tree,
+        "Reanalyse's trees: lower train.reanalyse or search.simulations": reanalysed * tree,
+    }
+    require_memory(needs, devices)  # first, since JAX cannot even describe an absurd array
+
+    shapes = state_shapes(agent)
+    train, weights = config.train, size_in_bytes(shapes.learner) * len(devices)
+    row, widest = activation_bytes(agent)
+    renewed = math.ceil(train.batch_size * (1 if train.target_period else train.reanalyse))
+    needs |= {
+        "the network: lower network.channels or network.blocks": weights,
+        "the update: lower train.batch_size": train.batch_size * row,
+        "fresh values: lower train.horizon": renewed * (lookahead(agent) + 1) * 2 * widest,
+    }
+    require_memory(needs, devices)
+    return shapes
+
+
+@lru_cache(maxsize=8)
+def activation_bytes(agent: Agent) -> tuple[int, int]:
+    """What the backward pass keeps of one row's forward pass, and the widest layer of that."""
+
+    def kept(variables: Variables, states: State) -> Any:
+        def forward(variables: Variables) -> Array:
+            root = agent.root(variables, states)
+            if agent.knows_rules:
+                return root.prior_logits
+            keys = jax.random.split(jax.random.key(0), games)
+            return agent.recurrent(variables, keys, states.player, root.embedding)[0].prior_logits
+
+        return jax.vjp(forward, variables)[1]
+
+    shapes = state_shapes(agent)
+    games, variables = agent.config.selfplay.games, shapes.learner.variables
+    arrays = jax.tree.leaves(jax.eval_shape(kept, variables, shapes.games.state))
+    sizes = [size_in_bytes(x) // games for x in arrays if x.shape[:1] == (games,)]
+    return sum(sizes) * max(1, agent.unroll), max(sizes, default=0)
+
+
+def warm_started(state: TrainState, source: str | None) -> TrainState:
+    """With the weights of `run.init_from`, if it names an agent."""
+    if not source:
+        return state
+    try:
+        weights = in_shape_of(state.learner.variables, by_name(load_agent(source).variables))
+    except ValueError as error:
+        raise InputError(
+            f"Cannot start from run.init_from={source}: {error}. "
+            "It must be an agent with the same game and network settings."
+        ) from error
+    target = None if state.learner.target is None else weights
+    return state._replace(learner=state.learner._replace(variables=weights, target=target))

@@ -1,0 +1,141 @@
+"""Where an iteration's time goes.
+
+One compiled call has no clock inside it. So each phase is compiled alone, as a loop of as
+many calls as an iteration makes, and timed on the run's own state.
+"""
+
+import json
+import logging
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from zerojax.agents import Agent
+from zerojax.runtime import hosts
+from zerojax.runtime.paths import AnyPath, copy_tree
+from zerojax.training import parallel
+from zerojax.training.act import act
+from zerojax.training.batches import sample
+from zerojax.training.iteration import TrainState, pmapped_iteration
+from zerojax.training.learn import cool_down, gradients, learn
+from zerojax.training.sampling import offer
+
+log = logging.getLogger("zerojax")
+
+
+def profile(
+    agent: Agent,
+    devices: list[Any],
+    state: TrainState,
+    run: AnyPath,
+    of_host: dict[str, float] | None = None,
+    timers: dict[str, dict[str, float]] | None = None,
+) -> None:
+    """Writes `profile.json` and `trace/`. It uses up `state`.
+
+    Play on the host brings its own seconds for each iteration, and its environment's timers.
+    """
+    took = defaultdict[str, float](float)  # a phase that the run lacks takes no time
+    for name, phase in _phases(agent).items():
+        took[name] = _seconds(partial(parallel.pmap(phase, devices), state))
+    seconds = {
+        "search": max(0.0, took["act"] - took["network"] - took["environment"]),
+        "network": took["network"],
+        "environment": took["environment"],
+        "forward": took["forward"],
+        "backward": max(0.0, took["gradients"] - took["forward"]),
+        "sampling_and_optimizer": max(0.0, took["learn"] - took["gradients"]),
+        "cooldown": took["cooldown"],
+    } | (of_host or {})
+    iteration = pmapped_iteration(agent, devices)
+    progress = parallel.replicate(np.float32(0), devices)
+    state, _ = jax.block_until_ready(iteration(state, progress))
+    with tempfile.TemporaryDirectory() as folder:
+        with jax.profiler.trace(Path(folder, "trace")):
+            jax.block_until_ready(iteration(state, progress))
+        report = {"seconds_per_iteration": seconds} | ({"timers": timers} if timers else {})
+        Path(folder, "profile.json").write_text(json.dumps(report, indent=2), encoding="utf-8")
+        if hosts.is_leader():
+            copy_tree(Path(folder), run)
+    total = sum(seconds.values())
+    lines = [f"  {name:24}{1000 * x:10.1f} ms {x / total:5.0%}" for name, x in seconds.items()]
+    if timers:
+        row = "  {:24}{seconds:11.2f} s {calls:11,} calls"
+        lines += ["In the environment, in all:", *(row.format(k, **x) for k, x in timers.items())]
+    log.info("\n".join(["Time in one iteration:", *lines, f"A JAX trace is in {run / 'trace'}."]))
+
+
+def _phases(agent: Agent) -> dict[str, Callable[[TrainState], Any]]:
+    config, key = agent.config, jax.random.key(0)
+    moves, simulations = (
+        config.selfplay.steps,
+        round(config.selfplay.steps * config.mean_simulations),
+    )
+    real_steps = moves + simulations * agent.knows_rules
+
+    def network(state: TrainState) -> Any:
+        variables, states = state.learner.variables, state.games.state
+        root = repeat(real_steps, agent.root, variables, states)
+        if agent.knows_rules:
+            return root
+        inputs = jnp.argmax(states.legal, -1), root.embedding
+        keys = jax.random.split(key, len(states.player))
+        return repeat(simulations, lambda v, x: agent.recurrent(v, keys, *x), variables, inputs)
+
+    def environment(state: TrainState) -> Any:
+        states = state.games.state
+        step = jax.vmap(lambda key, move: agent.env.step(move[0], move[1], key), (None, 0))
+        return repeat(real_steps, step, key, (states, jnp.argmax(states.legal, -1)))
+
+    def on_a_batch(function: Callable, state: TrainState) -> Any:
+        variables = state.learner.variables
+        batch, *_ = sample(agent, variables, state.replay, offer(agent, state.replay), key)
+        return repeat(config.updates_per_iteration, function, variables, batch)
+
+    phases: dict[str, Callable[[TrainState], Any]] = {
+        "act": lambda state: act(agent, state.learner.variables, state.games, key),
+        "network": network,
+        "environment": environment,
+        "forward": partial(on_a_batch, agent.loss),
+        "gradients": partial(on_a_batch, partial(gradients, agent)),
+        "learn": lambda state: learn(agent, state.learner, state.replay, key, jnp.float32(0))[0],
+    }
+    if config.hosted or not config.plays:
+        del phases["act"], phases["network"], phases["environment"]
+    if config.train.cooldown_batches:
+        phases["cooldown"] = lambda state: cool_down(
+            agent, state.learner.variables, state.replay, key
+        )
+    return phases
+
+
+def repeat(count: int, function: Callable, fixed: Any, inputs: Any) -> Any:
+    """Calls `function(fixed, inputs)` in a loop that the compiler cannot shorten."""
+
+    def call(index: Array, _: Any) -> Any:
+        # `index < 0` is never true, but it makes the inputs depend on the loop.
+        return function(
+            fixed, jax.tree.map(lambda x: jnp.where(index < 0, jnp.zeros_like(x), x), inputs)
+        )
+
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, fixed, inputs))
+    return jax.lax.fori_loop(jax.lax.optimization_barrier(jnp.int32(0)), count, call, zeros)
+
+
+def _seconds(call: Callable[[], Any]) -> float:
+    times = []
+    for _ in range(4):
+        start = time.perf_counter()
+        jax.block_until_ready(call())
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])  # the first call compiles

@@ -1,0 +1,167 @@
+"""Whole training states, saved with Orbax: one folder each, named for its iteration.
+
+What every device shares is stored once. Games and replay are arrays over all lanes, of which
+each process writes and reads its own; each lane has its own checksum, so any split can check it.
+"""
+
+import logging
+import re
+import time
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from zerojax.errors import InputError
+from zerojax.runtime import hosts
+from zerojax.runtime.paths import move, names_in, remove_tree
+from zerojax.runtime.runs import array_store
+from zerojax.runtime.runs.agent_files import DamagedError, Spent
+from zerojax.runtime.runs.folder import RunFolder, is_number
+from zerojax.runtime.runs.storage import by_name, in_shape_of, sha256, with_scales
+from zerojax.training.iteration import TrainState, own_lanes
+
+KEEP = 2
+log = logging.getLogger("zerojax")
+
+Arrays = dict[str, Any]
+
+_OVER_LANES = ("state.games.", "state.replay.", "lane_sha256")
+_VARIABLES = "state.learner.variables."
+_HALF_WRITTEN = re.compile(r"\d+\.orbax-checkpoint-tmp(-\d+)?")
+
+
+class Checkpoint(NamedTuple):
+    state: TrainState  # on the host, with this process's lanes
+    spent: Spent
+    devices: str  # as `machine.describe` has them
+
+
+def save(run: RunFolder, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
+    """Older checkpoints go once the new one is whole, and has been opened again.
+
+    Every process calls it, from any thread, with one `tag` that no other save has.
+    """
+    state, spent, devices = checkpoint
+    named = by_name({"state": state, "spent": spent})
+    shared, lanes = _split(named | {"devices": np.frombuffer(devices.encode(), np.uint8)})
+    shared = {name: np.asarray(x) for name, x in shared.items()}
+    shared["sha256"], lanes["lane_sha256"] = _checksum(shared), _lane_checksums(lanes)
+    lanes = {name: jax.make_array_from_process_local_data(by_host, x) for name, x in lanes.items()}
+    path = run.checkpoint(spent.iteration)
+    try:
+        array_store.write(path, shared | lanes, tag)
+    except Exception:
+        # With others, this may fail long after the run gave up on it, and the next start tidies.
+        if jax.process_count() == 1:
+            _remove_half_written(run)
+        raise
+    if hosts.is_leader():
+        if not np.array_equal(array_store.read(path, {"sha256": None})["sha256"], shared["sha256"]):
+            raise OSError(f"checkpoint {spent.iteration} does not read back as it was written")
+        run.check_claim()
+        for older in [x for x in run.saved() if x <= spent.iteration][:-KEEP]:
+            remove_tree(run.checkpoint(older))
+
+
+def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
+    """The newest checkpoint that every process finds whole, or None if the run has saved none.
+
+    Only damage leads to an older one. Any other failure to read is raised, since it may pass.
+    """
+    with hosts.together(), array_store.reading(run.checkpoints):
+        listed = [run.saved(), run.iterations()]
+    (saved, known), by_host = hosts.gather(listed)[0], hosts.by_host()
+    for iteration in reversed(saved):
+        with hosts.together():
+            if hosts.is_leader():
+                array_store.finish_merge(run.checkpoint(iteration))
+        checkpoint = fault = None
+        with hosts.together():
+            try:
+                checkpoint = _in_shape(_read(run, iteration, by_host), shapes)
+            except DamagedError as error:
+                fault = str(error)
+        if not (faults := list(filter(None, hosts.gather(fault)))):
+            return checkpoint
+        log.warning(f"Checkpoint {iteration} is damaged, so it is not used: {faults[0]}")
+    if any(known):  # only iteration 0 comes without a checkpoint
+        raise InputError(
+            f"Every checkpoint in {run.checkpoints} is damaged or gone. To keep the weights, "
+            f"train into a new folder with run.init_from={run.path}."
+        )
+    return None
+
+
+def read_weights(run: RunFolder, iteration: int) -> tuple[Spent, Arrays] | None:
+    """A checkpoint's budget spent and variables, or None if it is damaged."""
+    try:
+        arrays = _read(run, iteration, None)
+    except DamagedError:
+        return None
+    weights = {x.removeprefix(_VARIABLES): arrays[x] for x in arrays if x.startswith(_VARIABLES)}
+    return _spent(arrays), weights
+
+
+def make_way(run: RunFolder, iteration: int) -> None:
+    """Before training goes on from `iteration`. A later checkpoint is one that would not read."""
+    _remove_half_written(run)
+    for name in filter(is_number, names_in(run.checkpoints)):
+        if int(name) > iteration:
+            move(run.checkpoints / name, run.checkpoints / f"damaged-{name}-{time.time_ns()}")
+
+
+def _remove_half_written(run: RunFolder) -> None:
+    whole = {*run.saved(), *run.snapshots()}  # a snapshot is written after its checkpoint
+    for name in names_in(run.checkpoints):
+        if _HALF_WRITTEN.fullmatch(name) or (is_number(name) and int(name) not in whole):
+            remove_tree(run.checkpoints / name)
+
+
+def _read(run: RunFolder, iteration: int, by_host: jax.NamedSharding | None) -> Arrays:
+    """The checked arrays: those that are shared, and given `by_host`, this process's lanes."""
+    path = run.checkpoint(iteration)
+    with array_store.reading(path):
+        shared, lanes = _split(dict.fromkeys(array_store.names(path)))
+        wanted = shared | (dict.fromkeys(lanes, by_host) if by_host else {})
+        shared, lanes = _split(array_store.read(path, wanted))
+    is_whole = np.array_equal(shared.pop("sha256", ()), _checksum(shared))
+    if by_host and is_whole:
+        is_whole = np.array_equal(lanes.pop("lane_sha256", ()), _lane_checksums(lanes))
+    if not is_whole:
+        raise DamagedError("its arrays do not match their checksum")
+    if _spent(shared).iteration != iteration:
+        raise DamagedError(f"it holds iteration {_spent(shared).iteration}")
+    return shared | lanes
+
+
+def _in_shape(arrays: Arrays, shapes: TrainState) -> Checkpoint:
+    template = {"state": TrainState(*shapes[:2], *own_lanes(shapes[2:]))}
+    of_state = {name: x for name, x in arrays.items() if name.startswith("state.")}
+    try:
+        state = in_shape_of(template, with_scales(of_state, template))["state"]
+    except ValueError as error:
+        raise InputError(
+            f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "
+            f"network: {error}. If you edited their module, undo that or choose another --out."
+        ) from error
+    return Checkpoint(state, _spent(arrays), arrays["devices"].tobytes().decode())
+
+
+def _spent(arrays: Arrays) -> Spent:
+    return Spent(*(arrays[f"spent.{name}"].item() for name in Spent._fields))
+
+
+def _split(arrays: Arrays) -> tuple[Arrays, Arrays]:
+    """What all devices share, and the arrays over lanes."""
+    lanes = {name: x for name, x in arrays.items() if name.startswith(_OVER_LANES)}
+    return {name: x for name, x in arrays.items() if name not in lanes}, lanes
+
+
+def _checksum(arrays: Arrays) -> np.ndarray:
+    return np.frombuffer(bytes.fromhex(sha256(arrays)), np.uint8)
+
+
+def _lane_checksums(arrays: Arrays) -> np.ndarray:
+    lanes = zip(*arrays.values(), strict=True)
+    return np.stack([_checksum(dict(zip(arrays, lane, strict=True))) for lane in lanes])

@@ -1,0 +1,165 @@
+"""The layout of a run folder, and who may write to one.
+
+We delete or replace only what we wrote and know to be superseded. All else is set aside.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import jax
+
+from zerojax.errors import InputError
+from zerojax.runtime import hosts
+from zerojax.runtime.paths import (
+    PARTIAL,
+    AnyPath,
+    as_path,
+    in_bucket,
+    is_empty,
+    make_folder,
+    move,
+    names_in,
+    reaching,
+)
+from zerojax.runtime.runs import claims
+from zerojax.runtime.runs.background import in_background
+from zerojax.runtime.runs.storage import check_format
+
+T = TypeVar("T")
+
+SECONDS_TO_ANSWER = 60
+
+_SHARE = "Give all hosts one --out, in a bucket or on a shared disk."
+
+
+class RunFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = as_path(path)
+        self.manifest = self.path / "run.json"
+        self.config_file = self.path / "config.yaml"
+        self.checkpoints = self.path / "checkpoints"
+        self.check_claim: Callable[[], None] = lambda: None
+
+    def snapshot(self, iteration: int) -> AnyPath:
+        return self.path / "snapshots" / f"{iteration}.agent"
+
+    def snapshots(self) -> list[int]:
+        parts = (name.partition(".") for name in names_in(self.path / "snapshots"))
+        return sorted(int(stem) for stem, _, end in parts if is_number(stem) and end == "agent")
+
+    def checkpoint(self, iteration: int) -> AnyPath:
+        return self.checkpoints / str(iteration)
+
+    def saved(self) -> list[int]:
+        """Orbax names a checkpoint once it is whole. In a bucket, it adds a mark instead."""
+        return sorted(
+            int(name)
+            for name in filter(is_number, names_in(self.checkpoints))
+            if not in_bucket(self.path) or "commit_success.txt" in names_in(self.checkpoints / name)
+        )
+
+    def iterations(self) -> list[int]:
+        """Those whose weights are here, and the last that was saved even if its own are gone."""
+        last = self.read_manifest().get("saved", 0) if self.manifest.exists() else 0
+        return sorted({*self.snapshots(), *self.saved(), last})
+
+    def has_checkpoints(self) -> bool:
+        """Whether a checkpoint was ever begun here."""
+        return self._promptly(lambda: self.checkpoints.is_dir() and not is_empty(self.checkpoints))
+
+    def read_manifest(self) -> dict[str, Any]:
+        try:
+            manifest = json.loads(self.manifest.read_bytes())
+            found = manifest["zerojax_format"]
+        except (FileNotFoundError, NotADirectoryError) as error:
+            raise InputError(f"{self.path} is no run folder: it has no run.json.") from error
+        except OSError as error:
+            raise InputError(f"Cannot read {self.manifest}: {error.strerror or error}.") from error
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.manifest} is damaged, or is not zerojax's.") from error
+        check_format(found, self.path)
+        return manifest
+
+    def aside(self, path: AnyPath) -> AnyPath:
+        """Where to keep what a resume takes out of one of the run's files."""
+        target = self._aside / os.fspath(path).removeprefix(f"{self.path}/")
+        make_folder(target.parent)
+        return target
+
+    def set_aside(self, path: AnyPath) -> None:
+        move(path, self.aside(path))
+
+    @cached_property
+    def _aside(self) -> AnyPath:
+        now = time.strftime("%Y-%m-%d_%H-%M-%S", time.gmtime())
+        return self.path / "set_aside" / f"{now}_{os.urandom(2).hex()}"
+
+    @contextmanager
+    def claim(self, check_run: Callable[[], object], seconds: float) -> Iterator[None]:
+        """Holds a folder that is empty, or whose run passes the check. Any other is left as it is.
+
+        Every process of the run calls it. `seconds` is as for `claims.claim`.
+        """
+        check = partial(self._promptly, partial(self._check_holds, check_run))
+        with ExitStack() as stack:
+            with hosts.together():
+                if hosts.is_leader():
+                    check()
+                    with self._refusing():
+                        self.check_claim = stack.enter_context(claims.claim(self.path, seconds))
+                    check()  # another run may have come and gone in the wait
+            self._check_shared()
+            yield
+
+    def _check_holds(self, check_run: Callable[[], object]) -> None:
+        try:
+            make_folder(self.path)
+        except OSError as error:
+            raise InputError(f"Cannot use {self.path} as a folder: {error.strerror}.") from error
+        if self.manifest.exists():
+            check_run()
+        elif not is_empty(self.path):
+            raise InputError(f"{self.path} holds other files. Choose a new or empty folder.")
+
+    def _check_shared(self) -> None:
+        """Each process writes a note, and must find that of the one before it."""
+        me, token = jax.process_index(), hosts.token()
+        notes = [self.path / f".{token}-{i}{PARTIAL}" for i in range(jax.process_count())]
+        try:
+            with hosts.together():
+                self._promptly(partial(notes[me].write_bytes, b""))
+            with hosts.together():
+                if not self._promptly(notes[me - 1].exists):
+                    raise InputError(f"The hosts do not share {self.path}. {_SHARE}")
+        finally:
+            with suppress(InputError):
+                self._promptly(partial(notes[me].unlink, missing_ok=True), seconds=5)
+
+    def _promptly(self, use: Callable[[], T], seconds: float | None = None) -> T:
+        seconds = seconds or SECONDS_TO_ANSWER
+        with self._refusing():
+            if futures.wait([answer := in_background(use)], seconds).done:
+                return answer.result()
+            raise TimeoutError(f"it gave no answer in {seconds} seconds")
+
+    @contextmanager
+    def _refusing(self) -> Iterator[None]:
+        try:
+            with reaching(self.path):
+                yield
+        except OSError as error:
+            hint = _SHARE if jax.process_count() > 1 else "Choose another --out."
+            raise InputError(
+                f"Cannot use {self.path}: {error.strerror or error}. {hint}"
+            ) from error
+
+
+def is_number(name: str) -> bool:
+    """As we write one. `007` is somebody's copy."""
+    return name.isdecimal() and name == str(int(name))

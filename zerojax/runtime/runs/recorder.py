@@ -1,0 +1,150 @@
+"""Writes a run's folder as it trains."""
+
+import atexit
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import jax
+
+from zerojax.agents import Agent
+from zerojax.errors import InputError, RunError
+from zerojax.runtime import hosts
+from zerojax.runtime.machine import release_freed_memory
+from zerojax.runtime.paths import make_folder
+from zerojax.runtime.runs import checkpoints, record
+from zerojax.runtime.runs.agent_files import DamagedError, StoredAgent, read_stored, write_stored
+from zerojax.runtime.runs.background import in_background
+from zerojax.runtime.runs.checkpoints import Checkpoint
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.runs.metrics import MetricsLog, Row, open_metrics
+from zerojax.runtime.runs.storage import by_name
+
+_SECONDS_FOR_A_LAST_SAVE = 10
+
+
+class Recorder:
+    """A context in which checkpoints are written in the background, one at a time.
+
+    A run that resumes changes nothing in its folder until it has trained an iteration. Then the
+    folder is taken back to `start`, so that nothing is recorded twice.
+    Every process of a run makes the same calls, and a failure to write is raised in all.
+    """
+
+    def __init__(
+        self, folder: RunFolder, agent: Agent, notes: dict, start: Checkpoint, devices: str
+    ) -> None:
+        self._folder, self._agent, self._notes, self._devices = folder, agent, notes, devices
+        self._saving: futures.Future | None = None
+        self._metrics: MetricsLog | None = None
+        self._start = self._snapshot_of(start)
+        with self.writing():
+            if hosts.is_leader() and not start.spent.iteration:
+                self._begin()
+            elif hosts.is_leader():
+                self._mend_snapshot()
+
+    def __enter__(self) -> "Recorder":
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        if self._metrics:
+            self._metrics.close()
+        try:
+            if not failure:
+                self._wait()
+        finally:
+            if self._saving:
+                _abandon(self._saving)
+
+    def log(self, row: Row) -> None:
+        with self.writing():
+            self._has_saved()
+            if hosts.is_leader():
+                (self._metrics or self._begin()).add(row)
+
+    def save(self, take: Callable[[], Checkpoint]) -> None:
+        """Takes the checkpoint only once the last is written, so that memory holds one copy."""
+        self._wait()
+        with self.writing():
+            if self._metrics:
+                self._metrics.flush()
+        release_freed_memory()
+        self._saving = in_background(partial(self._write, take(), hosts.by_host(), hosts.token()))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Turns one process's failure to write into a `RunError` in all."""
+        with hosts.together():
+            try:
+                self._folder.check_claim()
+                yield
+            except (InputError, RunError):
+                raise
+            except Exception as error:  # TensorStore and the buckets have no one type for it
+                raise RunError(
+                    f"Cannot write to {self._folder.path}: {error!s:.400}\nIf the disk is full, "
+                    "make room. The last good checkpoint is kept, and the same command resumes "
+                    "from it."
+                ) from error
+
+    def _wait(self) -> None:
+        """In short turns, since one process's save waits on another's, which may have failed."""
+        done = False
+        while not all(hosts.gather(done)):
+            with self.writing():
+                done = self._has_saved(timeout=1)
+
+    def _has_saved(self, timeout: float = 0) -> bool:
+        if self._saving and futures.wait([self._saving], timeout).done:
+            saving, self._saving = self._saving, None
+            saving.result()
+        return self._saving is None
+
+    def _begin(self) -> MetricsLog:
+        folder, spent = self._folder, self._start.spent
+        record.add_start(folder, self._agent.config, spent.iteration, self._devices)
+        checkpoints.make_way(folder, spent.iteration)
+        for later in folder.snapshots():
+            if later > spent.iteration:
+                folder.set_aside(folder.snapshot(later))
+        if not spent.iteration:
+            self._write_snapshot(self._start)
+        self._metrics = open_metrics(folder, spent)
+        return self._metrics
+
+    def _mend_snapshot(self) -> None:
+        """A kill can come between a checkpoint and its snapshot."""
+        file = self._folder.snapshot(self._start.spent.iteration)
+        if file.exists():
+            with suppress(DamagedError):
+                read_stored(file)
+                return
+            self._folder.set_aside(file)
+        config = record.trained_under(self._folder) or self._agent.config
+        self._write_snapshot(self._start._replace(config=config))
+
+    def _write(self, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
+        checkpoints.save(self._folder, checkpoint, by_host, tag)
+        if hosts.is_leader():
+            self._write_snapshot(self._snapshot_of(checkpoint))
+            record.mark_saved(self._folder, checkpoint.spent.iteration)
+
+    def _snapshot_of(self, checkpoint: Checkpoint) -> StoredAgent:
+        weights = by_name(checkpoint.state.learner.variables)
+        return StoredAgent(self._agent.config, checkpoint.spent, weights, self._notes)
+
+    def _write_snapshot(self, stored: StoredAgent) -> None:
+        file = self._folder.snapshot(stored.spent.iteration)
+        make_folder(file.parent)
+        write_stored(file, stored)
+
+
+def _abandon(saving: futures.Future) -> None:
+    """Lets the save of a failed run end, unless it is waiting for a process that never comes."""
+    alone = jax.process_count() == 1
+    if futures.wait([saving], None if alone else _SECONDS_FOR_A_LAST_SAVE).not_done:
+        # Shutting JAX down wakes the thread, which aborts the process if Python has gone by then.
+        atexit.register(futures.wait, [saving], _SECONDS_FOR_A_LAST_SAVE)
+        atexit.register(jax.distributed.shutdown)  # the last to be registered runs first

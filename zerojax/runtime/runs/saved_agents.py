@@ -1,0 +1,203 @@
+"""Finds an AGENT: a run folder, `RUN@ITERATION`, an exported file, or a bundled agent's name."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from zerojax.config import Config
+from zerojax.config.made_up import is_made_up
+from zerojax.config.plugins import users_modules
+from zerojax.errors import InputError, unknown
+from zerojax.runtime.paths import (
+    AnyPath,
+    as_path,
+    check_replaceable,
+    in_bucket,
+    make_folder,
+    reaching,
+    writing_output,
+)
+from zerojax.runtime.runs import record
+from zerojax.runtime.runs.agent_files import (
+    DamagedError,
+    Spent,
+    StoredAgent,
+    TrainedAgent,
+    read_stored,
+    write_stored,
+)
+from zerojax.runtime.runs.folder import RunFolder, is_number
+from zerojax.runtime.runs.storage import FORMAT, sha256
+
+AgentSource = str | os.PathLike[str] | TrainedAgent
+
+BUNDLED = Path(__file__).parents[2] / "data"
+log = logging.getLogger("zerojax")
+
+
+class _Found(NamedTuple):
+    stored: StoredAgent
+    run: RunFolder | None = None  # that it came from
+
+
+def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
+    """Loads an agent. Overrides such as `"play.c_puct=2"` change how it searches.
+
+    A run folder is trusted. An agent file may be a stranger's, so if its game, network or agent
+    is in a module of its own, the caller must have imported that module.
+    """
+    for override in overrides:
+        allowed = override.startswith(("play.", "unity.", "env.executable="))
+        if not allowed or isinstance(source, TrainedAgent):
+            raise InputError(
+                f"Cannot apply '{override}': only play.* keys of a saved agent can change, "
+                "and for Unity, env.executable and unity.*."
+            )
+    if isinstance(source, TrainedAgent):
+        return source
+    stored, run = _find(source)
+    if run and is_run(source):
+        untrained = "" if stored.spent.iteration else " It has saved no trained weights yet."
+        level = logging.WARNING if untrained else logging.INFO
+        log.log(level, f"Using iteration {stored.spent.iteration} of {source}.{untrained}")
+    for module in [] if run else users_modules(stored.config):
+        if module not in sys.modules:
+            raise InputError(
+                f"{source} needs the module {module!r}, and a file may not choose what code runs. "
+                f"If you trust that module, name it: `zerojax --import {module} ...`, or in "
+                "Python import it first."
+            )
+    try:
+        return _with_no_program(stored).build(*overrides)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The weights of {source} do not fit its network: {error}.") from error
+
+
+def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
+    """Writes an agent to one small file, and returns its size. It replaces only an agent file."""
+    stored, path = _with_no_program(_find(source).stored), as_path(file)
+    if path.parent.name == "snapshots" and is_run(path.parent.parent):
+        raise InputError(f"{path} is among a run's own snapshots. Choose another folder.")
+    check_replaceable(path, "agent file", _is_agent)
+    with writing_output(path):
+        make_folder(path.parent)
+        return write_stored(path, stored)
+
+
+def info(source: AgentSource) -> dict[str, Any]:
+    """The config and progress of an agent, or of a run as it was last saved."""
+    stored, run = _find(source)
+    report = {
+        "format": FORMAT,
+        **stored.spent._asdict(),
+        "progress": progress(stored.config, stored.spent),
+        "parameters": sum(x.size for x in stored.params.values()),
+        "params_sha256": sha256(stored.params),
+    }
+    if stored.config.env.name == "draft":
+        report["made_up"] = is_made_up(stored.config)
+    if run and not isinstance(source, TrainedAgent) and is_run(source):
+        report |= {"snapshots": run.snapshots(), "starts": run.read_manifest()["starts"]}
+    return report | {"config": asdict(stored.config)}
+
+
+def progress(config: Config, spent: Spent) -> float:
+    """The share of the budget that is spent."""
+    run = config.run
+    if run.iterations:
+        return min(1.0, spent.iteration / run.iterations)
+    if run.frames:
+        return min(1.0, spent.frames / run.frames)
+    assert run.minutes
+    return min(1.0, spent.seconds / (60 * run.minutes)) if spent.iteration else 0.0
+
+
+def is_run(source: str | os.PathLike[str]) -> bool:
+    return _is_file(os.path.join(source, "run.json"))
+
+
+def _is_file(name: str) -> bool:
+    if not in_bucket(name):
+        return os.path.isfile(os.path.expanduser(name))
+    with reaching(name):
+        return as_path(name).is_file()
+
+
+def _is_agent(path: AnyPath) -> bool:
+    with suppress(DamagedError):
+        return bool(read_stored(path))
+    return False
+
+
+def _with_no_program(stored: StoredAgent) -> StoredAgent:
+    """What was stored has no say in which program is started, or how."""
+    config = stored.config
+    unity = replace(config.unity, args="", players=1, port=None)
+    env = replace(config.env, executable=None)
+    return stored._replace(config=replace(config, env=env, unity=unity))
+
+
+def _find(source: AgentSource) -> _Found:
+    if isinstance(source, TrainedAgent):
+        return _Found(StoredAgent.of(source))
+    source, bundled = os.fspath(source), {path.stem: path for path in BUNDLED.glob("*.agent")}
+    run, _, iteration = source.rpartition("@")
+    if _is_file(source):
+        return _Found(read_stored(as_path(source)))
+    if is_run(source):
+        run, iteration = source, ""
+    elif source in bundled:
+        return _Found(read_stored(bundled[source]))
+    elif os.path.isdir(source):
+        raise InputError(f"{source} is no run folder: it has no run.json.")
+    elif not (run and is_run(run)):
+        hint = (
+            f"Give a run folder, RUN@ITERATION, an exported file, or one of: {', '.join(bundled)}."
+        )
+        raise unknown("agent", source, bundled, hint)
+    folder = RunFolder(run)
+    try:
+        with reaching(source):
+            return _Found(_of_run(folder, run, iteration), folder)
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename or source}: {error.strerror}.") from error
+
+
+def _of_run(folder: RunFolder, name: str, asked: str) -> StoredAgent:
+    """The weights of one iteration, by default the newest. No other's ever stand in for them."""
+    known = folder.iterations()
+    if asked and not (is_number(asked) and int(asked) in known):
+        raise InputError(f"{name}@{asked} has no such snapshot. The run has iterations {known}.")
+    iteration = int(asked) if asked else known[-1]
+    try:
+        if not (file := folder.snapshot(iteration)).exists():
+            raise DamagedError(f"{file} is missing.")
+        if (found := read_stored(file)).spent.iteration != iteration:
+            raise DamagedError(f"{file} holds iteration {found.spent.iteration}.")
+        return found
+    except DamagedError as error:
+        if iteration in folder.saved() and (stored := _of_checkpoint(folder, iteration)):
+            log.warning(f"{error} Using the checkpoint of iteration {iteration}.")
+            return stored
+        older = [x for x in known if x < iteration]
+        hint = f" For older weights, name them: {name}@{older[-1]}." if older else ""
+        raise DamagedError(f"{error} No whole checkpoint has that iteration.{hint}") from error
+
+
+def _of_checkpoint(folder: RunFolder, iteration: int) -> StoredAgent | None:
+    from zerojax.runtime.runs import checkpoints
+
+    config, found = record.trained_under(folder), checkpoints.read_weights(folder, iteration)
+    if not (config and found):
+        return None
+    stored = StoredAgent(config, *found, notes={})
+    for other in folder.snapshots():  # all of a run's have the same notes
+        with suppress(DamagedError):
+            return stored._replace(notes=read_stored(folder.snapshot(other)).notes)
+    return None if config.data.sha256 else stored  # an agent of recorded matches needs its notes

@@ -1,0 +1,33 @@
+"""How many simulations a search gets, and the memory that they take."""
+
+from functools import lru_cache
+
+import jax
+
+from zerojax.agents.base import Agent
+from zerojax.config.schema import MAX_SIMULATIONS
+from zerojax.errors import check_range
+from zerojax.runtime import machine
+from zerojax.search.planner import tree_bytes
+
+
+def simulations_of(agent: Agent, asked: int | None) -> int:
+    """Those asked for, or else the agent's `play.simulations`."""
+    simulations = agent.config.play.simulations if asked is None else asked
+    check_range("The number of simulations", simulations, 0, MAX_SIMULATIONS)
+    return simulations
+
+
+def search_bytes(agent: Agent, simulations: int) -> int:
+    """The size of one game's tree."""
+    return tree_bytes(simulations, agent.env.num_actions, _embedding_bytes(agent))
+
+
+@lru_cache(maxsize=16)
+def _embedding_bytes(agent: Agent) -> int:
+    def embedding() -> object:
+        key = jax.random.key(0)
+        states = jax.vmap(agent.env.init)(key[None])
+        return states if agent.knows_rules else agent.root(agent.init(key), states).embedding
+
+    return machine.size_in_bytes(jax.eval_shape(embedding))

@@ -1,0 +1,1 @@
+"""Where a run's data comes from. All trainers share the driver and the update."""

@@ -1,0 +1,75 @@
+"""What differs between kinds of run. The budget, signals, folder and checkpoints do not."""
+
+import abc
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+from jax import Array
+
+from zerojax.agents import Agent
+from zerojax.runtime.paths import AnyPath
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.metrics import Row
+from zerojax.training.iteration import TrainState
+from zerojax.training.learn import Metrics
+
+
+class Trainer(abc.ABC):
+    """Where a run's experience comes from, and how its strength is measured.
+
+    Making one refuses bad input, before a folder exists.
+
+    Attributes:
+        agent: its config is the run's, with whatever the data had to supply.
+        shapes: of the state, over all lanes.
+        notes: arrays about the data, which the run's agent files carry.
+    """
+
+    agent: Agent
+    devices: list[Any]
+    shapes: TrainState
+    notes: dict[str, np.ndarray] = {}  # noqa: RUF012
+
+    @classmethod
+    @contextmanager
+    def open(cls, *arguments: Any) -> Iterator["Trainer"]:
+        with closing(cls(*arguments)) as trainer:
+            yield trainer
+
+    def close(self) -> None:  # noqa: B027
+        """Gives up any process or port that the trainer holds. It may be called twice."""
+
+    @property
+    def frames(self) -> int:
+        """Of the latest iteration, over all hosts."""
+        return self.agent.config.frames_per_iteration
+
+    @abc.abstractmethod
+    def fresh(self) -> TrainState:
+        """A new run's state, on the host, with this process's lanes."""
+
+    @abc.abstractmethod
+    def compile(self, state: TrainState, progress: Array) -> None:
+        """Called before the first iteration, so that the speed of that one is true."""
+
+    @abc.abstractmethod
+    def iterate(self, state: TrainState, progress: Array) -> tuple[TrainState, Metrics]:
+        """On the devices. It may reuse the memory of `state`."""
+
+    @abc.abstractmethod
+    def measure(self, trained: TrainedAgent) -> Row:
+        """Called every `eval.every` iterations, and after the last."""
+
+    def opening_row(self, untrained: Callable[[], TrainedAgent]) -> Row:
+        """Any metrics of iteration 0."""
+        return {}
+
+    def has_stalled(self, run: AnyPath, iteration: int) -> bool:
+        """Whether the metrics up to `iteration` are reason to stop before the budget is spent."""
+        return False
+
+    @abc.abstractmethod
+    def profile(self, state: TrainState, run: AnyPath) -> None:
+        """Says where an iteration's time goes. It may use up `state`."""

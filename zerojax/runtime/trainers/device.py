@@ -1,0 +1,47 @@
+"""The trainer of a game in JAX: self-play, or the recorded games of `data.path`."""
+
+from jax import Array
+
+from zerojax.agents.registry import make_agent
+from zerojax.config import Config
+from zerojax.envs.registry import check_switches
+from zerojax.evaluation.periodic import PeriodicEvaluation
+from zerojax.runtime import machine
+from zerojax.runtime.experience.replays import recorded_replay
+from zerojax.runtime.paths import AnyPath
+from zerojax.runtime.preparation import check_sizes, warm_started
+from zerojax.runtime.profiling import profile
+from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.trainers.base import Trainer
+from zerojax.training.iteration import TrainState, fresh_state, own_lanes, pmapped_iteration
+from zerojax.training.learn import Metrics
+
+
+class DeviceTrainer(Trainer):
+    def __init__(self, config: Config) -> None:
+        self.devices, self.agent = machine.choose_devices(config), make_agent(config)
+        self.shapes = check_sizes(self.agent, self.devices)
+        self._evaluation = PeriodicEvaluation(self.agent) if config.eval.every else None
+        self._iteration = pmapped_iteration(self.agent, self.devices)
+
+    def fresh(self) -> TrainState:
+        agent, config = self.agent, self.agent.config
+        check_switches(config.env)
+        state = fresh_state(agent, config.seed)
+        if config.data.path is not None:
+            state = state._replace(replay=own_lanes(recorded_replay(agent, self.shapes.replay)))
+        return warm_started(state, config.run.init_from)
+
+    def compile(self, state: TrainState, progress: Array) -> None:
+        self._iteration.lower(state, progress).compile()
+
+    def iterate(self, state: TrainState, progress: Array) -> tuple[TrainState, Metrics]:
+        return self._iteration(state, progress)
+
+    def measure(self, trained: TrainedAgent) -> Row:
+        assert self._evaluation
+        return self._evaluation.measure(trained)
+
+    def profile(self, state: TrainState, run: AnyPath) -> None:
+        profile(self.agent, self.devices, state, run)

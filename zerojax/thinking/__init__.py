@@ -1,1 +1,0 @@
-"""A trained agent's search, driven from the host."""
