@@ -1,8 +1,17 @@
 """The two kinds of failure that users are told about without a traceback."""
 
 import difflib
+import os
+import site
+import sysconfig
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+
+INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
+"""The folders of Python and its libraries."""
+
+_NOT_THE_USERS = (*INSTALLED, os.path.dirname(__file__) + os.sep, "<frozen", "<string>")
 
 
 class InputError(ValueError):
@@ -29,10 +38,33 @@ def check_seed(seed: int) -> None:
 def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> InputError:
     """The error for a name that is not known, with the nearest one that is."""
     known = sorted(known)
-    nearest = difflib.get_close_matches(name.lower(), known, n=1)
-    guess = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    guess = did_you_mean(name, known)
     hint = hint or f"Known: {', '.join(known)}."
     return InputError(f"Unknown {kind} '{name}'.{guess} {hint}")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    by_lower_case = {x.lower(): x for x in known}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    return f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
+
+
+@contextmanager
+def blaming(action: str) -> Iterator[None]:
+    """Around calls of the user's code. Any failure becomes an `InputError` with the user's line."""
+    try:
+        yield
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]
+        line = "".join(traceback.format_list(theirs[-1:])).rstrip()
+        if isinstance(error, InputError):
+            if line in str(error):
+                raise
+            cause = str(error)
+        else:
+            cause = f"{action} failed: {''.join(traceback.format_exception_only(error)).strip()}"
+        raise InputError(f"{cause}\n{line}".rstrip()) from error
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The `zerojax` command."""
 
 import gc
-import importlib
 import inspect
 import io
 import logging
@@ -14,6 +13,7 @@ import typer
 
 from zerojax.cli import compiling, configs, diagnose, experiments, judging, runs, web
 from zerojax.cli.common import console
+from zerojax.config.plugins import import_module
 from zerojax.errors import InputError, RunError
 from zerojax.integrations.draft import commands as draft
 from zerojax.integrations.go import commands as go
@@ -57,13 +57,7 @@ def _import_modules(
     ] = None,
 ) -> None:
     for module in modules or ():
-        try:
-            importlib.import_module(module)
-        except (ImportError, TypeError, ValueError) as error:
-            raise InputError(
-                f"Cannot import '{module}': {error}. "
-                "It must be in the current folder or on PYTHONPATH."
-            ) from error
+        import_module(module)
 
 
 class _Expendable(io.FileIO):

@@ -1,5 +1,6 @@
 """From a preset or a YAML file, and `key=value` overrides, to a checked `Config`."""
 
+import difflib
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,7 +20,7 @@ MAX_FILE_BYTES = 2**16
 log = logging.getLogger("zerojax")
 
 _KINDS = {name: field.type for name, field, _ in walk(Config())}
-_OPTIONS = "env.options"
+_OPTIONS = [name for name, kind in _KINDS.items() if kind == dict[str, Any]]
 
 # The wheel carries a copy of the checkout's configs/.
 _IN_WHEEL = Path(__file__).with_name("presets")
@@ -123,10 +124,10 @@ def _parse_override(text: str) -> _Layer:
 
 
 def _leaves(values: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The mapping of options stays whole, since a name in it may hold a dot."""
+    """A mapping of options stays whole, since a name in it may hold a dot."""
     for name, value in values.items():
         key = f"{prefix}{name}"
-        if isinstance(value, dict) and value and not key.startswith(_OPTIONS):
+        if isinstance(value, dict) and value and not _options_holding(key):
             yield from _leaves(value, f"{key}.")
         else:
             yield key, value
@@ -140,8 +141,8 @@ def _build(layers: list[_Layer]) -> tuple[Config, list[str]]:
             values |= dict.fromkeys(BUDGETS)
         for name, value in settings.items():
             refers = by_user and "${" in str(value)
-            if name == _OPTIONS or name.startswith(f"{_OPTIONS}."):
-                name, value = _OPTIONS, _with_option(values[_OPTIONS], name, value)
+            if options := _options_holding(name):
+                name, value = options, _with_option(values[options], name, value)
             elif name not in _KINDS:
                 raise _unknown_key(name)
             else:
@@ -155,13 +156,17 @@ def _build(layers: list[_Layer]) -> tuple[Config, list[str]]:
     return config, list(changed)
 
 
+def _options_holding(key: str) -> str | None:
+    return next((name for name in _OPTIONS if f"{key}.".startswith(f"{name}.")), None)
+
+
 def _with_option(options: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
     """The dots in `env.options.a.b` lead into nested mappings."""
     value = words.untyped(value)
     for part in reversed(name.split(".")[2:]):
         value = {part: value}
     if not isinstance(value, dict | None):
-        raise InputError(f"{_OPTIONS} must be a mapping, not {value!r:.200}.")
+        raise InputError(f"{name} must be a mapping, not {value!r:.200}.")
     return _merged(options, value or {})
 
 
@@ -182,7 +187,7 @@ def _resolved(values: dict[str, Any], names: set[str]) -> dict[str, Any]:
         found = {name: OmegaConf.select(tree, name) for name in names}
         return {
             name: OmegaConf.to_container(x, resolve=True)
-            if name == _OPTIONS
+            if name in _OPTIONS
             else words.typed(name, _KINDS[name], x)
             for name, x in found.items()
         }
@@ -201,6 +206,8 @@ def _assembled(values: dict[str, Any]) -> Config:
 def _unknown_key(name: str) -> InputError:
     if inside := [key for key in _KINDS if key.startswith(f"{name}.")]:
         return InputError(f"'{name}' is a section. Set one of its keys, such as {inside[0]}.")
+    if nearest := difflib.get_close_matches(".".join(name.split(".")[:2]), _OPTIONS, 1, 0.9):
+        return InputError(f"Unknown key '{name}'. Did you mean one under '{nearest[0]}'?")
     misplaced = [key for key in _KINDS if key.endswith("." + name.rpartition(".")[2])]
     if misplaced:
         return InputError(f"Unknown key '{name}'. Did you mean '{misplaced[0]}'?")

@@ -1,14 +1,16 @@
-"""Turns a name in a config into a class: a built-in one, or the user's `module:Class`."""
+"""Turns a name in a config into a class or function: a built-in one, or a `module:Name`."""
 
+import importlib
 import inspect
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from types import ModuleType
 from typing import Any
 
 from zerojax.config.schema import Config
-from zerojax.errors import InputError, unknown
+from zerojax.errors import InputError, blaming, unknown
 
-_OURS = ("zerojax.agents.", "zerojax.envs.", "zerojax.networks.")
+_OURS = ("zerojax.agents.", "zerojax.envs.", "zerojax.networks.", "zerojax.search.")
 
 
 def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
@@ -16,16 +18,7 @@ def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> An
 
     Names also come from agent files, which may be a stranger's, so nothing else is ever called.
     """
-    if name not in built_in and ":" not in name:
-        hint = f"Known: {', '.join(built_in)}, or my_module:MyClass for your own."
-        raise unknown(kind, name, built_in, hint)
-    try:
-        found = pkgutil.resolve_name(built_in.get(name, name))
-    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-        raise InputError(
-            f"Cannot import the {kind} '{name}': {error}. "
-            "Its module must be in the current folder or on PYTHONPATH."
-        ) from error
+    found = _find(kind, name, built_in)
     if not (isinstance(found, type) and issubclass(found, base)):
         raise InputError(f"The {kind} '{name}' must be a subclass of {base.__name__}.")
     if inspect.isabstract(found):
@@ -34,8 +27,74 @@ def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> An
     return found
 
 
+def resolve_function(kind: str, name: str, built_in: Mapping[str, str]) -> Callable:
+    """Imports any callable. So it is only for training, whose config is the caller's own."""
+    if not callable(found := _find(kind, name, built_in)):
+        raise InputError(f"The {kind} '{name}' must be a function.")
+    return found
+
+
+def check_arguments(function: Callable, key: str, /, *given: Any, **options: Any) -> None:
+    """Refuses a call that the function's signature does not allow. `key` holds the options."""
+    signature, title = inspect.signature(function), getattr(function, "__name__", function)
+    free = list(signature.parameters)[len(given) :]
+    takes_any = any(x.kind is x.VAR_KEYWORD for x in signature.parameters.values())
+    for name in options:
+        if name not in free and not takes_any:
+            raise unknown("option", name, free, f"{title} takes {', '.join(free) or 'none'}.")
+    try:
+        signature.bind(*given, **options)
+    except TypeError as error:
+        raise InputError(f"Cannot call {title} with {key}={options}: {error}.") from None
+
+
+def import_module(name: str) -> ModuleType:
+    """An error in the module's own code is reported with its line."""
+    with blaming(f"Importing '{name}'"):
+        if not all(part.isidentifier() for part in name.split(".")):
+            raise InputError(f"'{name}' is no module's name. For the file mine.py, write mine.")
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            if not f"{name}.".startswith(f"{error.name}."):
+                raise
+            raise InputError(
+                f"Cannot import '{name}': {error}. "
+                "It must be in the current folder or on PYTHONPATH."
+            ) from None
+
+
+def unknown_extension(kind: str, name: str, built_in: Iterable[str]) -> InputError:
+    known = f"Known: {', '.join(built_in)}. " if built_in else ""
+    return unknown(kind, name, built_in, f"{known}For your own, write my_module:MyName.")
+
+
 def users_modules(config: Config) -> list[str]:
-    """The modules that building a config's game, network and agent would import."""
-    names = (config.env.name, config.env.id or "", config.network.name, config.agent.name)
+    """The modules that building a config's game, network, agent and searches would import."""
+    env, searches = config.env, (config.search.policy, config.play.policy)
+    return _modules(env.name, env.id or "", config.network.name, config.agent.name, *searches)
+
+
+def users_training_modules(config: Config) -> list[str]:
+    """Those, and any others on which the trained weights depend."""
+    more = _modules(config.train.optimizer, config.train.schedule)
+    return [*users_modules(config), *(name for name in more if name.partition(".")[0] != "optax")]
+
+
+def _modules(*names: str) -> list[str]:
     modules = dict.fromkeys(name.partition(":")[0] for name in names if ":" in name)
     return [name for name in modules if not f"{name}.".startswith(_OURS)]
+
+
+def _find(kind: str, name: str, built_in: Mapping[str, str]) -> Any:
+    if name in built_in:
+        return pkgutil.resolve_name(built_in[name])
+    if ":" not in name:
+        raise unknown_extension(kind, name, built_in)
+    module = import_module(name.partition(":")[0])
+    try:
+        return pkgutil.resolve_name(name)
+    except (AttributeError, ValueError) as error:
+        where = f"It is not in {getattr(module, '__file__', None) or module.__name__}."
+        names = (f"{module.__name__}:{x}" for x in dir(module) if not x.startswith("_"))
+        raise unknown(kind, name, names, where) from error

@@ -9,8 +9,16 @@ HOSTED = ("gym", "unity")
 
 
 def key(default: Any, doc: str, **limits: Any) -> Any:
-    """A field with limits: `among` some names, `least` and `most`, or `above` a number."""
+    """A field with limits: `among` some names, `least` and `most`, or `above` a number.
+
+    With `importable`, a `module:Name` may stand in place of one of the names.
+    """
     return field(default=default, metadata={"doc": doc, **limits})
+
+
+def free_keys(doc: str) -> Any:
+    """A mapping whose keys belong to the class or function that its section names."""
+    return field(default_factory=dict, metadata={"doc": doc})
 
 
 @dataclass
@@ -22,9 +30,8 @@ class EnvConfig:
     komi: float | None = key(
         None, "Go: White's extra points; by default 7.5.", least=-361, most=361
     )
-    options: dict[str, Any] = field(
-        default_factory=dict,
-        metadata={"doc": "More arguments for the game's constructor, or Unity's parameters."},
+    options: dict[str, Any] = free_keys(
+        "More arguments for the game's constructor, or Unity's parameters."
     )
     id: str | None = key(None, "Gymnasium: the environment, such as `CartPole-v1`.")
     executable: str | None = key(None, "Unity: a built player. Without one, wait for the editor.")
@@ -67,6 +74,7 @@ class AgentConfig:
     """The algorithm."""
 
     name: str = key("alphazero", "`alphazero`, `muzero`, `dqn`, or `my_module:MyAgent`.")
+    options: dict[str, Any] = free_keys("Keys that an agent of your own reads.")
 
 
 @dataclass
@@ -77,6 +85,7 @@ class NetworkConfig:
         "resnet",
         "`mlp`, `conv`, `resnet`, `columns`, for drafts `embeddings`, or `my_module:MyNetwork`.",
     )
+    options: dict[str, Any] = free_keys("Keys that a network or model of your own reads.")
     blocks: int = key(2, "Blocks in the tower, of two layers each.", least=0, most=256)
     channels: int = key(32, "Channels of a convolution, or units of an MLP layer.", least=1)
     head_channels: int = key(8, "Channels that a board keeps when it is flattened.", least=1)
@@ -186,7 +195,13 @@ class DQNConfig:
 class SearchConfig:
     """The search. `search.*` is for self-play; `play.*` for `eval`, `match`, `rate` and `play`."""
 
-    policy: str = key("gumbel", "The selection rules.", among=("gumbel", "puct"))
+    policy: str = key(
+        "gumbel",
+        "The search's rules. `my_module:MyPolicy` names your own.",
+        among=("gumbel", "puct"),
+        importable=True,
+    )
+    options: dict[str, Any] = free_keys("Keys that a search policy of your own reads.")
     engine: str = key(
         "zerojax",
         "`mctx` is the reference: it searches below finished games and proves nothing.",
@@ -218,7 +233,7 @@ class SearchConfig:
     unvisited_from_parent: bool = key(True, "Add the parent's value to `unvisited_value`.")
     ties: str = key(
         "value",
-        "PUCT: which of the most visited moves is played. Only `first` draws no lots in the tree.",
+        "PUCT: which of the most visited moves is played. `first` breaks ties deterministically.",
         among=("value", "random", "first"),
     )
     passing: str = key(
@@ -331,12 +346,20 @@ class TrainConfig:
 
     batch_size: int = key(256, "Frames in an update, over all devices.", least=1, most=2**20)
     replay_ratio: float = key(4.0, "Frames trained on for each frame played.", above=0, most=1000)
-    optimizer: str = key("adamw", "AdamW, or SGD with momentum.", among=("adamw", "sgd"))
+    optimizer: str = key(
+        "adamw",
+        "AdamW, SGD with momentum, or a function of the learning rate such as `optax:lion`.",
+        among=("adamw", "sgd"),
+        importable=True,
+    )
+    optimizer_options: dict[str, Any] = free_keys("More arguments for the optimiser's function.")
     learning_rate: float = key(3e-3, "The peak learning rate.", least=0)
     schedule: str = key(
         "linear",
-        "How the rate falls to 0 by the end of the budget. `step` cuts it tenfold, twice.",
+        "How the rate falls to 0 by the end of the budget. `step` cuts it tenfold, twice. "
+        "`my_module:my_function` names your own.",
         among=("constant", "linear", "cosine", "step"),
+        importable=True,
     )
     decay_start: float = key(
         0.5, "The share of the budget before the rate falls.", least=0, most=0.99
@@ -417,6 +440,8 @@ class RunConfig:
     )
     init_from: str | None = key(None, "An agent whose weights a new run starts from.")
     profile: bool = key(False, "At the end, time each phase and write a JAX trace.")
+    tracker: str | None = key(None, "`my_module:my_function`, which is given each row of metrics.")
+    tracker_options: dict[str, Any] = free_keys("More arguments for the tracker.")
 
 
 @dataclass

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import Field, fields, is_dataclass
 from typing import Any
 
+from zerojax.config.plugins import unknown_extension
 from zerojax.config.schema import Config, DistributedConfig
 from zerojax.errors import InputError, unknown
 
@@ -113,7 +114,10 @@ def _check_distributed(config: DistributedConfig) -> None:
 
 def _check_limits(name: str, value: Any, limits: dict[str, Any]) -> None:
     if "among" in limits and value not in limits["among"]:
-        raise unknown(name, value, limits["among"])
+        if not limits.get("importable"):
+            raise unknown(name, value, limits["among"])
+        if ":" not in value:
+            raise unknown_extension(name, value, limits["among"])
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{name} must be a finite number, not {value}.")
     if "least" in limits and value < limits["least"]:

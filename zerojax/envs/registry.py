@@ -6,11 +6,11 @@ from functools import lru_cache
 import jax
 import jax.numpy as jnp
 
-from zerojax.config.plugins import resolve
+from zerojax.config.plugins import check_arguments, resolve
 from zerojax.config.schema import EnvConfig
 from zerojax.envs.conformance import check_shapes
 from zerojax.envs.contract import Env, Tally
-from zerojax.errors import InputError
+from zerojax.errors import InputError, blaming
 
 GAMES = {
     "tic_tac_toe": "zerojax.envs.stone_games:TicTacToe",
@@ -35,11 +35,15 @@ _SWITCHES = (bool, "bool", inspect.Parameter.empty)
 def make_env(name: str, **options: object) -> Env:
     """A built-in game, or the user's `module:Class`. The options go to its constructor."""
     game = resolve("game", name, GAMES, Env)
-    try:
-        env = game(**options)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot make the game '{name}' with {options}: {error}.") from error
-    check_shapes(env)
+    with blaming(f"Making the game '{name}' with {options}"):
+        check_arguments(game, "env.options", **options)
+        try:
+            env = game(**options)
+        except ValueError as error:
+            if ":" in name:
+                raise
+            raise InputError(f"Cannot make the game '{name}' with {options}: {error}.") from error
+        check_shapes(env)
     return env
 
 

@@ -30,7 +30,7 @@ log = logging.getLogger("zerojax")
 
 MAY_CHANGE = (
     *BUDGETS,
-    *("run.checkpoint_every", "run.devices", "run.profile", "eval.", "play."),
+    *("run.checkpoint_every", "run.devices", "run.profile", "run.tracker", "eval.", "play."),
     *("env.executable", "unity."),
 )
 """The keys that may differ when a run resumes. None of them changes what is learned, except

@@ -5,17 +5,15 @@ import hashlib
 import importlib.util
 import inspect
 import re
-import site
 import sys
-import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
 from types import ModuleType
 
 from zerojax.config import Config
-from zerojax.config.plugins import users_modules
+from zerojax.config.plugins import users_training_modules
+from zerojax.errors import INSTALLED
 
-_INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _seen: dict[str, tuple[object, str]] = {}
 
 
@@ -24,7 +22,7 @@ def module_digests(config: Config) -> dict[str, str]:
 
     Call it once the agent is built. Code with no file, such as a notebook's, has no digest.
     """
-    digests, waiting = dict[str, str](), users_modules(config)
+    digests, waiting = dict[str, str](), users_training_modules(config)
     packages = {name.partition(".")[0] for name in waiting}
     while waiting:
         module = sys.modules.get(name := waiting.pop())
@@ -62,4 +60,4 @@ def _is_users(name: str, packages: set[str]) -> bool:
     package, file = name.partition(".")[0], getattr(sys.modules.get(name), "__file__", None)
     if not file or package == "zerojax":
         return False
-    return package in packages or not file.startswith(_INSTALLED)
+    return package in packages or not file.startswith(INSTALLED)
