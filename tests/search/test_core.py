@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 import zerojax
-from tests.search.test_policies import make_root, recurrent
+from tests.search.test_drop_in import make_root, recurrent
 from zerojax.search import core
-from zerojax.search.rules import puct_rules
+from zerojax.search.drop_in import _puct_rules
 
-RULES = puct_rules(mctx.qtransform_by_parent_and_siblings, c_init=1.25, c_base=19652, tie=1e-7)
+RULES = _puct_rules(mctx.qtransform_by_parent_and_siblings, c_init=1.25, c_base=19652)
 
 
 def begin(batch, actions, capacity):
-    return jax.jit(partial(core.begin, capacity=capacity))(
+    return jax.jit(partial(core.begin, rules=RULES, capacity=capacity))(
         jax.random.key(0),
         make_root(np.random.default_rng(0), batch, actions, 1.0),
         invalid_actions=np.zeros((batch, actions), bool),

@@ -18,6 +18,7 @@ from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.search_budget import search_bytes, simulations_of
 from zerojax.search import reuse
 from zerojax.search.core import Search
+from zerojax.search.planner import policy_class
 
 log = logging.getLogger("zerojax")
 
@@ -34,7 +35,7 @@ class SearchReport(NamedTuple):
     visits: np.ndarray  # [A]
     values: np.ndarray  # [A]
     prior: np.ndarray  # [A]
-    lines: np.ndarray  # [A, length] the most visited sequel of each move, padded with -1
+    lines: np.ndarray  # [A, length] the most visited continuation of each move, padded with -1
     kept: int  # simulations of earlier searches
     simulations: int
     seconds: float
@@ -48,8 +49,8 @@ class SearchReport(NamedTuple):
 class TimedSearch:
     """Searches as an agent's `play` config says.
 
-    The tree is kept only under PUCT in the real rules: Gumbel plans a whole search from its
-    budget, and a learned model's nodes are not the positions that later arise.
+    The tree is kept only under an anytime policy, in the real rules: Gumbel plans a whole search
+    from its budget, and a learned model's nodes are not the positions that later arise.
 
     A search in parts is `Agent.search` taken apart. So an agent that overrides that method is
     called through it instead, and each of its searches runs whole, whatever the clock says.
@@ -61,7 +62,7 @@ class TimedSearch:
         agent, config = trained.agent, trained.agent.config.play
         self.simulations = self.capacity = simulations_of(agent, simulations)
         self._in_parts = type(agent).search is Agent.search and config.engine == "zerojax"
-        reusable = agent.knows_rules and config.policy == "puct" and not config.max_depth
+        reusable = agent.knows_rules and policy_class(config).anytime and not config.max_depth
         self._reuses = keep and reusable and self._in_parts
         if self._reuses:
             spare = _SPARE_BYTES // search_bytes(agent, 0)

@@ -1,6 +1,24 @@
-"""Batched tree search. The two policies here can replace mctx's in any program."""
+"""Batched tree search: policies to subclass, and two functions that can replace mctx's."""
 
+from zerojax.search.drop_in import gumbel_muzero_policy, muzero_policy
+from zerojax.search.gumbel import Gumbel
 from zerojax.search.locality import node_local
-from zerojax.search.policies import gumbel_muzero_policy, muzero_policy
+from zerojax.search.masks import is_legal, mask
+from zerojax.search.planner import Decision
+from zerojax.search.policy import SearchPolicy
+from zerojax.search.puct import PUCT
+from zerojax.search.tree import ROOT, Backup
 
-__all__ = ["gumbel_muzero_policy", "muzero_policy", "node_local"]
+__all__ = [
+    "PUCT",
+    "ROOT",
+    "Backup",
+    "Decision",
+    "Gumbel",
+    "SearchPolicy",
+    "gumbel_muzero_policy",
+    "is_legal",
+    "mask",
+    "muzero_policy",
+    "node_local",
+]

@@ -20,7 +20,19 @@ import mctx
 from jax import Array
 
 from zerojax.search import proofs
-from zerojax.search.tree import ROOT, Rule, apply_rule, get, increment, lanes, plant, put
+from zerojax.search.tree import (
+    ROOT,
+    Backup,
+    Rule,
+    apply_rule,
+    get,
+    increment,
+    lanes,
+    nodes_alone,
+    plant,
+    put,
+    running_mean,
+)
 
 Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 """mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`."""
@@ -28,9 +40,12 @@ Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 Select = Callable[[Array, mctx.Tree, Array, Array], Array]
 """mctx's action selection, which sees all of one unbatched tree: `(key, tree, node, depth)`."""
 
+BackupRule = Callable[[mctx.Tree, Array, Array, Array], Backup]
+"""`(tree, node, action, sample)`, for an unbatched tree of one node."""
+
 
 class Rules(NamedTuple):
-    """How to choose actions, and where a descent must stop."""
+    """How to choose actions, where a descent must stop, and how to back up."""
 
     root: Rule
     interior: Rule
@@ -38,7 +53,17 @@ class Rules(NamedTuple):
     max_depth: int | None = None
     stop_at_end: bool = False  # never descend below an edge whose discount is 0
     prove: bool = False  # carry proven results up the tree; needs `stop_at_end`
-    select: Select | None = None  # a plain descent, in place of the three rules and `stop_at_end`
+    select: Select | None = None  # a plain descent, in place of the three rules
+    backup: BackupRule | None = None  # in place of the running mean
+    new_statistics: Callable[[Array, Array], Any] = lambda value, prior_logits: None
+
+    def with_plain_descent(self) -> "Rules":
+        """For rules that read other nodes than their own."""
+
+        def select(_key: Array, tree: mctx.Tree, node: Array, depth: Array) -> Array:
+            return jnp.where(depth == 0, self.root(tree, node), self.interior(tree, node))
+
+        return self._replace(select=select)
 
 
 class Search(NamedTuple):
@@ -94,13 +119,15 @@ class _Climbers(NamedTuple):
 def begin(
     key: Array,
     root: mctx.RootFnOutput,
+    rules: Rules,
     *,
     capacity: int,
     invalid_actions: Array,
     extra_data: Any = None,
 ) -> Search:
     """Starts a search with room for `capacity` simulations."""
-    tree = plant(root, capacity, invalid_actions, extra_data)
+    statistics = jax.vmap(rules.new_statistics)(root.value, root.prior_logits)
+    tree = plant(root, capacity, invalid_actions, extra_data, statistics)
     zeros = jnp.zeros_like(tree.node_visits)
     unknown = jnp.full_like(tree.children_visits, proofs.UNKNOWN)
     return Search(tree, zeros, zeros, unknown, jnp.ones(len(zeros), jnp.int32), key)
@@ -140,19 +167,20 @@ def _descend(rules: Rules, search: Search) -> _Ready:
         parent, action = jnp.divmod(search.frontier[:, ROOT], tree.num_actions)
     else:
         keys = jax.random.split(jax.random.split(search.key, 3)[1], len(lane))  # as in mctx
-        parent, action = jax.vmap(partial(_walk_down, rules.select, rules.max_depth))(keys, tree)
+        parent, action = jax.vmap(partial(_walk_down, rules.select, rules))(keys, tree)
     child = get(tree.children_index, lane, parent, action)
     edge = _Edge(lane, parent, action, jnp.where(child < 0, search.next_node, child))
     return _Ready(search, edge, jax.tree.map(lambda x: get(x, lane, parent), tree.embeddings))
 
 
-def _walk_down(
-    select: Select, max_depth: int | None, key: Array, tree: mctx.Tree
-) -> tuple[Array, Array]:
+def _walk_down(select: Select, rules: Rules, key: Array, tree: mctx.Tree) -> tuple[Array, Array]:
     """The node and action at which a plain descent of one tree ends."""
 
     def goes_on(walk: _Walk) -> Array:
-        return (walk.child >= 0) & (max_depth is None or walk.depth < max_depth)
+        is_open = (walk.child >= 0) & (rules.max_depth is None or walk.depth < rules.max_depth)
+        if rules.stop_at_end:
+            is_open &= (walk.depth == 0) | (tree.children_discounts[walk.node, walk.action] != 0)
+        return is_open
 
     def step(walk: _Walk) -> _Walk:
         (key, draw), node = jax.random.split(walk.key), walk.child
@@ -191,6 +219,8 @@ def _expand(
         children_discounts=put(tree.children_discounts, step.discount, *edge),
         embeddings=jax.tree.map(lambda x, new: put(x, new, *node), tree.embeddings, embedding),
     )
+    statistics = jax.vmap(rules.new_statistics)(step.value, step.prior_logits)
+    tree = _with_statistics(tree, statistics, node)
     search = search._replace(tree=tree, next_node=search.next_node + 1)
     if rules.select is not None:
         return search
@@ -247,17 +277,23 @@ def _absorb(rules: Rules, search: Search, climbers: _Climbers) -> tuple[Search, 
     reward, discount = get(tree.children_rewards, *edge), get(tree.children_discounts, *edge)
     sample = reward + discount * sample
     node_visits = increment(tree.node_visits, *node)
-    visits = get(node_visits, *node)
-    mean = (get(tree.node_values, *node) * (visits - 1) + sample) / visits
+    if rules.backup is None:
+        value = running_mean(get(tree.node_values, *node), get(node_visits, *node), sample)
+    else:
+        below = get(tree.node_values, lane, child)
+        value, sample, statistics = jax.vmap(partial(_back_up, rules.backup))(
+            nodes_alone(tree.replace(node_visits=node_visits), *node), edge[-1], below, sample
+        )
+        tree = _with_statistics(tree, statistics, node)
 
     if rules.prove:
         table = put(search.proofs, proofs.of_edge(proof, reward, discount), *edge)
         proof, logits = proofs.settle(get(table, *node), get(tree.children_prior_logits, *node))
-        sample, mean = proofs.value(proof, sample), proofs.value(proof, mean)
+        sample, value = proofs.value(proof, sample), proofs.value(proof, value)
         tree = tree.replace(children_prior_logits=put(tree.children_prior_logits, logits, *node))
         search = search._replace(proofs=table)
 
-    node_values = put(tree.node_values, mean, *node)
+    node_values = put(tree.node_values, value, *node)
     tree = tree.replace(
         node_visits=node_visits,
         node_values=node_values,
@@ -266,3 +302,21 @@ def _absorb(rules: Rules, search: Search, climbers: _Climbers) -> tuple[Search, 
     )
     climbers = _Climbers(lane, parent, get(tree.parents, *node), sample, proof)
     return search._replace(tree=tree), climbers
+
+
+def _back_up(
+    rule: BackupRule, tree: mctx.Tree, action: Array, below: Array, sample: Array
+) -> Backup:
+    """Shows the rule its node with the edge updated already. `below` is the child's new value."""
+    tree = tree.replace(
+        children_values=put(tree.children_values, below, 0, action),
+        children_visits=increment(tree.children_visits, 0, action),
+    )
+    return rule(tree, jnp.int32(0), action, sample)
+
+
+def _with_statistics(tree: mctx.Tree, statistics: Any, node: tuple[Array, Array]) -> mctx.Tree:
+    if statistics is None:
+        return tree
+    written = jax.tree.map(lambda x, new: put(x, new, *node), tree.node_statistics, statistics)
+    return tree.replace(node_statistics=written)

@@ -24,7 +24,12 @@ def our_loop(
     if invalid_actions is None:
         invalid_actions = jnp.zeros_like(root.prior_logits)
     search = core.begin(
-        key, root, capacity=simulations, invalid_actions=invalid_actions, extra_data=extra_data
+        key,
+        root,
+        rules,
+        capacity=simulations,
+        invalid_actions=invalid_actions,
+        extra_data=extra_data,
     )
     if simulations == 0:  # nothing to run, so nothing to trace
         return search.tree

@@ -6,26 +6,19 @@ that was tried `sqrt(k * prior * visits)` visits, so that a good one has time to
 
 import jax
 import jax.numpy as jnp
-import mctx
 from jax import Array
 
 from zerojax.search.masks import is_legal
-from zerojax.search.tree import Rule
 
 
-def with_forced_playouts(rule: Rule, k: Array | float) -> Rule:
-    """A root rule that first serves the move that is furthest short of its forced visits."""
-
-    def forced(tree: mctx.Tree, node: Array) -> Array:
-        logits, visits = tree.children_prior_logits[node], tree.children_visits[node]
-        short = jnp.where((visits > 0) & is_legal(logits), _quota(k, logits, visits) - visits, 0)
-        return jnp.where(short.max() > 0, jnp.argmax(short).astype(jnp.int32), rule(tree, node))
-
-    return forced
+def forced_or(slot: Array, k: Array | float, logits: Array, visits: Array) -> Array:
+    """The move that is furthest short of its forced visits `[A]`, or if none is short, `slot`."""
+    short = jnp.where((visits > 0) & is_legal(logits), _quota(k, logits, visits) - visits, 0)
+    return jnp.where(short.max() > 0, jnp.argmax(short).astype(jnp.int32), slot)
 
 
 def prune(k: float, logits: Array, visits: Array, q: Array, exploration: Array) -> Array:
-    """Visits `[B, A]`, less the forced ones that PUCT would not have made of its own accord.
+    """Visits `[..., A]`, less the forced ones that PUCT would not have made of its own accord.
 
     A move's PUCT score is `q + exploration * prior / (1 + visits)`.
     """

@@ -8,7 +8,7 @@ from typing import Any
 import mctx
 from jax import Array
 
-from zerojax.search.rules import QTransform
+from zerojax.search.tree import QTransform
 
 _OF_MCTX = (
     mctx.qtransform_by_min_max,

@@ -9,6 +9,7 @@ from jax import Array
 
 from zerojax.search import proofs
 from zerojax.search.core import Search
+from zerojax.search.masks import mask
 from zerojax.search.tree import ROOT
 
 
@@ -47,6 +48,8 @@ def subtree(search: Search, node: Array, invalid_actions: Array) -> Search:
         root_invalid_actions=invalid_actions,
         extra_data=tree.extra_data,
     )
+    logits = mask(tree.children_prior_logits[:, ROOT], ~invalid_actions)
+    tree = tree.replace(children_prior_logits=tree.children_prior_logits.at[:, ROOT].set(logits))
     return search._replace(
         tree=tree,
         frontier=moved(new[parent] * tree.num_actions + action),

@@ -1,7 +1,10 @@
-"""Making, reading and writing a batch of `mctx.Tree`s: `B` lanes, `N` nodes, `A` actions."""
+"""Making, reading and writing a batch of `mctx.Tree`s.
+
+Shapes use `B` for lanes, `N` for nodes and `A` for actions. A *lane* is one place in the batch.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import chex
 import jax
@@ -16,9 +19,38 @@ _WORTH_SLICING = 2**16  # elements
 Rule = Callable[[mctx.Tree, Array], Array]
 """Picks an action at a node of an unbatched tree, from that node's own statistics."""
 
+QTransform = Callable[[mctx.Tree, Array], Array]
+"""Likewise, the values `[A]` of a node's actions."""
+
+
+@chex.dataclass(frozen=True)
+class TreeWithStatistics(mctx.Tree):
+    node_statistics: Any  # a search policy's own, `[B, N, ...]`
+
+
+class Backup(NamedTuple):
+    """What a simulation leaves at a node on its way up."""
+
+    value: Array  # [] the node's new value, which is also the Q of the edge above it
+    sample: Array  # [] the return that goes on to the parent
+    statistics: Any = None  # the node's new ones, if the policy keeps any
+
+
+def running_mean(mean: Array, count: Array, sample: Array) -> Array:
+    """`count` includes the new sample."""
+    return (mean * (count - 1) + sample) / count
+
+
+def best(scores: Array) -> Array:
+    return jnp.argmax(scores, -1).astype(jnp.int32)
+
 
 def plant(
-    root: mctx.RootFnOutput, capacity: int, invalid_actions: Array, extra_data: Any
+    root: mctx.RootFnOutput,
+    capacity: int,
+    invalid_actions: Array,
+    extra_data: Any,
+    statistics: Any = None,
 ) -> mctx.Tree:
     """Trees that hold only their roots, with room for `capacity` more nodes."""
     chex.assert_rank(root.prior_logits, 2)
@@ -29,7 +61,7 @@ def plant(
     def at_root(x: Array) -> Array:
         return put(jnp.zeros(nodes + x.shape[1:], x.dtype), x, lanes(batch), ROOT)
 
-    return mctx.Tree(
+    tree = mctx.Tree(
         node_visits=at_root(jnp.ones(batch, jnp.int32)),
         raw_values=at_root(root.value),
         node_values=at_root(root.value),
@@ -45,6 +77,9 @@ def plant(
         root_invalid_actions=invalid_actions,
         extra_data=extra_data,
     )
+    if statistics is None:
+        return tree
+    return TreeWithStatistics(**tree, node_statistics=jax.tree.map(at_root, statistics))
 
 
 def lanes(batch: int) -> Array:
@@ -54,6 +89,11 @@ def lanes(batch: int) -> Array:
 
 def apply_rule(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> Array:
     """Applies a rule at some nodes, or at one node of every lane. It sees a tree of one node."""
+    return jax.vmap(lambda one: rule(one, jnp.int32(0)))(nodes_alone(tree, lane, node))
+
+
+def nodes_alone(tree: mctx.Tree, lane: Array, node: Array | int) -> mctx.Tree:
+    """A batch of trees of one node each, with no embeddings."""
     by_lane = {"root_invalid_actions": tree.root_invalid_actions, "extra_data": tree.extra_data}
     by_node = tree.replace(**dict.fromkeys(by_lane), embeddings=None)
 
@@ -62,12 +102,11 @@ def apply_rule(rule: Rule, tree: mctx.Tree, lane: Array, node: Array | int) -> A
         return view.replace(**jax.tree.map(lambda x: get(x, rows), by_lane))
 
     if not isinstance(node, int):
-        view = read(lane)
-    elif len(lane) > _FEW_LANES:  # one slice is cheaper than a gather
-        view = read(slice(None))
-    else:  # but a CPU reads a few lanes best each by itself
-        view = jax.lax.platform_dependent(cpu=lambda: read(lane), default=lambda: read(slice(None)))
-    return jax.vmap(lambda one: rule(one, jnp.int32(0)))(view)
+        return read(lane)
+    if len(lane) > _FEW_LANES:  # one slice is cheaper than a gather
+        return read(slice(None))
+    # A CPU reads a few lanes best each by itself.
+    return jax.lax.platform_dependent(cpu=lambda: read(lane), default=lambda: read(slice(None)))
 
 
 def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:

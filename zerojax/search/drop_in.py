@@ -9,11 +9,14 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.search import gumbel, puct
 from zerojax.search.core import Rules
 from zerojax.search.engines import our_loop
 from zerojax.search.locality import check_local, is_of_mctx
 from zerojax.search.masks import safe_log
-from zerojax.search.rules import QTransform, gumbel_decision, gumbel_rules, puct_rules
+from zerojax.search.tree import QTransform, best
+
+_TIE = 1e-7  # as in mctx
 
 
 def gumbel_muzero_policy(
@@ -30,15 +33,34 @@ def gumbel_muzero_policy(
     max_num_considered_actions: int = 16,
     gumbel_scale: float = 1.0,
 ) -> mctx.PolicyOutput:
-    """`mctx.gumbel_muzero_policy`, faster. See mctx for the arguments."""
+    """`mctx.gumbel_muzero_policy`, faster.
+
+    Args:
+        params: passed to `recurrent_fn`.
+        rng_key: a random key.
+        root: logits `[B, A]`, values `[B]`, and embeddings, a pytree of `[B, ...]`.
+        recurrent_fn: `(params, key, action [B], embedding)` to a step's outputs and embedding.
+        num_simulations: how many nodes each tree gains.
+        invalid_actions: `[B, A]`, 1 for an action that the root may not take.
+        max_depth: the longest path in a tree.
+        loop_fn: runs the simulations, with the arguments of `jax.lax.fori_loop`.
+        qtransform: `(tree, node_index)` to the values `[A]` of a node's actions.
+        max_num_considered_actions: the root actions that sequential halving starts with.
+        gumbel_scale: multiplies the root's Gumbel noise.
+
+    Returns:
+        The `action [B]`, the `action_weights [B, A]` to train a policy on, and the `search_tree`.
+    """
     logits = _mask(root.prior_logits, invalid_actions)
     search_key, gumbel_key = jax.random.split(rng_key)
-    gumbel = gumbel_scale * jax.random.gumbel(gumbel_key, logits.shape, logits.dtype)
-    rules = gumbel_rules(
-        qtransform, simulations=num_simulations, considered=max_num_considered_actions
+    noise = gumbel_scale * jax.random.gumbel(gumbel_key, logits.shape, logits.dtype)
+    rules = Rules(
+        root=partial(gumbel.halve, qtransform, max_num_considered_actions, num_simulations),
+        interior=partial(gumbel.follow_improved_policy, qtransform),
+        fresh=gumbel.likeliest,
     )
     if not check_local(qtransform):
-        rules = rules._replace(select=partial(_root_or_interior, rules))
+        rules = rules.with_plain_descent()
     elif _is_coarse(root) or not is_of_mctx(qtransform):
         rules = _without_shortcut(rules)
     tree = our_loop(
@@ -48,10 +70,11 @@ def gumbel_muzero_policy(
         rules._replace(max_depth=max_depth),
         simulations=num_simulations,
         invalid_actions=invalid_actions,
-        extra_data=mctx.GumbelMuZeroExtraData(root_gumbel=gumbel),
+        extra_data=mctx.GumbelMuZeroExtraData(root_gumbel=noise),
         loop_fn=loop_fn,
     )
-    action, improved = gumbel_decision(tree, qtransform, tree.root_invalid_actions == 0)
+    winner = jax.vmap(partial(gumbel.winner, qtransform))
+    action, improved = winner(tree, tree.root_invalid_actions == 0)
     weights = jax.nn.softmax(_mask(improved, invalid_actions))
     return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
 
@@ -73,14 +96,34 @@ def muzero_policy(
     pb_c_base: float = 19652,
     temperature: float = 1.0,
 ) -> mctx.PolicyOutput:
-    """`mctx.muzero_policy`, faster. In float32 and wider, other draws break ties within 1e-7."""
+    """`mctx.muzero_policy`, faster. In float32 and wider, other draws break ties within 1e-7.
+
+    Args:
+        params: passed to `recurrent_fn`.
+        rng_key: a random key.
+        root: logits `[B, A]`, values `[B]`, and embeddings, a pytree of `[B, ...]`.
+        recurrent_fn: `(params, key, action [B], embedding)` to a step's outputs and embedding.
+        num_simulations: how many nodes each tree gains.
+        invalid_actions: `[B, A]`, 1 for an action that the root may not take.
+        max_depth: the longest path in a tree.
+        loop_fn: runs the simulations, with the arguments of `jax.lax.fori_loop`.
+        qtransform: `(tree, node_index)` to the values `[A]` of a node's actions.
+        dirichlet_fraction: the noise's share of the root's prior.
+        dirichlet_alpha: its concentration.
+        pb_c_init: the constant c1 of the PUCT formula.
+        pb_c_base: its constant c2.
+        temperature: the action is drawn by visits to the power of 1 over this.
+
+    Returns:
+        The `action [B]`, the `action_weights [B, A]` to train a policy on, and the `search_tree`.
+    """
     action_key, noise_key, search_key = jax.random.split(rng_key, 3)
     batch, actions = root.prior_logits.shape
     noise = jax.random.dirichlet(noise_key, jnp.full(actions, dirichlet_alpha), (batch,))
     prior = (1 - dirichlet_fraction) * jax.nn.softmax(root.prior_logits)
     logits = _mask(safe_log(prior + dirichlet_fraction * noise), invalid_actions)
     tie_breaks = jax.random.uniform(jax.random.fold_in(rng_key, 3), (batch, actions))
-    rules = puct_rules(qtransform, c_init=pb_c_init, c_base=pb_c_base, tie=1e-7)
+    rules = _puct_rules(qtransform, pb_c_init, pb_c_base)
     # Coarse logits often tie exactly, and mctx then draws afresh at each visit to the node.
     if not check_local(qtransform) or _is_coarse(root):
         constants = {"pb_c_init": pb_c_init, "pb_c_base": pb_c_base, "qtransform": qtransform}
@@ -106,6 +149,16 @@ def muzero_policy(
     return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
 
 
+def _puct_rules(qtransform: QTransform, c_init: float, c_base: float) -> Rules:
+    def scores(tree: mctx.Tree, node: Array) -> Array:
+        return puct.scores(qtransform(tree, node), tree, node, c_init, c_base, _TIE)
+
+    def at_root(tree: mctx.Tree, node: Array) -> Array:
+        return best(jnp.where(tree.root_invalid_actions, -jnp.inf, scores(tree, node)))
+
+    return Rules(at_root, lambda *at: best(scores(*at)), partial(puct.likeliest, _TIE))
+
+
 def _is_coarse(root: mctx.RootFnOutput) -> bool:
     """Whether the network's outputs have fewer bits than float32."""
     return min(root.prior_logits.dtype.itemsize, root.value.dtype.itemsize) < 4
@@ -115,10 +168,6 @@ def _without_shortcut(rules: Rules) -> Rules:
     """`rules.fresh` takes the best prior. That is the interior rule's choice only if the
     Q-transform values all unvisited actions alike, and rounding keeps their priors apart."""
     return rules._replace(fresh=rules.interior)
-
-
-def _root_or_interior(rules: Rules, _key: Array, tree: mctx.Tree, node: Array, depth: Array) -> Any:
-    return jnp.where(depth == 0, rules.root(tree, node), rules.interior(tree, node))
 
 
 def _mask(logits: Array, invalid_actions: Array | None) -> Array:
