@@ -8,10 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zerojax.agents.returns import lambda_returns
 from zerojax.config.schema import TrainConfig
 from zerojax.networks.model import GAME_OVER, OTHER_MOVER, SAME_MOVER
 from zerojax.training import replay
-from zerojax.training.targets import unroll, value_targets
+from zerojax.training.targets import unroll
 
 
 def steps(length, **fields):
@@ -40,7 +41,7 @@ def wrapped(lane, count):
 
 @partial(jax.jit, static_argnums=(0, 3))
 def returns(config, *arguments):
-    return value_targets(TrainConfig(*config), *arguments)
+    return lambda_returns(TrainConfig(*config), *arguments)
 
 
 @pytest.mark.parametrize(
@@ -99,9 +100,9 @@ def as_window(lane):
 def test_each_step_of_an_unroll_looks_as_far_ahead_and_bootstraps_from_fresh_values():
     window = as_window(steps(5, reward=[1, 2, 4, 8, 99], value=[-1, -2, -3, -4, -5]))
     fresh = np.array([[99], [100], [200], [300], [400]], np.float32)
-    two_step = value_targets(TrainConfig(value_target="outcome", discount=0.5), window, fresh, 3)
+    two_step = lambda_returns(TrainConfig(value_target="outcome", discount=0.5), window, fresh, 3)
     assert two_step.ravel().tolist() == [1 + 1 + 50, 2 + 2 + 75, 4 + 4 + 100]
-    own = value_targets(TrainConfig(value_lambda=0), window, fresh, 3)
+    own = lambda_returns(TrainConfig(value_lambda=0), window, fresh, 3)
     assert own.ravel().tolist() == [-1, -2, -3]  # never the network's own guess
 
 

@@ -34,7 +34,11 @@ def on_a_device(function, *arguments):
 def self_play(agent):
     key = jax.random.key(0)
     games = jax.vmap(partial(new_game, agent))(jax.random.split(key, agent.config.selfplay.games))
-    return act(agent, agent.init(key), games, key)[1:]
+
+    def record(variables, move):
+        return agent.record(variables, move) | {"visits": move.decision.tree.children_visits[:, 0]}
+
+    return act(agent, agent.init(key), games, key, record)[1:]
 
 
 @cache
@@ -53,7 +57,7 @@ def played(policy):
 @pytest.mark.parametrize("policy", ["gumbel", "puct"])
 def test_short_searches_give_no_policy_target(policy):
     steps, _ = played(policy)
-    np.testing.assert_array_equal(steps.visits.sum(-1), np.where(steps.has_policy, 9, 2))
+    np.testing.assert_array_equal(steps.extras["visits"].sum(-1), np.where(steps.has_policy, 9, 2))
     assert steps.has_policy.mean() == pytest.approx(0.25, abs=0.08)
 
 
@@ -66,13 +70,11 @@ def test_the_temperature_falls_after_the_first_moves():
 
 def test_forcing_serves_a_tried_move_that_is_short_of_its_quota():
     def choice(visits):
-        logits = jnp.log(jnp.array([[0.9, 0.08, 0.02]]))
-        tree = type("Tree", (), {"children_prior_logits": logits, "children_visits": visits})
-        return forcing.with_forced_playouts(lambda *_: 0, k=2)(tree, 0)
+        return forcing.forced_or(0, 2, jnp.log(jnp.array([0.9, 0.08, 0.02])), visits)
 
     # Of 100 visits, the second move's quota is sqrt(2 * 0.08 * 100) = 4. The third is untried.
-    assert choice(jnp.array([[97, 3, 0]])) == 1
-    assert choice(jnp.array([[95, 5, 0]])) == 0
+    assert choice(jnp.array([97, 3, 0])) == 1
+    assert choice(jnp.array([95, 5, 0])) == 0
 
 
 def test_pruning_agrees_with_taking_visits_away_one_by_one():

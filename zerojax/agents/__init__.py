@@ -1,7 +1,25 @@
 """Algorithms. Subclass one, and name it with `agent.name=my_module:MyAgent`."""
 
-from zerojax.agents.alphazero import AlphaZero
-from zerojax.agents.base import Agent, Batch, Lesson, Mean
-from zerojax.agents.muzero import MuZero
+from zerojax.agents.alphazero import AlphaZero, Outputs
+from zerojax.agents.base import Agent
+from zerojax.agents.learning import Batch, Context, Lesson, Mean, Target, Term, Variables
+from zerojax.agents.muzero import MuZero, UnrolledOutputs
+from zerojax.agents.steps import Move, Step, Window
 
-__all__ = ["Agent", "AlphaZero", "Batch", "Lesson", "Mean", "MuZero"]
+__all__ = [
+    "Agent",
+    "AlphaZero",
+    "Batch",
+    "Context",
+    "Lesson",
+    "Mean",
+    "Move",
+    "MuZero",
+    "Outputs",
+    "Step",
+    "Target",
+    "Term",
+    "UnrolledOutputs",
+    "Variables",
+    "Window",
+]

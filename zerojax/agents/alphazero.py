@@ -2,19 +2,21 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from zerojax.agents import auxiliary
-from zerojax.agents.base import Agent, Batch, Lesson, Mean, Variables
+from zerojax.agents.auxiliary import AuxiliaryTargets
+from zerojax.agents.learning import Batch, Context, Lesson, Term, Variables
 from zerojax.config.schema import Config
+from zerojax.contracts import breach, check_shapes
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import select
 from zerojax.envs.registry import observation_spec
+from zerojax.networks.heads import check_heads
 from zerojax.networks.policy_value import make_network
 from zerojax.networks.support import squash
 from zerojax.search.masks import mask
@@ -45,23 +47,30 @@ def step_in_rules(
     return output, after
 
 
-class AlphaZero(Agent):
+class Outputs(NamedTuple):
+    """Of AlphaZero's forward pass."""
+
+    logits: Array  # [B, A], with illegal actions masked
+    value: Array | None  # [B]; None if the network has no value head
+    heads: dict[str, Array]  # [B, ...] the network's other outputs
+    statistics: Variables  # the collections that the pass updated
+
+
+class AlphaZero(AuxiliaryTargets):
     """Learns the search's policy by cross-entropy, and the value by squared error."""
 
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
-        self.network = make_network(config.network, env, auxiliary.heads(config, env))
+        self.network = make_network(config.network, env, self.heads)
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
         return dict(self.network.init(key, jnp.zeros((1, *spec.shape), spec.dtype), False))
 
     def predict(self, variables: Variables, observation: Array) -> tuple[Array, Array]:
-        """The bare network: unmasked logits and the value, in float32."""
-        output: Any = self.network.apply(variables, observation, False)
-        logits, value, *_ = output
-        value = jnp.zeros(len(logits)) if value is None else value
-        return logits.astype(jnp.float32), value.astype(jnp.float32)
+        output = self.network.apply(variables, observation, False)
+        logits, value, _ = self._unpack(output, len(observation))
+        return logits, jnp.zeros(len(logits)) if value is None else value
 
     def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
         logits, value = self.predict(variables, jax.vmap(self.env.observe)(states, states.player))
@@ -76,23 +85,44 @@ class AlphaZero(Agent):
         return step_in_rules(self.env, evaluate, keys, actions, embedding, discount)
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
-        batch = batch.first
-        (logits, value, *more), updated = self.network.apply(
-            variables, batch.observation, True, mutable=["batch_stats"]
+        return super().loss(variables, batch.first)
+
+    def forward(self, variables: Variables, batch: Batch, context: Context) -> Outputs:
+        rngs = {"dropout": context.keys[0]}
+        output, updated = self.network.apply(
+            variables, batch.observation, True, rngs=rngs, mutable=["batch_stats"]
         )
-        log_policy = jax.nn.log_softmax(mask(logits.astype(jnp.float32), batch.legal))
-        metrics = {
-            "policy_loss": Mean.of(-(batch.policy * log_policy).sum(-1), batch.policy_weight),
-            "entropy": Mean.of(-(jnp.exp(log_policy) * log_policy).sum(-1), batch.policy_weight),
+        logits, value, heads = self._unpack(output, len(batch.observation))
+        return Outputs(mask(logits, batch.legal), value, heads, dict(updated))
+
+    def losses(
+        self, variables: Variables, outputs: Outputs, batch: Batch, context: Context
+    ) -> dict[str, Term]:
+        train, log_policy = self.config.train, jax.nn.log_softmax(outputs.logits)
+        cross_entropy = -(batch.policy * log_policy).sum(-1)
+        terms = {
+            "policy_loss": Term(cross_entropy, batch.policy_weight, train.policy_weight),
+            "entropy": Term(-(jnp.exp(log_policy) * log_policy).sum(-1), batch.policy_weight, 0),
         }
-        total, of_heads = auxiliary.losses(self.config, self.env, dict(*more), batch)
-        metrics |= of_heads
-        total += self.config.train.policy_weight * metrics["policy_loss"].total
-        error = jnp.zeros_like(batch.value)
+        if outputs.value is not None:
+            squared_error = jnp.square(self.value_error(variables, outputs, batch))
+            terms["value_loss"] = Term(squared_error, batch.value_weight, train.value_weight)
+        return terms | super().losses(variables, outputs, batch, context)
+
+    def value_error(self, variables: Variables, outputs: Outputs, batch: Batch) -> Array:
+        if outputs.value is None:
+            return jnp.zeros_like(batch.value)
+        if self.env.num_players == 1:  # whose returns can run to hundreds
+            return squash(outputs.value) - squash(batch.value)
+        return outputs.value - batch.value
+
+    def _unpack(self, output: Any, rows: int) -> tuple[Array, Array | None, dict[str, Array]]:
+        source = type(self.network).__call__
+        if not (isinstance(output, tuple | list) and len(output) in (2, 3)):
+            raise breach(source, "it must return logits and a value, and perhaps more heads")
+        logits, value, heads = output[0], output[1], dict[str, Array](*output[2:])
+        check_shapes(source, logits=(logits, (rows, self.env.num_actions)))
         if value is not None:
-            one_player = self.env.num_players == 1  # whose returns can run to hundreds
-            error = squash(value) - squash(batch.value) if one_player else value - batch.value
-            metrics["value_loss"] = Mean.of(jnp.square(error), batch.value_weight)
-            total += self.config.train.value_weight * metrics["value_loss"].total
-        metrics["loss"] = Mean(total, batch.weight.sum())
-        return total / len(logits), Lesson(metrics, dict(updated), error)
+            check_shapes(source, value=(value, (rows,)))
+        check_heads(source, self.env, self.heads, heads, rows)
+        return jnp.float32(logits), None if value is None else jnp.float32(value), heads

@@ -1,4 +1,4 @@
-"""What differs between algorithms: networks, a loss, and the two functions that search needs."""
+"""What differs between algorithms: how to search, what to store, and what to learn from it."""
 
 import abc
 from dataclasses import replace
@@ -11,6 +11,9 @@ import mctx
 from jax import Array
 
 from zerojax.agents import passing
+from zerojax.agents.learning import Batch, Lesson, Target, Variables
+from zerojax.agents.returns import lambda_returns
+from zerojax.agents.steps import Move, Window
 from zerojax.config.schema import (
     Config,
     DataConfig,
@@ -21,13 +24,12 @@ from zerojax.config.schema import (
     SelfPlayConfig,
     UnityConfig,
 )
+from zerojax.contracts import check_alike, check_shapes
 from zerojax.envs import Env, State
 from zerojax.errors import InputError
+from zerojax.networks.heads import HeadShape
 from zerojax.search.masks import mask
-from zerojax.search.planner import Decision, LaneRecurrent, Planner
-
-Variables = dict[str, Any]
-"""Flax's collections: `params`, and any `batch_stats`. MuZero adds its supports' `scales`."""
+from zerojax.search.planner import Decision, LaneRecurrent, Planner, policy_class
 
 
 class Seen(NamedTuple):
@@ -39,64 +41,12 @@ class Seen(NamedTuple):
     observation: Array
 
 
-class Target(NamedTuple):
-    """An auxiliary target of the sampled positions, `[B, ...]`, for the player to move."""
-
-    value: Array
-    weight: Array
-
-
-class Batch(NamedTuple):
-    """Sampled positions, each with the `K = Agent.unroll` that followed it.
-
-    Every array starts with the axes `[K + 1, B]`. A weight of 0 says that a target is lacking.
-    """
-
-    observation: Array
-    legal: Array  # [..., A]
-    policy: Array  # [..., A]
-    value: Array  # for the player to move
-    action: Array  # the move made from the position
-    reward: Array  # for that move and its mover
-    sequel: Array  # of that move: SAME_MOVER, OTHER_MOVER or GAME_OVER
-    policy_weight: Array
-    value_weight: Array
-    move_weight: Array  # of the reward and the sequel
-    auxiliary: dict[str, Target] = {}  # noqa: RUF012
-
-    @property
-    def first(self) -> "Batch":
-        """The sampled positions alone, `[B, ...]`."""
-        return Batch._make([*(x[0] for x in self[:-1]), self.auxiliary])
-
-    @property
-    def weight(self) -> Array:
-        return jnp.maximum(self.policy_weight, self.value_weight)
-
-
-class Mean(NamedTuple):
-    """A metric as a sum and a count, so that it adds up over updates and devices."""
-
-    total: Array
-    weight: Array
-
-    @classmethod
-    def of(cls, values: Array, weights: Array) -> "Mean":
-        return cls((values * weights).sum(dtype="float32"), weights.sum(dtype="float32"))
-
-
-class Lesson(NamedTuple):
-    """What a loss finds besides its total."""
-
-    metrics: dict[str, Mean]
-    statistics: Variables  # the collections that the forward pass updated
-    error: Array  # [B] of each sampled position's value; it sets the priority
-
-
 class Agent(abc.ABC):
     """An algorithm. It holds no arrays: weights are passed in, and every method is pure.
 
-    Its methods must not read `seed`, `run.*`, `eval.*` or the text of `data.path` from the config.
+    Shapes use `B` for the rows of a batch, `A` for actions and `K` for `unroll`. Values are for
+    the player to move. The agent's own keys are in `config.agent.options`. Its methods must not
+    read `seed`, `run.*`, `eval.*` or the text of `data.path` from the config.
 
     Attributes:
         knows_rules: its search steps the real game. If not, it has `root_from_observation`.
@@ -117,6 +67,7 @@ class Agent(abc.ABC):
         if config.selfplay.resign_below is not None and env.num_players == 1:
             raise InputError("A lone player cannot resign: set selfplay.resign_below=null.")
         for name, search in (("search", config.search), ("play", config.play)):
+            policy_class(search)
             if search.pass_playouts and (env.pass_action is None or not self.knows_rules):
                 raise InputError(
                     f"{name}.pass_playouts needs a game with a pass, and an agent that knows its "
@@ -142,31 +93,60 @@ class Agent(abc.ABC):
 
     @abc.abstractmethod
     def init(self, key: Array) -> Variables:
-        """Fresh weights."""
+        """Makes fresh weights from a random key."""
+
+    # Searching
 
     @abc.abstractmethod
     def root(self, variables: Variables, states: State) -> mctx.RootFnOutput:
-        """Evaluates a batch of real positions. The logits of illegal actions are masked."""
+        """Evaluates real positions.
+
+        Args:
+            variables: the weights.
+            states: `[B]` positions.
+
+        Returns:
+            Logits `[B, A]`, with illegal actions masked; values `[B]`; and the embedding, any
+            pytree of `[B, ...]`, that `recurrent` goes on from.
+        """
 
     def root_from_observation(
         self, variables: Variables, observation: Array, legal: Array
     ) -> mctx.RootFnOutput:
-        """`root`, for an agent that needs no more of a position than it sees."""
-        raise NotImplementedError
+        """`root`, for an agent that needs only `observation [B, ...]` and `legal [B, A]`."""
+        raise NotImplementedError(f"{type(self).__name__} cannot evaluate a bare observation")
 
     @abc.abstractmethod
     def recurrent(
         self, variables: Variables, keys: Array, actions: Array, embedding: Any
     ) -> tuple[mctx.RecurrentFnOutput, Any]:
-        """Takes one step inside the search. A discount of 0 says that the game is over."""
+        """Takes one step inside the search.
 
-    @abc.abstractmethod
-    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
-        """The mean loss of the batch's rows."""
+        Args:
+            variables: the weights.
+            keys: `[B]` random keys.
+            actions: `[B]`.
+            embedding: `[B, ...]`, from `root` or from this method.
 
-    def adapt(self, variables: Variables, batch: Batch) -> Variables:
-        """Called on every device before each update, to fit what no gradient trains."""
-        return variables
+        Returns:
+            The mover's rewards `[B]`, discounts `[B]`, and the next node's logits `[B, A]` and
+            values `[B]`; and its embedding. A discount is negative if the other player moves
+            next, and 0 if the game is over.
+        """
+
+    def predict(self, variables: Variables, observation: Array) -> tuple[Array, Array]:
+        """Runs the bare network.
+
+        Args:
+            variables: the weights.
+            observation: `[B, ...]`, as the player to move sees each position.
+
+        Returns:
+            Logits `[B, A]`, with no action masked, and values `[B]`.
+        """
+        legal = jnp.ones((len(observation), self.env.num_actions), bool)
+        root = self.root_from_observation(variables, observation, legal)
+        return root.prior_logits, root.value
 
     def value_unit(self, variables: Variables) -> Array | float:
         """The value that search's constants, such as `c_puct`, take for 1."""
@@ -181,10 +161,20 @@ class Agent(abc.ABC):
         exploration: SelfPlayConfig | None = None,
         fast: Array | None = None,
     ) -> Decision:
-        """Chooses a move in each position, with one key for each. See `Planner` for the rest.
+        """Chooses moves. Self-play, Reanalyse, evaluation and play all search through it.
 
-        Self-play, Reanalyse, evaluation and play all search through it, so it is the one to
-        override.
+        To change the rules inside the tree, write a `SearchPolicy` instead.
+
+        Args:
+            variables: the weights.
+            states: `[B]` positions. Evaluate them with `evaluate`.
+            keys: `[B]` random keys.
+            config: the `search` or `play` section.
+            exploration: the `selfplay` section, if the search is to explore.
+            fast: `[]`, under `selfplay.fast_share`: whether these searches are short.
+
+        Returns:
+            Each search's `action [B]`, `policy [B, A]`, `value [B]` and `tree`.
         """
         planner = self.planner(variables, config, exploration, fast)
         root = self.evaluate(variables, states)
@@ -195,14 +185,16 @@ class Agent(abc.ABC):
         """`root`, for positions that may be replayed ones."""
         if isinstance(states.data, Seen):
             return self.root_from_observation(variables, states.data.observation, states.legal)
-        return self.root(variables, states)
+        root, shape = self.root(variables, states), states.legal.shape
+        check_shapes(self.root, logits=(root.prior_logits, shape), value=(root.value, shape[:1]))
+        return root
 
     def candidates(self, config: SearchConfig, states: State) -> Array:
-        """The moves that the root searches. One that is never played would be learned untested."""
+        """`[B, A]`: the moves that the root searches. A withheld pass is not among them."""
         return self.choices(config, states) if config.passing == "settled" else states.legal
 
     def choices(self, config: SearchConfig, states: State) -> Array:
-        """The moves that the agent allows itself."""
+        """`[B, A]`: the moves that the agent allows itself."""
         if isinstance(states.data, Seen) and config.passing == "settled":
             return states.legal
         return jax.vmap(partial(passing.choices, self.env, config))(states)
@@ -217,7 +209,106 @@ class Agent(abc.ABC):
         """The agent's search, for roots that are evaluated already and need not be real."""
         solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
         solvable &= config.passing == "free"  # or a proof could rest on a pass that is held back
-        recurrent: LaneRecurrent = partial(self.recurrent, variables)
+        recurrent: LaneRecurrent = partial(self._checked_recurrent, variables)
         if config.pass_playouts:
             recurrent = passing.with_playouts(self.env, recurrent)
         return Planner(config, recurrent, solvable, exploration, fast, self.value_unit(variables))
+
+    def _checked_recurrent(
+        self, variables: Variables, keys: Array, actions: Array, embedding: Any
+    ) -> tuple[mctx.RecurrentFnOutput, Any]:
+        step, after = self.recurrent(variables, keys, actions, embedding)
+        numbers = {
+            name: (getattr(step, name), actions.shape) for name in ("reward", "discount", "value")
+        }
+        logits = step.prior_logits, (*actions.shape, self.env.num_actions)
+        check_shapes(self.recurrent, logits=logits, **numbers)
+        check_alike(self.recurrent, "embedding", after, embedding, dtypes=False)
+        return step, after
+
+    # Storing, and making targets
+
+    def record(self, variables: Variables, move: Move) -> dict[str, Any]:
+        """Says what else the replay keeps of each move of self-play.
+
+        Args:
+            variables: the weights that played.
+            move: `[B]` moves, with their searches.
+
+        Returns:
+            Arrays or pytrees of `[B, ...]` by name, which a `Window` has in its steps' `extras`.
+        """
+        return {}
+
+    def value_targets(self, window: Window) -> Array:
+        """Says what the value learns. By default it is the λ-return that `train.*` describes.
+
+        Args:
+            window: the sampled steps, and those after them.
+
+        Returns:
+            `[K + 1, B]`, for the movers of the window's first steps.
+        """
+        return lambda_returns(self.config.train, window.steps, window.bootstrap, self.unroll + 1)
+
+    def targets(self, window: Window) -> dict[str, Target]:
+        """Says what else is learned of the sampled positions.
+
+        Args:
+            window: the sampled steps, and those after them.
+
+        Returns:
+            Targets `[B, ...]` by name, which the loss finds in `batch.auxiliary`. Their weights
+            `[B]` should be multiples of `window.weight`.
+        """
+        return {}
+
+    @property
+    def heads(self) -> dict[str, HeadShape]:
+        """More outputs that the network is asked for, with the shape of one row of each."""
+        return {}
+
+    def turn(self, name: str, value: Array, symmetry: Array) -> Array:
+        """Transforms an auxiliary target along with its position, under `train.augment`.
+
+        By default, a number stays as it is, and a target that has a head of its name, on the
+        `cells` or the `actions`, moves with those.
+
+        Args:
+            name: the target's.
+            value: one row of it, with no batch axis.
+            symmetry: `[]`, the index for `env.symmetries.turn_board` and `turn_actions`.
+
+        Returns:
+            The row as it would be in the transformed position.
+        """
+        symmetries = self.env.symmetries
+        assert symmetries
+        if self.heads.get(name) == "cells":
+            return symmetries.turn_board(value, symmetry)
+        if self.heads.get(name) == "actions":
+            return symmetries.turn_actions(value, symmetry)
+        if value.ndim:
+            raise InputError(
+                f"{type(self).__name__} must say how a symmetry transforms the target '{name}'. "
+                "Override `turn`, or set train.augment=false."
+            )
+        return value
+
+    # Learning
+
+    def adapt(self, variables: Variables, batch: Batch) -> Variables:
+        """Returns the weights to update. Every device calls it, to fit what no gradient trains."""
+        return variables
+
+    @abc.abstractmethod
+    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
+        """Computes the whole loss. To add a term to AlphaZero's or MuZero's, override `losses`.
+
+        Args:
+            variables: the weights. The gradient is taken of their `params`.
+            batch: this device's rows, `[K + 1, B]`.
+
+        Returns:
+            The mean loss of the rows `[]`, and all else that was found.
+        """

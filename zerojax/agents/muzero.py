@@ -1,6 +1,7 @@
 """MuZero: it learns a model of the game, and searches in that."""
 
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,8 +9,8 @@ import mctx
 import optax
 from jax import Array
 
-from zerojax.agents import auxiliary
-from zerojax.agents.base import Agent, Batch, Lesson, Mean, Variables
+from zerojax.agents.auxiliary import AuxiliaryTargets
+from zerojax.agents.learning import Batch, Context, Term, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
 from zerojax.envs.registry import observation_spec
@@ -22,19 +23,32 @@ _LEAST_SCALE = 1e-9
 _HEADROOM = 1.1  # a softmax can only approach the end of its support
 
 
-class MuZero(Agent):
+class UnrolledOutputs(NamedTuple):
+    """Of MuZero's forward pass: the sampled positions, and `K` imagined ones after each."""
+
+    hidden: Any  # [K + 1, B, ...]
+    logits: Array  # [K + 1, B, A], with no action masked
+    value: Array  # [K + 1, B]
+    value_logits: Array  # [K + 1, B, bins]
+    transitions: Transition  # [K, B, ...]
+    heads: dict[str, Array]  # [B, ...] the other outputs, for the sampled positions
+    statistics: Variables  # the collections that the pass updated
+
+
+class MuZero(AuxiliaryTargets):
     """Sees an observation and its legal moves at the root, and nothing of the game below."""
 
     knows_rules = False
 
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
-        self.model = make_model(config, env, auxiliary.heads(config, env))
+        self.model = make_model(config, env, self.heads)
         self.unroll = config.model.unroll
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
-        observation, action = jnp.zeros((1, *spec.shape), spec.dtype), jnp.zeros(1, jnp.int32)
+        # Two rows, so that the model's check of its shapes can tell a batch axis from another.
+        observation, action = jnp.zeros((2, *spec.shape), spec.dtype), jnp.zeros(2, jnp.int32)
         variables: Variables = {"params": {}} | dict(self.model.init(key, observation, action))
         if self.env.solvable:  # its values and rewards are known to lie within 1
             return variables
@@ -82,8 +96,8 @@ class MuZero(Agent):
         return mctx.RootFnOutput(prior_logits=mask(logits, legal), value=value, embedding=hidden)
 
     def recurrent(
-        self, variables: Variables, keys: Array, actions: Array, embedding: Array
-    ) -> tuple[mctx.RecurrentFnOutput, Array]:
+        self, variables: Variables, keys: Array, actions: Array, embedding: Any
+    ) -> tuple[mctx.RecurrentFnOutput, Any]:
         hidden, reward, sequel = self._apply(variables, "dynamics", embedding, actions, False)
         logits, value = self._apply(variables, "predict", hidden, False)
         over = jax.nn.softmax(sequel)[:, GAME_OVER] > self.config.model.end_threshold
@@ -97,81 +111,91 @@ class MuZero(Agent):
         )
         return output, hidden
 
-    def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
-        train, model = self.config.train, self.config.model
+    def forward(self, variables: Variables, batch: Batch, context: Context) -> UnrolledOutputs:
+        """Follows the batch's actions in the model."""
+        train, keys = partial(self._train, variables), jax.random.split(context.keys[0], 3)
+
+        def move(carry: tuple[Any, Variables], inputs: tuple[Array, Array]) -> Any:
+            (hidden, statistics), (key, action) = carry, inputs
+            # Halving keeps the gradient that reaches each step about the same at any depth.
+            hidden = optax.scale_gradient(hidden, 0.5)
+            after, statistics = train(statistics, key, "dynamics", hidden, action)
+            return (after.hidden, statistics), after
+
+        start = train({}, keys[0], "represent", batch.observation[0])
+        moves = jax.random.split(keys[1], self.unroll), batch.action[:-1]
+        (_, statistics), transitions = jax.lax.scan(move, start, moves)
+        hidden = jax.tree.map(
+            lambda first, rest: jnp.concatenate([first[None], rest]), start[0], transitions.hidden
+        )
+        predicted, statistics = train(statistics, keys[2], "predict", _fold(hidden))
+        logits, value_logits = (x.reshape(*batch.value.shape, -1) for x in predicted)
+        value = self.supports(variables)[0].decode(value_logits)
+        heads = self._apply(variables, "predict_auxiliary", jax.tree.map(lambda x: x[0], hidden))
+        return UnrolledOutputs(hidden, logits, value, value_logits, transitions, heads, statistics)
+
+    def losses(
+        self, variables: Variables, outputs: UnrolledOutputs, batch: Batch, context: Context
+    ) -> dict[str, Term]:
+        train, model, moves = self.config.train, self.config.model, outputs.transitions
         values, rewards = self.supports(variables)
-        hidden, moves, statistics = self._imagine(variables, batch)
-        outputs, statistics = self._train(variables, statistics, "predict", _fold(hidden))
-        logits, value = (x.reshape(*batch.value.shape, -1) for x in outputs)
 
         # The sampled position counts once, and the K steps from it count once between them.
         share = jnp.full((self.unroll + 1, 1), 1 / self.unroll).at[0].set(1)
-        of_policy, of_value = share * batch.policy_weight, share * batch.value_weight
         of_move = batch.move_weight[:-1] / self.unroll
         # No mask: below the root, only a prior near 0 keeps search off an illegal move.
-        log_policy = jax.nn.log_softmax(logits)
+        log_policy = jax.nn.log_softmax(outputs.logits)
+        policy_loss = -(batch.policy * log_policy).sum(-1)
+        value_loss = values.cross_entropy(outputs.value_logits, batch.value)
         reward_loss = rewards.cross_entropy(moves.reward, batch.reward[:-1])
-        sequel_loss = optax.softmax_cross_entropy(
-            moves.sequel, jax.nn.one_hot(batch.sequel[:-1], 3)
-        )
+        sequel = jax.nn.one_hot(batch.sequel[:-1], 3)
+        sequel_loss = optax.softmax_cross_entropy(moves.sequel, sequel)
+        entropy = -(jnp.exp(log_policy[0]) * log_policy[0]).sum(-1)
+        clipped = values.clips(batch.value) | rewards.clips(batch.reward)
         terms = {
-            "policy_loss": (train.policy_weight, -(batch.policy * log_policy).sum(-1), of_policy),
-            "value_loss": (train.value_weight, values.cross_entropy(value, batch.value), of_value),
-            "reward_loss": (model.reward_weight, reward_loss, of_move),
-            "sequel_loss": (model.reward_weight, sequel_loss, of_move),
+            "policy_loss": Term(policy_loss, share * batch.policy_weight, train.policy_weight),
+            "value_loss": Term(value_loss, share * batch.value_weight, train.value_weight),
+            "reward_loss": Term(reward_loss, of_move, model.reward_weight),
+            "sequel_loss": Term(sequel_loss, of_move, model.reward_weight),
+            "entropy": Term(entropy, batch.policy_weight[0], 0),
+            "clipped": Term(clipped, batch.value_weight, 0),
         }
         if model.consistency_weight:
             distance = self._inconsistency(variables, moves.hidden, batch.observation[1:])
             of_real = share * batch.weight * batch.legal.any(-1)  # not past the game's end
-            terms["consistency_loss"] = (model.consistency_weight, distance, of_real[1:])
+            terms["consistency_loss"] = Term(distance, of_real[1:], model.consistency_weight)
+        return terms | super().losses(variables, outputs, batch, context)
 
-        metrics = {name: Mean.of(loss, weight) for name, (_, loss, weight) in terms.items()}
-        total = sum(factor * metrics[name].total for name, (factor, *_) in terms.items())
-        predicted = self._apply(variables, "predict_auxiliary", hidden[0])
-        more, of_heads = auxiliary.losses(self.config, self.env, predicted, batch)
-        total, metrics = total + more, metrics | of_heads
-        entropy = -(jnp.exp(log_policy[0]) * log_policy[0]).sum(-1)
-        metrics["entropy"] = Mean.of(entropy, batch.policy_weight[0])
-        clipped = values.clips(batch.value) | rewards.clips(batch.reward)
-        metrics["clipped"] = Mean.of(clipped, batch.value_weight)
-        metrics["loss"] = Mean(jnp.asarray(total), batch.first.weight.sum())
-        error = values.squash(values.decode(value[0])) - values.squash(batch.value[0])
-        return metrics["loss"].total / len(error), Lesson(metrics, statistics, error)
+    def value_error(self, variables: Variables, outputs: UnrolledOutputs, batch: Batch) -> Array:
+        values, _ = self.supports(variables)
+        return values.squash(values.decode(outputs.value_logits[0])) - values.squash(batch.value[0])
 
-    def _imagine(self, variables: Variables, batch: Batch) -> tuple[Array, Transition, Variables]:
-        """Follows the batch's actions: `K + 1` hidden states, and the `K` moves between them."""
-
-        def move(carry: tuple[Array, Variables], action: Array) -> tuple[Any, Transition]:
-            # Halving keeps the gradient that reaches each step about the same at any depth.
-            hidden = optax.scale_gradient(carry[0], 0.5)
-            after, statistics = self._train(variables, carry[1], "dynamics", hidden, action)
-            return (after.hidden, statistics), after
-
-        start = self._train(variables, {}, "represent", batch.observation[0])
-        (_, statistics), moves = jax.lax.scan(move, start, batch.action[:-1])
-        return jnp.concatenate([start[0][None], moves.hidden]), moves, statistics
-
-    def _inconsistency(self, variables: Variables, imagined: Array, observation: Array) -> Array:
+    def _inconsistency(self, variables: Variables, imagined: Any, observation: Array) -> Array:
         """EfficientZero's loss: the cosine distance to the hidden state of what really came."""
         # Not in training mode: the blanks past a game's end would spoil a batch norm.
         real = self._apply(jax.lax.stop_gradient(variables), "represent", _fold(observation), False)
         guess, target = self._apply(variables, "project", _fold(imagined), real)
         distance = optax.cosine_distance(guess, jax.lax.stop_gradient(target), epsilon=1e-6)
-        return distance.reshape(imagined.shape[:2])
+        return distance.reshape(observation.shape[:2])
 
     def _apply(self, variables: Variables, method: str, *inputs: Any) -> Any:
         return self.model.apply(variables, *inputs, method=method)
 
     def _train(
-        self, variables: Variables, statistics: Variables, method: str, *inputs: Array
+        self, variables: Variables, statistics: Variables, key: Array, method: str, *inputs: Any
     ) -> tuple[Any, Variables]:
         """A call in training mode, which takes the batch-norm statistics a step further."""
         output, updated = self.model.apply(
-            variables | statistics, *inputs, True, method=method, mutable=["batch_stats"]
+            variables | statistics,
+            *inputs,
+            True,
+            method=method,
+            rngs={"dropout": key},
+            mutable=["batch_stats"],
         )
         return output, dict(updated)
 
 
-def _fold(x: Array) -> Array:
+def _fold(tree: Any) -> Any:
     """`[steps, B, ...]` as one batch."""
-    return x.reshape(-1, *x.shape[2:])
+    return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), tree)

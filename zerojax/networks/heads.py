@@ -1,15 +1,25 @@
 """The layers that read a tower's output. Call them inside a compact Flax module."""
 
 import math
+from collections.abc import Callable, Mapping
+from typing import Literal
 
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
 from zerojax.config.schema import NetworkConfig
+from zerojax.contracts import check_shapes
 from zerojax.envs import Env
 from zerojax.envs.registry import observation_spec
+from zerojax.errors import unknown
 from zerojax.networks.layouts import action_cells
+
+HeadShape = Literal["cells", "actions"] | tuple[int, ...]
+"""One row of an extra head: a number for each cell `[H * W]`, for each action `[A]`, or a shape."""
+
+HeadShapes = tuple[tuple[str, HeadShape], ...]
+"""With their names. They are no mapping, since Flax names layers by their order."""
 
 
 def summarise(config: NetworkConfig, features: Array) -> Array:
@@ -32,22 +42,37 @@ def policy_logits(config: NetworkConfig, env: Env, features: Array, summary: Arr
 
 
 def auxiliary(
-    config: NetworkConfig, env: Env, names: tuple[str, ...], features: Array, summary: Array
+    config: NetworkConfig, env: Env, shapes: HeadShapes, features: Array, summary: Array
 ) -> dict[str, Array]:
-    """Some of `ownership [B, H * W]` before a tanh, `score [B]` and `opponent_policy [B, A]`."""
+    """A head for each name, with no activation."""
 
-    def ownership() -> Array:
-        board = observation_spec(env).shape[:-1]
-        if features.shape[1:-1] == board:
+    def head(shape: HeadShape) -> Array:
+        if shape == "actions":
+            return policy_logits(config, env, features, summary)
+        if shape == "cells" and features.shape[1:-1] == observation_spec(env).shape[:-1]:
             return output(1, features).reshape(len(features), -1)
-        return output(math.prod(board), summary)
+        sizes = _sizes(env, shape)
+        return output(math.prod(sizes), summary).reshape(len(summary), *sizes)
 
-    build = {
-        "ownership": ownership,
-        "score": lambda: output(1, summary)[:, 0],
-        "opponent_policy": lambda: policy_logits(config, env, features, summary),
-    }
-    return {name: build[name]() for name in names}
+    return {name: head(shape) for name, shape in shapes}
+
+
+def check_heads(
+    source: Callable, env: Env, shapes: Mapping[str, HeadShape], heads: Mapping, rows: int
+) -> None:
+    for name in shapes.keys() & heads.keys():
+        check_shapes(
+            source, **{f"'{name}' head": (heads[name], (rows, *_sizes(env, shapes[name])))}
+        )
+
+
+def _sizes(env: Env, shape: HeadShape) -> tuple[int, ...]:
+    if not isinstance(shape, str):
+        return shape
+    sizes = {"cells": math.prod(observation_spec(env).shape[:-1]), "actions": env.num_actions}
+    if shape not in sizes:
+        raise unknown("shape of a head", shape, sizes, "Give `cells`, `actions` or a tuple.")
+    return (sizes[shape],)
 
 
 def output(size: int, x: Array) -> Array:

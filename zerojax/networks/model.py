@@ -1,14 +1,17 @@
 """MuZero's networks: representation, dynamics and prediction."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from zerojax.config.plugins import resolve
 from zerojax.config.schema import Config
+from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.envs import Env
 from zerojax.errors import InputError
 from zerojax.networks import heads, layouts
@@ -18,48 +21,100 @@ from zerojax.networks.towers import Tower
 MODELS = dict.fromkeys(layouts.KINDS, f"{__name__}:TowerModel")
 
 SAME_MOVER, OTHER_MOVER, GAME_OVER = range(3)
-"""The sequels of a move. Learning them lets one model serve games with any order of turns."""
+"""A move's *sequel* is who moves next. Learning it lets one model serve any order of turns."""
 
 
 class Transition(NamedTuple):
     """What the dynamics expects of a move."""
 
-    hidden: Array  # [B, ...]
+    hidden: Any  # [B, ...]
     reward: Array  # [B, bins] logits, for the player who moved
-    sequel: Array  # [B, 3] logits
+    sequel: Array  # [B, 3] logits: the same player moves next, the other does, or the game is over
 
 
 class Model(nn.Module):
-    """Subclass this for MuZero networks of your own. A hidden state is one array."""
+    """Subclass this for MuZero networks of your own, and name it with `network.name`.
+
+    A hidden state is any pytree of arrays `[B, ...]`. Values and rewards are logits over
+    `config.model.bins` points. Where `training` is true, `nn.Dropout` has a key.
+
+    Attributes:
+        config: the whole config. The model's own keys are in `config.network.options`.
+        env: the game.
+        head_shapes: the extra heads that the agent asks for. `auxiliary` has their names alone.
+    """
 
     config: Config
     env: Env
-    auxiliary: tuple[str, ...] = ()  # the extra heads that training asks for
+    head_shapes: heads.HeadShapes = ()
 
-    def represent(self, observation: Array, training: bool) -> Array:
-        """The hidden states of a batch of observations."""
-        raise NotImplementedError
+    @property
+    def auxiliary(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.head_shapes)
 
-    def dynamics(self, hidden: Array, action: Array, training: bool) -> Transition:
-        raise NotImplementedError
+    def represent(self, observation: Array, training: bool) -> Any:
+        """Encodes real positions.
 
-    def predict(self, hidden: Array, training: bool) -> tuple[Array, Array]:
-        """Logits of the policy `[B, A]`, and of the mover's value `[B, bins]`."""
-        raise NotImplementedError
+        Args:
+            observation: `[B, ...]`, in the game's own dtype.
+            training: whether this pass is for a gradient.
 
-    def predict_auxiliary(self, hidden: Array) -> dict[str, Array]:
-        """The outputs of the extra heads, as `heads.auxiliary` describes them."""
+        Returns:
+            Their hidden states.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define represent")
+
+    def dynamics(self, hidden: Any, action: Array, training: bool) -> Transition:
+        """Imagines a move.
+
+        Args:
+            hidden: `[B, ...]`.
+            action: `[B]` integers.
+            training: whether this pass is for a gradient.
+
+        Returns:
+            Hidden states of the same structure, shapes and dtypes, and the logits of the reward
+            `[B, bins]` and of the sequel `[B, 3]`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define dynamics")
+
+    def predict(self, hidden: Any, training: bool) -> tuple[Array, Array]:
+        """Evaluates hidden states.
+
+        Args:
+            hidden: `[B, ...]`.
+            training: whether this pass is for a gradient.
+
+        Returns:
+            Logits of the policy `[B, A]`, and of the mover's value `[B, bins]`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define predict")
+
+    def predict_auxiliary(self, hidden: Any) -> dict[str, Array]:
+        """More outputs `[B, ...]` by name, which the loss finds in `outputs.heads`."""
         return {}
 
-    def project(self, imagined: Array, real: Array) -> tuple[Array, Array]:
-        """The vectors that the consistency loss aligns, for two batches of hidden states."""
-        return imagined.reshape(len(imagined), -1), real.reshape(len(real), -1)
+    def project(self, imagined: Any, real: Any) -> tuple[Array, Array]:
+        """The vectors `[B, F]` that the consistency loss aligns, from two hidden states."""
+        return _flattened(imagined), _flattened(real)
 
     def __call__(self, observation: Array, action: Array) -> None:
-        """Runs every part, to make its weights."""
+        """Runs every part, to make its weights and check its shapes."""
+        model, rows, bins = type(self), len(action), self.config.model.bins
         hidden = self.represent(observation, False)
-        self.predict(self.dynamics(hidden, action, False).hidden, False)
-        self.predict_auxiliary(hidden)
+        for x in jax.tree.leaves(hidden):
+            check_shapes(model.represent, hidden=(x, (rows, *jnp.shape(x)[1:])))
+        if not isinstance(move := self.dynamics(hidden, action, False), Transition):
+            raise breach(model.dynamics, "it must return a zerojax.networks.Transition")
+        check_alike(model.dynamics, "hidden state", move.hidden, hidden)
+        check_shapes(
+            model.dynamics, reward=(move.reward, (rows, bins)), sequel=(move.sequel, (rows, 3))
+        )
+        logits, value = self.predict(move.hidden, False)
+        actions = self.env.num_actions
+        check_shapes(model.predict, logits=(logits, (rows, actions)), value=(value, (rows, bins)))
+        more = self.predict_auxiliary(hidden)
+        heads.check_heads(model.predict_auxiliary, self.env, dict(self.head_shapes), more, rows)
         if self.config.model.consistency_weight:
             self.project(hidden, hidden)
 
@@ -71,7 +126,7 @@ class TowerModel(Model):
         self.representation = Tower(self.config.network)
         self.transition = _Dynamics(self.config, self.env)
         self.prediction = _Prediction(self.config, self.env)
-        self.extras = _Auxiliary(self.config, self.env, self.auxiliary)
+        self.extras = _Auxiliary(self.config, self.env, self.head_shapes)
         self.projector = _Perceptron(self.config.network.head_width)
         self.predictor = _Perceptron(self.config.network.head_width)
 
@@ -123,13 +178,13 @@ class _Prediction(nn.Module):
 class _Auxiliary(nn.Module):
     config: Config
     env: Env
-    names: tuple[str, ...]
+    shapes: heads.HeadShapes
 
     @nn.compact
     def __call__(self, hidden: Array) -> dict[str, Array]:
         network = self.config.network
         summary = heads.summarise(network, hidden)
-        return heads.auxiliary(network, self.env, self.names, hidden, summary)
+        return heads.auxiliary(network, self.env, self.shapes, hidden, summary)
 
 
 class _Perceptron(nn.Module):
@@ -148,7 +203,11 @@ def normalise(hidden: Array) -> Array:
     return ((flat - least) / jnp.maximum(most - least, 1e-4)).reshape(hidden.shape)
 
 
-def make_model(config: Config, env: Env, auxiliary: tuple[str, ...] = ()) -> Model:
+def _flattened(hidden: Any) -> Array:
+    return jnp.hstack([x.reshape(len(x), -1) for x in jax.tree.leaves(hidden)])
+
+
+def make_model(config: Config, env: Env, head_shapes: Mapping[str, heads.HeadShape] = {}) -> Model:
     model = resolve("network", config.network.name, MODELS, Model)
     layouts.check_fit(config.network, env)
     if not config.network.value_head or config.network.towers != "shared":
@@ -156,4 +215,4 @@ def make_model(config: Config, env: Env, auxiliary: tuple[str, ...] = ()) -> Mod
             "MuZero reads its policy and its value from one hidden state. "
             "Set network.value_head=true and network.towers=shared."
         )
-    return model(config, env, auxiliary)
+    return model(config, env, tuple(head_shapes.items()))

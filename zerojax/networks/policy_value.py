@@ -1,5 +1,6 @@
 """AlphaZero's networks, which give a policy and a value for an observation."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import flax.linen as nn
@@ -17,18 +18,34 @@ NETWORKS = dict.fromkeys(layouts.KINDS, f"{__name__}:TowerNetwork")
 
 
 class Network(nn.Module):
-    """Subclass this for a network of your own."""
+    """Subclass this for a network of your own, and name it with `network.name`.
+
+    Attributes:
+        config: the `network` section. The network's own keys are in `config.options`.
+        env: the game.
+        head_shapes: the extra heads that the agent asks for. `auxiliary` has their names alone.
+    """
 
     config: NetworkConfig
     env: Env
-    auxiliary: tuple[str, ...] = ()  # the extra heads that training asks for
+    head_shapes: heads.HeadShapes = ()
+
+    @property
+    def auxiliary(self) -> tuple[str, ...]:
+        return tuple(name for name, _ in self.head_shapes)
 
     def __call__(self, observation: Array, training: bool) -> tuple[Any, ...]:
-        """From a batch of observations: logits `[B, A]`, and the mover's value `[B]` or None.
+        """Evaluates positions.
 
-        A third item holds the outputs of any extra heads, as `heads.auxiliary` describes them.
+        Args:
+            observation: `[B, ...]`, in the game's own dtype.
+            training: whether this pass is for a gradient. If so, `nn.Dropout` has a key.
+
+        Returns:
+            Logits `[B, A]`, and the mover's value `[B]` or None. A third item may hold more
+            outputs `[B, ...]` by name, which the loss finds in `outputs.heads`.
         """
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} must define __call__")
 
 
 class TowerNetwork(Network):
@@ -44,7 +61,7 @@ class TowerNetwork(Network):
         value = self._value(x, summary, training) if config.value_head else None
         if not self.auxiliary:
             return logits, value
-        return logits, value, heads.auxiliary(config, env, self.auxiliary, features, summary)
+        return logits, value, heads.auxiliary(config, env, self.head_shapes, features, summary)
 
     def _value(self, x: Array, summary: Array, training: bool) -> Array:
         if self.config.towers == "separate":
@@ -55,7 +72,9 @@ class TowerNetwork(Network):
         return jnp.tanh(value) if self.env.solvable else value
 
 
-def make_network(config: NetworkConfig, env: Env, auxiliary: tuple[str, ...] = ()) -> Network:
+def make_network(
+    config: NetworkConfig, env: Env, head_shapes: Mapping[str, heads.HeadShape] = {}
+) -> Network:
     network = resolve("network", config.name, NETWORKS, Network)
     layouts.check_fit(config, env)
-    return network(config, env, auxiliary)
+    return network(config, env, tuple(head_shapes.items()))

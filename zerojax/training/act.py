@@ -1,21 +1,26 @@
 """Self-play. Games carry on from one call to the next, and restart as they end."""
 
-from functools import partial
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.agents import Agent, Mean, passing
-from zerojax.agents.base import Variables
+from zerojax.agents import Agent, Mean, Move, Step, Variables, passing
+from zerojax.contracts import breach, check_shapes
 from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
-from zerojax.search.masks import mask, safe_log
 from zerojax.search.planner import Decision
+from zerojax.search.policy import SearchPolicy
 from zerojax.search.tree import ROOT
 from zerojax.training import parallel, resignation
-from zerojax.training.replay import Ending, Step
+
+Record = Callable[[Variables, Move], dict[str, Any]]
+
+_TAKEN = (*Step._fields, "game", "outcome", "zerojax")
 
 
 def new_game(agent: Agent, key: Array) -> Game:
@@ -34,19 +39,54 @@ def keeps_states(agent: Agent) -> bool:
 
 
 def act(
-    agent: Agent, variables: Variables, games: Game, key: Array
+    agent: Agent, variables: Variables, games: Game, key: Array, record: Record | None = None
 ) -> tuple[Game, Step, dict[str, Mean]]:
-    """Plays `selfplay.steps` moves in each lane. The steps come back as `[lanes, time]`."""
+    """Plays `selfplay.steps` moves in each lane. The steps come back as `[lanes, time]`.
+
+    `record` stands in for the agent's.
+    """
     selfplay = agent.config.selfplay
 
     def move(games: Game, key: Array) -> tuple[Game, Any]:
         step, decision, keys = choose(agent, variables, games, key)
-        games, step, metrics = jax.vmap(partial(_play, agent))(games, step, decision, keys)
-        return games, (step, metrics)
+        following, step, after, metrics = jax.vmap(partial(_play, agent))(
+            games, step, decision, keys
+        )
+        made = Move(games.state, decision, step.action, after)
+        extras = recorded(record or agent.record, variables, made)
+        return following, (step._replace(extras=extras), metrics)
 
     games, (steps, metrics) = jax.lax.scan(move, games, jax.random.split(key, selfplay.steps))
     steps = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
     return games, steps, jax.tree.map(jnp.sum, metrics)
+
+
+def recorded(record: Record, variables: Variables, move: Move) -> dict[str, Any]:
+    """A step's extra fields, checked."""
+    extras, lanes = record(variables, move), len(move.action)
+    for name, field in extras.items():
+        if name in _TAKEN or not name.isidentifier():  # files store them beside the step's own
+            raise breach(record, f"'{name}' must be an identifier, and none of {_TAKEN}")
+        for x in jax.tree.leaves(field):
+            check_shapes(record, **{name: (x, (lanes, *jnp.shape(x)[1:]))})
+    return extras
+
+
+@lru_cache(maxsize=8)
+def extra_fields(agent: Agent) -> dict[str, Any]:
+    """The shapes of what the agent records of one step."""
+    config = agent.config
+    if ":" not in config.agent.name and not agent.heads:  # ours record only for their heads
+        return {}
+
+    def of_one_step(keys: Array) -> dict[str, Any]:
+        variables, states = agent.init(keys[0]), jax.vmap(agent.env.init)(keys)
+        bare = replace(config.search, simulations=0)  # which is quick to trace
+        decision = agent.search(variables, states, keys, bare, config.selfplay)
+        move = Move(states, decision, decision.action, None if config.hosted else states)
+        return jax.tree.map(lambda x: x[0], recorded(agent.record, variables, move))
+
+    return jax.eval_shape(lambda: of_one_step(jax.random.split(jax.random.key(0))))
 
 
 def choose(
@@ -60,7 +100,8 @@ def choose(
     fast = jax.random.uniform(key) < selfplay.fast_share if selfplay.fast_share else None
     decision = agent.search(variables, state, search_keys, config.search, selfplay, fast)
     keys = jax.vmap(partial(jax.random.split, num=3))(move_keys)
-    action = jax.vmap(partial(_explore, agent))(games, decision, keys[:, 0])
+    policy = agent.planner(variables, config.search, selfplay, fast).policy
+    action = jax.vmap(partial(_explore, agent, policy))(games, decision, keys[:, 0])
     # With no state to ask, Reanalyse could not tell which moves this search was denied.
     forgets = config.train.reanalyse and not keeps_states(agent)
     step = Step(
@@ -82,15 +123,15 @@ def choose(
 
 def _play(
     agent: Agent, game: Game, step: Step, decision: Decision, keys: Array
-) -> tuple[Game, Step, dict[str, Mean]]:
-    """One move of one lane: the next game, the step to store, and metrics if the game ended."""
+) -> tuple[Game, Step, State, dict[str, Mean]]:
+    """One move of one lane: the next game, the step to store, the move's result, and metrics."""
     env, state, threshold = agent.env, game.state, agent.config.selfplay.resign_below
     step_key, reset_key = keys
     after, resigns = advance(env, game, step.action, step_key), jnp.bool(False)
-    counted = after.state.terminated
+    result = after.state
     if threshold is not None:
         watch, resigns = resignation.consider(threshold, game.watch, state.player, decision)
-        resigns &= ~counted
+        resigns &= ~result.terminated
         after = select(resigns, _resigned(game), after)._replace(watch=watch)
 
     # A game that was cut off spends one more step, to store its last position and value.
@@ -100,37 +141,29 @@ def _play(
         reward=jnp.where(cut, 0.0, after.state.rewards[state.player]),
         terminated=terminated,
         state=state,
-        ending=_ending(agent, after.state, counted & ~cut),
-        visits=decision.tree.children_visits[ROOT],
     )
     ended = terminated | cut
     metrics = _metrics(agent, select(cut, game, after), ended, resigns & ~cut)
-    return select(ended, new_game(agent, reset_key), after), step, metrics
+    return select(ended, new_game(agent, reset_key), after), step, result, metrics
 
 
-def _explore(agent: Agent, game: Game, decision: Decision, key: Array) -> Array:
-    config, action = agent.config.selfplay, decision.action
-    by_visits, coin, at_random = jax.random.uniform(key, (3,))
+def _explore(
+    agent: Agent, policy: SearchPolicy, game: Game, decision: Decision, key: Array
+) -> Array:
+    by_policy, coin, at_random = jax.random.uniform(key, (3,))
     choices = passing.choices(agent.env, agent.config.search, game.state)
-    if agent.config.search.policy == "puct":  # Gumbel's choice is a sample already
-        early = game.moves < config.sampled_moves
-        temperature = jnp.where(early, config.temperature, config.final_temperature)
-        visited = choices & (decision.policy > 0)
-        cooled = mask(safe_log(decision.policy) / jnp.maximum(temperature, 1e-3), visited)
-        sampled = random_action(jax.nn.softmax(cooled), by_visits)
-        action = jnp.where((temperature > 0) & visited.any(), sampled, action)
-    return jnp.where(coin < config.random_moves, random_action(choices, at_random), action)
+    chances = policy.explore(decision.action, decision.policy, choices, game.moves)
+    check_shapes(policy.explore, result=(chances, choices.shape))
+    is_random = coin < agent.config.selfplay.random_moves
+    return random_action(
+        jnp.where(is_random, choices, chances), jnp.where(is_random, at_random, by_policy)
+    )
 
 
 def _resigned(game: Game) -> Game:
     rewards = jnp.where(jnp.arange(2) == game.state.player, -1.0, 1.0)
     state = game.state._replace(rewards=rewards, terminated=jnp.bool(True))
     return game._replace(state=state, score=game.score + rewards[0])
-
-
-def _ending(agent: Agent, state: State, counted: Array) -> Ending | None:
-    tally = agent.env.tally(state)
-    return None if tally is None else Ending(*tally, counted)
 
 
 def _metrics(agent: Agent, game: Game, ended: Array, resigned: Array) -> dict[str, Mean]:

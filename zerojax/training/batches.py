@@ -8,104 +8,138 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Mean, auxiliary
-from zerojax.agents.base import Variables
+from zerojax.agents import Agent, Batch, Context, Mean, Step, Target, Variables, Window
+from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.envs.registry import observation_spec
 from zerojax.envs.symmetries import Symmetries
 from zerojax.training import parallel, reanalyse, targets
-from zerojax.training.replay import Replay, Step, read
+from zerojax.training.replay import Replay, read
 from zerojax.training.sampling import Pool, Rows, draw, horizon
 
 
 def sample(
-    agent: Agent, teacher: Variables, replay: Replay, pool: Pool, key: Array
+    agent: Agent,
+    target_variables: Variables,
+    replay: Replay,
+    pool: Pool,
+    key: Array,
+    progress: Array | float = 0.0,
 ) -> tuple[Batch, Rows, dict[str, Mean]]:
     """This device's rows of a batch, where they came from, and metrics of the data.
 
-    `teacher` makes any fresh targets: it is the target network, or else the newest weights.
+    `target_variables` make any fresh targets: the target network's, or else the newest weights.
     """
     config, env, count = agent.config, agent.env, agent.unroll + 1
     size = parallel.local_size(config.train.batch_size)
     rows_key, share_key = jax.random.split(key)
-    draw_keys, chance_keys, search_keys = jax.vmap(partial(jax.random.split, num=3), out_axes=1)(
-        parallel.global_keys(rows_key, size)
-    )
+    split = jax.vmap(partial(jax.random.split, num=4), out_axes=1)
+    draw_keys, chance_keys, search_keys, loss_keys = split(parallel.global_keys(rows_key, size))
     rows = draw(agent, replay, pool, draw_keys)
 
     # Two reads, so that nothing large is gathered from the far end of the window.
-    steps, window = _window(replay, rows, count), _window(replay, rows, count + horizon(agent))
-    bootstrap = window.value
+    steps, ahead = _steps(replay, rows, count), _steps(replay, rows, count + horizon(agent))
+    bootstrap = ahead.value
     if config.train.target_period:
-        bootstrap = reanalyse.network_values(agent, teacher, window)
+        bootstrap = reanalyse.network_values(agent, target_variables, ahead)
     if config.train.reanalyse:
         chosen = reanalyse.chosen_rows(config.train.reanalyse, size, share_key)
-        policy, value, later = _reanalysed(agent, teacher, replay, rows, search_keys, chosen)
+        policy, value, later = _reanalysed(
+            agent, target_variables, replay, rows, search_keys, chosen
+        )
         steps = steps._replace(
             policy=steps.policy.at[:, chosen].set(policy, mode="drop"),
             has_policy=steps.has_policy.at[:, chosen].set(True, mode="drop"),
         )
-        window = window._replace(value=window.value.at[:count, chosen].set(value, mode="drop"))
+        ahead = ahead._replace(value=ahead.value.at[:count, chosen].set(value, mode="drop"))
         if not config.train.target_period:  # or every row's are new already
             bootstrap = bootstrap.at[:, chosen].set(later, mode="drop")
+
+    ends = (ahead.terminated | ahead.truncated)[: horizon(agent)]
+    window = Window(ahead, bootstrap, rows.weight, jnp.argmax(ends, 0), partial(_at, replay, rows))
+    value, auxiliary = _targets(agent, window)
 
     # One draw for the row's symmetry, and one for each action past the game's end.
     chance = jax.vmap(partial(jax.random.bits, shape=(1 + count,)), out_axes=1)(chance_keys)
     observation = steps.observation.reshape(count, size, *observation_spec(env).shape)
     batch = targets.unroll(
         steps._replace(observation=observation),
-        targets.value_targets(config.train, window, bootstrap, count),
-        next_mover=window.mover[1 : count + 1],
+        value,
+        next_mover=ahead.mover[1 : count + 1],
         any_action=(chance[1:] % env.num_actions).astype(jnp.int32),
         weight=rows.weight,
     )
-    ends = (window.terminated | window.truncated)[: horizon(agent)]
-    first, reply, last = (
-        read(replay, rows.lane, rows.number + offset) for offset in (0, 1, jnp.argmax(ends, 0))
-    )
-    found = targets.auxiliary(first, reply, last, rows.weight)
-    batch = batch._replace(auxiliary={name: found[name] for name in auxiliary.weights(config)})
+    context = Context(loss_keys, target_variables, jnp.float32(progress))
+    batch = batch._replace(auxiliary=auxiliary, context=context)
     if env.symmetries is not None and config.train.augment:
-        batch = _turned(env.symmetries, batch, chance[0] % len(env.symmetries.cells))
+        batch = _turned(agent, env.symmetries, batch, chance[0] % len(env.symmetries.cells))
 
     age = (replay.written[rows.lane] - 1 - rows.number) / config.selfplay.steps
-    metrics = {"replay_age": Mean.of(age, batch.first.weight)}
+    metrics = {"replay_age": Mean.of(age, batch.weight[0])}
     if env.num_players == 2:
-        wins, known = targets.first_player_wins(last), batch.value_weight[0] * ends.any(0)
+        wins, known = _first_player_wins(window.at(window.end)), batch.value_weight[0] * ends.any(0)
         metrics["batch_first_player_wins"] = Mean.of(wins, known)
     return batch, rows, metrics
 
 
-def _window(replay: Replay, rows: Rows, length: int) -> Step:
-    return read(replay, rows.lane, rows.number + jnp.arange(length)[:, None])
+def _at(replay: Replay, rows: Rows, offset: Array | int) -> Step:
+    return read(replay, rows.lane, rows.number + offset)
+
+
+def _steps(replay: Replay, rows: Rows, length: int) -> Step:
+    return _at(replay, rows, jnp.arange(length)[:, None])
+
+
+def _targets(agent: Agent, window: Window) -> tuple[Array, dict[str, Target]]:
+    value, auxiliary, rows = agent.value_targets(window), agent.targets(window), len(window.weight)
+    check_shapes(agent.value_targets, result=(value, (agent.unroll + 1, rows)))
+    for name, target in auxiliary.items():
+        if not isinstance(target, Target):
+            raise breach(agent.targets, f"'{name}' must be a zerojax.agents.Target")
+        of_value = target.value, (rows, *jnp.shape(target.value)[1:])
+        check_shapes(agent.targets, **{name: of_value, f"{name}.weight": (target.weight, (rows,))})
+    return value, auxiliary
 
 
 def _reanalysed(
-    agent: Agent, teacher: Variables, replay: Replay, rows: Rows, keys: Array, chosen: Array
+    agent: Agent,
+    target_variables: Variables,
+    replay: Replay,
+    rows: Rows,
+    keys: Array,
+    chosen: Array,
 ) -> tuple[Array, Array, Array]:
     """For some rows: new policies and values along the unroll, and values to bootstrap from."""
     rows, keys = jax.tree.map(lambda x: x.at[chosen].get(mode="clip"), (rows, keys))
     count = agent.unroll + 1
-    policy, value = reanalyse.search_again(agent, teacher, _window(replay, rows, count), keys)
-    later = reanalyse.network_values(agent, teacher, _window(replay, rows, count + horizon(agent)))
+    policy, value = reanalyse.search_again(
+        agent, target_variables, _steps(replay, rows, count), keys
+    )
+    later = reanalyse.network_values(
+        agent, target_variables, _steps(replay, rows, count + horizon(agent))
+    )
     return policy, value, later
 
 
-def _turned(symmetries: Symmetries, batch: Batch, turn: Array) -> Batch:
+def _turned(agent: Agent, symmetries: Symmetries, batch: Batch, turn: Array) -> Batch:
     """Each row under its own symmetry, which holds for all the steps of its unroll."""
 
     def each(function: Any, x: Array) -> Array:
         return jax.vmap(jax.vmap(function), (0, None))(x, turn)
 
-    ways = {"ownership": symmetries.turn_board, "opponent_policy": symmetries.turn_actions}
-    turned = {
-        name: target._replace(value=jax.vmap(ways[name])(target.value, turn))
+    auxiliary = {
+        name: target._replace(value=jax.vmap(partial(agent.turn, name))(target.value, turn))
         for name, target in batch.auxiliary.items()
-        if name in ways
     }
+    check_alike(agent.turn, "targets", auxiliary, batch.auxiliary, dtypes=False)
     return batch._replace(
-        auxiliary=batch.auxiliary | turned,
+        auxiliary=auxiliary,
         observation=each(symmetries.turn_board, batch.observation),
         legal=each(symmetries.turn_actions, batch.legal),
         policy=each(symmetries.turn_actions, batch.policy),
         action=jnp.asarray(np.argsort(symmetries.actions))[turn, batch.action],
     )
+
+
+def _first_player_wins(steps: Step) -> Array:
+    """Whether each step ends its game with a win for player 0."""
+    return steps.terminated & (jnp.where(steps.mover == 0, steps.reward, -steps.reward) > 0)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from zerojax.agents import Agent
+from zerojax.agents import Agent, Move
 from zerojax.agents.base import Variables
 from zerojax.envs.episodes import Game
 from zerojax.training import parallel, replay
-from zerojax.training.act import choose
+from zerojax.training.act import choose, recorded
 from zerojax.training.replay import Step
 
 
@@ -34,4 +34,6 @@ def programs(agent: Agent, devices: tuple[Any, ...]) -> Programs:
 def _choose(agent: Agent, variables: Variables, key: Array, call: Array, games: Game) -> Step:
     """`key` is the state's, and `call` counts the searches of one iteration."""
     _, act_key, *_ = jax.random.split(jax.random.wrap_key_data(key), 4)  # as `iteration` has it
-    return choose(agent, variables, games, jax.random.fold_in(act_key, call))[0]
+    step, decision, _ = choose(agent, variables, games, jax.random.fold_in(act_key, call))
+    move = Move(games.state, decision, step.action, None)
+    return step._replace(extras=recorded(agent.record, variables, move))

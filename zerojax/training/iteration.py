@@ -12,9 +12,9 @@ from jax import Array
 
 from zerojax.agents import Agent, Mean
 from zerojax.envs.episodes import Game
-from zerojax.envs.registry import observation_spec, tally_spec
+from zerojax.envs.registry import observation_spec
 from zerojax.training import parallel, replay
-from zerojax.training.act import act, keeps_states, new_game
+from zerojax.training.act import act, extra_fields, keeps_states, new_game
 from zerojax.training.learn import Learner, Metrics, cool_down, learn, new_learner
 
 
@@ -46,9 +46,7 @@ def pmapped_iteration(agent: Agent, devices: Sequence[Any]) -> Any:
     return _pmapped_iteration(agent, tuple(devices))
 
 
-@lru_cache(
-    maxsize=8
-)  # so that a run which differs from a recent one in its seed is not traced again
+@lru_cache(maxsize=8)  # so that a run which differs only in its seed is not traced again
 def _pmapped_iteration(agent: Agent, devices: tuple[Any, ...]) -> Any:
     return parallel.pmap(partial(iteration, agent), devices, donate=True)
 
@@ -88,7 +86,7 @@ def _all_but_replay(agent: Agent, seed: int) -> tuple[Learner, Array, Game]:
 
 def _replay_shapes(agent: Agent) -> replay.Replay:
     config, env = agent.config, agent.env
-    counts = config.train.ownership_weight or config.train.score_weight
+    extras = extra_fields(agent)
     return jax.eval_shape(
         lambda: replay.empty(
             config.selfplay.games,
@@ -96,7 +94,7 @@ def _replay_shapes(agent: Agent) -> replay.Replay:
             observation_spec(env),
             env.num_actions,
             state=env.init(jax.random.key(0)) if keeps_states(agent) else None,
-            tally=tally_spec(env) if counts else None,
+            extras=extras,
             prioritised=config.replay.priority_exponent > 0,
         )
     )

@@ -10,6 +10,7 @@ from jax import Array
 
 from zerojax.agents import Agent, Batch, Lesson, Mean
 from zerojax.agents.base import Variables
+from zerojax.contracts import check_shapes
 from zerojax.training import parallel
 from zerojax.training.batches import sample
 from zerojax.training.optimizer import learning_rate, make_optimizer
@@ -36,7 +37,12 @@ def new_learner(agent: Agent, variables: Variables) -> Learner:
 
 def gradients(agent: Agent, variables: Variables, batch: Batch) -> tuple[Any, Lesson]:
     """The gradient on this device's rows."""
-    loss = lambda params: agent.loss(variables | {"params": params}, batch)  # noqa: E731
+
+    def loss(params: Any) -> tuple[Array, Lesson]:
+        total, lesson = agent.loss(variables | {"params": params}, batch)
+        check_shapes(agent.loss, total=(total, ()))
+        return total, lesson
+
     return jax.grad(loss, has_aux=True)(variables["params"])
 
 
@@ -72,8 +78,9 @@ def learn(
 
     @jax.jit  # traced once, for its shapes and for the loop
     def step(learner: Learner, priority: Any, index: Array) -> tuple[Learner, Any, Metrics]:
-        teacher = learner.variables if learner.target is None else learner.target
-        batch, rows, of_data = sample(agent, teacher, replay, pool, jax.random.fold_in(key, index))
+        target_variables = learner.variables if learner.target is None else learner.target
+        sample_key = jax.random.fold_in(key, index)
+        batch, rows, of_data = sample(agent, target_variables, replay, pool, sample_key, progress)
         rate = learning_rate(agent.config.train, progress, learner.updates)
         learner, lesson = update(agent, learner, batch, rate)
         if priority is not None:

@@ -1,48 +1,14 @@
 """The replay: a ring `[lanes, time]` of raw steps. A lane is one stream of games."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.envs import Tally
-
-
-class Ending(NamedTuple):
-    """The `Tally` after a move."""
-
-    ownership: Array
-    margin: Array
-    counted: Array  # the move ended the game, and not by resigning
-
-
-class Step(NamedTuple):
-    """A position and the move made in it. Rewards and values are for the mover.
-
-    A replay keeps only those of the optional fields that it was made with.
-    """
-
-    observation: Array  # flattened, so that an accelerator pads no small last axis
-    legal: Array
-    mover: Array
-    action: Array
-    reward: Array
-    terminated: Array  # this move ended the game
-    truncated: Array  # no move: the last position of a game cut off, kept to bootstrap from
-    explored: Array  # the move was not the search's choice
-    has_policy: Array  # false after a short search
-    has_outcome: Array  # false for data that can teach only the policy
-    policy: Array  # the search's
-    value: Array  # the search's
-    state: Any = None  # the game's own, for fresh targets that need the rules
-    ending: Ending | None = None  # for ownership and score targets
-    visits: Array | None = None  # of the root's moves, for experience files
-
-    def like(self, other: "Step") -> "Step":
-        """Without the fields that `other` lacks."""
-        return Step._make(None if kept is None else x for x, kept in zip(self, other, strict=True))
+from zerojax.agents.steps import Step
 
 
 class Replay(NamedTuple):
@@ -61,13 +27,15 @@ def empty(
     actions: int,
     *,
     state: Any = None,
-    tally: Tally | None = None,
+    extras: Mapping[str, Any] = {},
     prioritised: bool = False,
 ) -> Replay:
+    """`state` and `extras` give the shapes of one step's optional fields."""
+
     def zeros(dtype: jax.typing.DTypeLike, *shape: int) -> Array:
         return jnp.zeros((lanes, time, *shape), dtype)
 
-    ending = tally and Ending(zeros(jnp.int8, tally.ownership.size), zeros("float32"), zeros(bool))
+    state, extras = jax.tree.map(lambda x: zeros(x.dtype, *x.shape), (state, dict(extras)))
     steps = Step(
         observation=zeros(observation.dtype, math.prod(observation.shape)),
         legal=zeros(bool, actions),
@@ -81,8 +49,8 @@ def empty(
         has_outcome=zeros(bool),
         policy=zeros(jnp.float32, actions),
         value=zeros(jnp.float32),
-        state=jax.tree.map(lambda x: zeros(x.dtype, *x.shape), state),
-        ending=ending,
+        state=state,
+        extras=dict(extras),
     )
     none_yet = jnp.zeros(lanes, jnp.int32)
     return Replay(steps, none_yet, none_yet, zeros(jnp.float32) if prioritised else None)

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents import auxiliary
 from zerojax.agents.alphazero import AlphaZero
 from zerojax.agents.base import Variables
 from zerojax.envs import State
@@ -78,7 +77,7 @@ class BoardTable:
 
     def _owners(self, state: State) -> list[float] | None:
         agent = self._trained.agent
-        if not (isinstance(agent, AlphaZero) and "ownership" in auxiliary.weights(agent.config)):
+        if not (isinstance(agent, AlphaZero) and "ownership" in agent.heads):
             return None
         return np.array(_ownership(agent, self._trained.variables, state), float).round(2).tolist()
 

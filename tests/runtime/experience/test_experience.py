@@ -67,7 +67,7 @@ def test_a_folder_of_records_fills_the_replay_and_names_what_it_leaves_out(tmp_p
     steps = jax.tree.map(lambda x: x[held], replay.steps)
     found = zip(steps.policy.argmax(-1), steps.mover, steps.has_outcome, steps.value, strict=True)
     assert set(found) == {(12, 1, True, 1), (24, 0, True, -1), (5, 0, False, 0)}
-    assert not steps.ending.counted.any()  # our count of that board is not the record's
+    assert not steps.extras["ending"].counted.any()  # our count of that board is not the record's
     for name in (
         "Records left out: 3",
         "large.sgf",
@@ -103,7 +103,8 @@ def test_a_record_teaches_only_its_result_at_our_komi(root, value, margin, tmp_p
     (game,) = games_from_records(untrained_go().agent.env, [file])
     assert game.has_policy.all()
     assert game.value[game.has_outcome].tolist() == ([value, -value] * 5 if value else [])
-    assert game.ending.margin[game.ending.counted].tolist() == ([margin] if margin else [])
+    ending = game.extras["ending"]
+    assert ending.margin[ending.counted].tolist() == ([margin] if margin else [])
 
 
 def test_bad_data_names_its_cause(saved, tmp_path):

@@ -8,8 +8,9 @@ import mctx
 import optax
 from jax import Array
 
-from zerojax.agents.base import Agent, Lesson, Mean, Variables
+from zerojax.agents import Agent, Lesson, Mean, Variables
 from zerojax.config.schema import Config
+from zerojax.contracts import check_shapes
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import select
 from zerojax.errors import InputError
@@ -70,10 +71,23 @@ class DQN(Agent):
         self, variables: Variables, boards: Board, players: Array, age: Array | float = 0.0
     ) -> Array:
         """`[B, A]`, unmasked: the ensemble's mean, plus a bonus for habits, which no loss sees."""
-        config, q = self.config.dqn, self._learned_q(variables, boards, players, age)
+        return self._with_bonus(
+            variables, self._learned_q(variables, boards, players, age), boards.step
+        )
+
+    def predict(self, variables: Variables, observation: Array) -> tuple[Array, Array]:
+        """The value is the best Q of a free champion, since `root`'s needs the whole board."""
+        steps, taken = jax.vmap(self.env.read)(observation)
+        q = self._q_of_views(variables, observation, 0.0, None).mean(0)
+        q = self._with_bonus(variables, q, steps)
+        free = jnp.repeat(~taken, len(SLOTS), 1)
+        return q / self.config.dqn.temperature, mask(q, free).max(-1)
+
+    def _with_bonus(self, variables: Variables, q: Array, steps: Array) -> Array:
+        config = self.config.dqn
         if not config.habit_weight:
             return q
-        return q + config.habit_weight * config.temperature * variables["habits"][boards.step]
+        return q + config.habit_weight * config.temperature * variables["habits"][steps]
 
     def _learned_q(
         self, variables: Variables, boards: Board, players: Array, age: Array | float
@@ -88,12 +102,19 @@ class DQN(Agent):
         age: Array | float,
         keys: Array | None,
     ) -> Array:
+        return self._q_of_views(variables, jax.vmap(self.env.see)(boards, players), age, keys)
+
+    def _q_of_views(
+        self, variables: Variables, seen: Array, age: Array | float, keys: Array | None
+    ) -> Array:
         """`[members, B, A]`. Keys turn dropout on."""
-        seen, age = jax.vmap(self.env.see)(boards, players), jnp.broadcast_to(age, players.shape)
+        age = jnp.broadcast_to(age, len(seen))
 
         def of_member(weights: Variables, number: Array) -> Array:
             own = None if keys is None else jax.vmap(jax.random.fold_in, (0, None))(keys, number)
-            return jnp.asarray(self.network.apply(weights, seen, age, own), jnp.float32)
+            q = self.network.apply(weights, seen, age, own)
+            check_shapes(type(self.network).__call__, result=(q, (len(seen), self.env.num_actions)))
+            return jnp.asarray(q, jnp.float32)
 
         members = {name: x for name, x in variables.items() if name != "habits"}
         return jax.vmap(of_member)(members, jnp.arange(self.config.dqn.ensemble))

@@ -66,6 +66,16 @@ class Draft(Env):
             flags += [jnp.stack([board.red_first, board.red_first != player])]
         return jnp.concatenate([*flags, jnp.stack(columns, 1).ravel()])
 
+    def read(self, observation: Array) -> tuple[Array, Array]:
+        """The step, and the champions that are taken. Only the full view shows a forfeited ban."""
+        flags, marks = jnp.split(
+            observation, [len(observation) - len(self.champions) * self.columns]
+        )
+        taken = marks.reshape(-1, self.columns).any(1)
+        if self.view != "full":
+            return taken.sum(), taken
+        return jnp.argmax(flags[len(SLOTS) :][:STEPS]), taken
+
     def action_name(self, state: State, action: int) -> str:
         champion, slot = divmod(action, len(SLOTS))
         return self.champions[champion] + ("" if slot == BAN else f":{SLOTS[slot]}")

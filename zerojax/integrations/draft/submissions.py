@@ -124,7 +124,7 @@ def practise(agent: DQN, variables: Variables, epsilon: Array, key: Array) -> tu
 
 
 def _step(transition: Transition, action: Array, reward: Array, ends: Array, own: bool) -> Step:
-    return Step._make([None] * len(Step._fields))._replace(
+    return Step.only(
         state=transition,
         mover=transition.before.mover,
         action=action.astype(jnp.int32),

@@ -13,13 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from zerojax.agents import Step
+from zerojax.agents.auxiliary import Ending
 from zerojax.envs import State
 from zerojax.envs.go import Go
 from zerojax.errors import InputError
 from zerojax.integrations.go import notation
 from zerojax.integrations.go.records import Move, Record, SetUp, read_trees, to_record
 from zerojax.runtime.experience.files import outcomes
-from zerojax.training.replay import Ending, Step
 
 log = logging.getLogger("zerojax")
 
@@ -111,7 +112,7 @@ def _replay(env: Go, stones: Array, moves: Array) -> tuple[Step, Array]:
             has_outcome=yes,
             policy=played.astype(jnp.float32),
             value=jnp.float32(0),
-            ending=Ending(*env.tally(after), no),
+            extras={"ending": Ending(*env.tally(after), no)},
         )
         return after, (step, env.placeable(state)[action])
 
@@ -127,8 +128,8 @@ def _with_result(env: Go, record: Record, game: Step) -> Step:
     A win at a less favourable komi is a win at ours too, but is not used: the records would then
     teach the wins of one colour and none of its losses.
     """
-    assert game.ending
-    margin, komi = float(game.ending.margin[-1]), record.komi(0)
+    ending = game.extras["ending"]
+    margin, komi = float(ending.margin[-1]), record.komi(0)
     # Records leave dead stones standing, so our count holds only where it agrees with theirs.
     counted = record.result == notation.result(margin + env.komi - komi)
     as_written = _for_black(record.result) if komi == env.komi else None
@@ -140,7 +141,7 @@ def _with_result(env: Go, record: Record, game: Step) -> Step:
         reward=(last * reward).astype(np.float32),
         terminated=last,
         has_outcome=game.has_outcome & (for_black is not None),
-        ending=game.ending._replace(counted=last & counted),
+        extras={"ending": ending._replace(counted=last & counted)},
     )
     return game._replace(value=outcomes(game))  # type: ignore[arg-type]
 

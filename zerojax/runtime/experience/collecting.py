@@ -13,7 +13,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from zerojax.agents import Agent
+from zerojax.agents import Agent, Move
+from zerojax.agents.auxiliary import ending_of
 from zerojax.agents.base import Variables
 from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
@@ -32,6 +33,7 @@ from zerojax.runtime.experience.files import (
 from zerojax.runtime.paths import check_replaceable, writing_output
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 from zerojax.runtime.search_budget import search_bytes
+from zerojax.search.tree import ROOT
 from zerojax.training import parallel
 from zerojax.training.act import act, new_game
 from zerojax.training.replay import Step
@@ -109,5 +111,10 @@ def _play(agent: Agent, variables: Variables, count: int, seed: int) -> list[Ste
 
 
 def _moves(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[Game, Step]:
-    games, steps, _ = act(agent, variables, games, jax.random.wrap_key_data(key))
+    def record(variables: Variables, move: Move) -> dict[str, Any]:
+        """The visits, and all that another agent's auxiliary targets may need."""
+        visits = {"visits": move.decision.tree.children_visits[:, ROOT]}
+        return visits | ending_of(agent.env, move) | agent.record(variables, move)
+
+    games, steps, _ = act(agent, variables, games, jax.random.wrap_key_data(key), record)
     return games, steps._replace(state=None)

@@ -63,6 +63,8 @@ def read_experience(path: Path, agent: Agent, like: Step) -> list[Step]:
             size = sum(member.file_size for member in file.zip.infolist())
             require_memory({f"{path}: use fewer games": 2 * size}, jax.local_devices()[:1])
             _check_header(json.loads(str(file["zerojax"])), path, agent)
+            if lacking := sorted(by_name(like.extras).keys() - file.keys()):
+                raise InputError(f"The agent records '{lacking[0]}', which {path} does not have.")
             arrays = {name: file[name].astype(x.dtype) for name, x in by_name(like).items()}
         count = len(arrays["mover"])
         arrays["observation"] = arrays["observation"].reshape(count, -1)

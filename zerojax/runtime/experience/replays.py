@@ -82,7 +82,7 @@ def _read(agent: Agent, path: Path, like: Step) -> Iterator[Step]:
 
 def _lengths_only(game: Step) -> Step:
     """Of a game that will not fit, enough to say how large the replay must be."""
-    return Step._make([None] * len(game))._replace(mover=game.mover)
+    return Step.only(mover=game.mover)
 
 
 def _deal(lengths: list[int], lanes: int) -> tuple[list[tuple[int, int]], np.ndarray]:

@@ -21,11 +21,16 @@ def check_format(found: object, path: os.PathLike[str]) -> None:
 
 
 def by_name(tree: Any) -> dict[str, Any]:
-    """A pytree's leaves by their dotted paths, in the order of `jax.tree.leaves`."""
-    return {
-        jax.tree_util.keystr(path, simple=True, separator="."): leaf
-        for path, leaf in jax.tree.leaves_with_path(tree)
-    }
+    """A pytree's leaves by their dotted paths, in the order of `jax.tree.leaves`.
+
+    A step's `extras` are named as if they were its own fields.
+    """
+
+    def name(path: jax.tree_util.KeyPath) -> str:
+        parts = tuple(x for x in path if x != jax.tree_util.GetAttrKey("extras"))
+        return jax.tree_util.keystr(parts, simple=True, separator=".")
+
+    return {name(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
 
 
 def in_shape_of(template: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -36,12 +41,6 @@ def in_shape_of(template: Any, arrays: dict[str, np.ndarray]) -> Any:
         if shapes[0] != shapes[1]:
             raise ValueError(f"{name} is {shapes[0]}, and should be {shapes[1]}")
     return jax.tree.unflatten(jax.tree.structure(template), [arrays[name] for name in wanted])
-
-
-def with_scales(arrays: dict[str, Any], template: Any) -> dict[str, Any]:
-    """MuZero's weights that were stored with no scales were trained at a scale of 1."""
-    names = [x for x in by_name(template) if f".{x}".endswith((".scales.value", ".scales.reward"))]
-    return dict.fromkeys(names, np.ones((), np.float32)) | arrays
 
 
 def sha256(arrays: dict[str, np.ndarray]) -> str:
