@@ -1,4 +1,4 @@
-"""The optimiser and its schedule."""
+"""The optimiser and its schedule. `adamw` and `sgd` are written as a user's own would be."""
 
 from typing import Any
 
@@ -7,34 +7,59 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from zerojax.config.plugins import check_arguments, resolve_function
 from zerojax.config.schema import TrainConfig
+from zerojax.contracts import check_shapes
+from zerojax.errors import InputError
+
+OPTIMIZERS = {name: f"{__name__}:{name}" for name in ("adamw", "sgd")}
+SCHEDULES = {
+    "constant": optax.constant_schedule(1.0),
+    "linear": optax.linear_schedule(1.0, 0.0, transition_steps=1),
+    "cosine": lambda share: (1 + jnp.cos(jnp.pi * share)) / 2,
+    "step": lambda share: 0.1 ** jnp.ceil(2 * share),
+}
+
+
+def adamw(
+    learning_rate: Array, *, b1: float, b2: float, weight_decay: float, eps: float = 1e-8
+) -> optax.GradientTransformation:
+    return optax.adamw(learning_rate, b1, b2, eps, weight_decay=weight_decay, mask=_kernels)
+
+
+def sgd(
+    learning_rate: Array, *, momentum: float, weight_decay: float, nesterov: bool = False
+) -> optax.GradientTransformation:
+    decay = optax.add_decayed_weights(weight_decay, mask=_kernels)
+    return optax.chain(decay, optax.sgd(learning_rate, momentum, nesterov))
 
 
 def make_optimizer(
     config: TrainConfig, learning_rate: Array | float
 ) -> optax.GradientTransformation:
-    """Built anew for each update's rate, which its state does not depend on."""
+    """Built anew for each update's rate, which its state must not depend on."""
+    function = resolve_function("optimiser", config.optimizer, OPTIMIZERS)
+    of_config = {
+        "adamw": {"b1": config.momentum, "b2": config.beta2, "weight_decay": config.weight_decay},
+        "sgd": {"momentum": config.momentum, "weight_decay": config.weight_decay},
+    }
+    options = {**of_config.get(config.optimizer, {}), **config.optimizer_options}
+    check_arguments(function, "train.optimizer_options", learning_rate, **options)
+    if not isinstance(made := function(learning_rate, **options), optax.GradientTransformation):
+        raise InputError(
+            f"The optimiser '{config.optimizer}' must return an optax.GradientTransformation."
+        )
     clip = optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity()
-    decay = optax.add_decayed_weights(config.weight_decay, mask=_kernels)
-    if config.optimizer == "adamw":
-        stages = optax.scale_by_adam(b1=config.momentum, b2=config.beta2), decay
-    else:
-        stages = decay, optax.trace(config.momentum)
-    return optax.chain(clip, *stages, optax.scale(-learning_rate))
+    return optax.chain(clip, made)
 
 
 def learning_rate(config: TrainConfig, progress: Array, updates: Array) -> Array:
     """The rate at a share `progress` of the budget, after so many updates."""
-    decayed = jnp.clip((progress - config.decay_start) / (1 - config.decay_start), 0, 1)
-    factor = {
-        "constant": jnp.ones_like(decayed),
-        "linear": 1 - decayed,
-        "cosine": (1 + jnp.cos(jnp.pi * decayed)) / 2,
-        "step": 0.1 ** jnp.ceil(2 * decayed),
-    }[config.schedule]
-    return (
-        config.learning_rate * factor * jnp.minimum(1, (updates + 1) / (config.warmup_updates + 1))
-    )
+    schedule = SCHEDULES.get(config.schedule) or resolve_function("schedule", config.schedule, {})
+    factor = schedule(jnp.clip((progress - config.decay_start) / (1 - config.decay_start), 0, 1))
+    check_shapes(schedule, result=(factor, ()))
+    warmed = jnp.minimum(1, (updates + 1) / (config.warmup_updates + 1))
+    return config.learning_rate * jnp.float32(factor) * warmed
 
 
 def _kernels(params: Any) -> Any:

@@ -18,7 +18,8 @@ from zerojax.runtime.paths import move, names_in, remove_tree
 from zerojax.runtime.runs import array_store
 from zerojax.runtime.runs.agent_files import DamagedError, Spent
 from zerojax.runtime.runs.folder import RunFolder, is_number
-from zerojax.runtime.runs.storage import by_name, in_shape_of, sha256, with_scales
+from zerojax.runtime.runs.migrations import migrated
+from zerojax.runtime.runs.storage import by_name, in_shape_of, sha256
 from zerojax.training.iteration import TrainState, own_lanes
 
 KEEP = 2
@@ -139,7 +140,7 @@ def _in_shape(arrays: Arrays, shapes: TrainState) -> Checkpoint:
     template = {"state": TrainState(*shapes[:2], *own_lanes(shapes[2:]))}
     of_state = {name: x for name, x in arrays.items() if name.startswith("state.")}
     try:
-        state = in_shape_of(template, with_scales(of_state, template))["state"]
+        state = in_shape_of(template, migrated(of_state, template))["state"]
     except ValueError as error:
         raise InputError(
             f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "
