@@ -54,6 +54,8 @@ def blaming(action: str) -> Iterator[None]:
     """Around calls of the user's code. Any failure becomes an `InputError` with the user's line."""
     try:
         yield
+    except RunError:
+        raise
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
         theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_USERS)]

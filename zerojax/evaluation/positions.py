@@ -1,6 +1,6 @@
 """Judges an agent against perfect play, on solved positions."""
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,10 @@ from zerojax.envs import Env, State
 from zerojax.envs.episodes import is_over, select
 from zerojax.errors import InputError
 from zerojax.evaluation.players import Player, batch_size
-from zerojax.evaluation.solved_csv import Position, read_positions
+from zerojax.evaluation.solved_csv import Notation, Position, read_positions
 from zerojax.runtime.runs.saved_agents import BUNDLED
+
+_TRIALS = 16  # seeds under which a game that may have chance must reach the same positions
 
 
 def bundled_positions(game: str) -> Path:
@@ -31,7 +33,9 @@ class SolvedSet:
     """The positions of a file, replayed and checked against the rules."""
 
     def __init__(self, env: Env, path: Path) -> None:
-        rows = read_positions(path, env.num_actions)
+        rows = read_positions(
+            path, Notation(env.num_actions, partial(_names, env), not env.solvable)
+        )
         self.sets = np.array([row.set for row in rows], object)
         self.outcomes = np.array([row.outcomes for row in rows], float)  # NaN if illegal
         self.states = _reach(env, rows)
@@ -68,13 +72,29 @@ class SolvedSet:
         }
 
 
+@lru_cache(maxsize=8)
+def _names(env: Env) -> dict[str, int]:
+    """None of them in a game such as chess, where a name's action depends on who moves."""
+    start, found = jax.device_get(env.init(jax.random.key(0))), {}
+    seats = [start._replace(player=np.int32(player)) for player in range(env.num_players)]
+    for action in range(env.num_actions):
+        name, *others = {env.action_name(seat, action).lower() for seat in seats}
+        if others:
+            return {}
+        found[name] = action
+    return found
+
+
 def _reach(env: Env, rows: list[Position]) -> State:
-    scripts = np.full((len(rows), env.max_steps), -1, np.int32)
-    for script, row in zip(scripts, rows, strict=True):
+    for row in rows:
         if len(row.moves) > env.max_steps:
             raise InputError(f"{row.where} has more moves than a game can last.")
+    scripts = np.full((len(rows), max(1, *(len(row.moves) for row in rows))), -1, np.int32)
+    for script, row in zip(scripts, rows, strict=True):
         script[: len(row.moves)] = row.moves
-    states, illegal = jax.device_get(_follow(env, scripts))
+    states, illegal = jax.device_get(_follow(env, scripts, 0))
+    if not env.solvable:
+        _refuse_chance(env, rows, scripts, states)
     for index, move in np.argwhere(illegal):
         raise InputError(
             f"{rows[index].where}: move {move + 1} is illegal, or follows the game's end."
@@ -84,14 +104,33 @@ def _reach(env: Env, rows: list[Position]) -> State:
     return states
 
 
-@partial(jax.jit, static_argnums=0)
-def _follow(env: Env, scripts: Array) -> tuple[State, Array]:
-    """The position after each script, padded with -1, and which of its moves were illegal."""
-    key = jax.random.key(0)
+def _refuse_chance(env: Env, rows: list[Position], scripts: np.ndarray, states: State) -> None:
+    for seed in range(1, _TRIALS):
+        again = jax.device_get(_follow(env, scripts, seed)[0])
+        for x, y in zip(_seen(env, states), _seen(env, again), strict=True):
+            for index in np.flatnonzero(np.asarray(x != y).reshape(len(rows), -1).any(1)):
+                raise InputError(
+                    f"{rows[index].where}: the position depends on chance, so its moves do not "
+                    "name it. Judge this game by `--episodes`, or by a match."
+                )
 
-    def move(state: State, action: Array) -> tuple[State, Array]:
+
+@partial(jax.jit, static_argnums=0)
+def _seen(env: Env, states: State) -> tuple[Array, ...]:
+    return jax.vmap(env.observe)(states, states.player), states.player, states.legal
+
+
+@partial(jax.jit, static_argnums=0)
+def _follow(env: Env, scripts: Array, seed: int) -> tuple[State, Array]:
+    """The position after each script, padded with -1, and which of its moves were illegal."""
+    keys = jax.random.split(jax.random.key(seed), 1 + scripts.shape[1])
+
+    def move(state: State, inputs: tuple[Array, Array]) -> tuple[State, Array]:
+        action, key = inputs
         allowed = state.legal[action] & ~is_over(state)
         after = env.step(state, jnp.maximum(action, 0), key)
         return select(action >= 0, after, state), (action >= 0) & ~allowed
 
-    return jax.vmap(lambda script: jax.lax.scan(move, env.init(key), script))(scripts)
+    return jax.vmap(lambda script: jax.lax.scan(move, env.init(keys[0]), (script, keys[1:])))(
+        scripts
+    )

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,13 +19,21 @@ class Position(NamedTuple):
     outcomes: list[float | None]  # for each action; None if it is illegal
 
 
-def read_positions(path: Path, actions: int) -> list[Position]:
+class Notation(NamedTuple):
+    """What a game's table may hold."""
+
+    actions: int
+    names: Callable[[], Mapping[str, int]]  # of the actions, in lower case; it is slow
+    scored: bool  # an outcome may be any number, and not only a win, a draw or a loss
+
+
+def read_positions(path: Path, notation: Notation) -> list[Position]:
     """The columns are `moves`, `c1` to `c{actions}` and optionally `set`, in any order."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 2**20} MiB. Split it.")
         with path.open(encoding="utf-8-sig") as file:
-            positions = _parse(path, file.readlines(), actions)
+            positions = _parse(path, file.readlines(), notation)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (UnicodeError, csv.Error) as error:
@@ -34,8 +43,8 @@ def read_positions(path: Path, actions: int) -> list[Position]:
     return positions
 
 
-def _parse(path: Path, lines: list[str], actions: int) -> list[Position]:
-    columns = [f"c{action + 1}" for action in range(actions)]
+def _parse(path: Path, lines: list[str], notation: Notation) -> list[Position]:
+    columns = [f"c{action + 1}" for action in range(notation.actions)]
     if (first := find_header(iter(lines), "moves", "c1")) is None:
         raise InputError(
             f"{path} has no header with the columns `moves` and `c1`, such as set,moves,c1,c2."
@@ -45,7 +54,7 @@ def _parse(path: Path, lines: list[str], actions: int) -> list[Position]:
     if found != sorted(["moves", *columns]) or header.count("set") > 1:
         raise InputError(
             f"{path}, line {start}: this agent's game needs the columns moves and c1 to "
-            f"{columns[-1]}, once each, but the header is: {', '.join(header)}."
+            f"{columns[-1]}, once each, but the header is: {', '.join(header):.400}."
         )
     positions = []
     reader = csv.reader(
@@ -58,27 +67,40 @@ def _parse(path: Path, lines: list[str], actions: int) -> list[Position]:
         if any(cells[len(header) :]):
             raise InputError(f"{where} has more cells than the header.")
         row = dict(zip(header, cells, strict=False))
-        moves = _moves(where, row.get("moves", ""), actions)
-        outcomes = [_outcome(where, name, row.get(name, "")) for name in columns]
+        moves = _moves(where, row.get("moves", ""), notation)
+        outcomes = [_outcome(where, name, row.get(name, ""), notation.scored) for name in columns]
         if set(outcomes) == {None}:
             raise InputError(f"{where} has no outcomes, so it is no position. Remove it.")
         positions.append(Position(where, row.get("set") or "all", moves, outcomes))
     return positions
 
 
-def _moves(where: str, text: str, actions: int) -> list[int]:
+def _moves(where: str, text: str, notation: Notation) -> list[int]:
     # A spreadsheet may mark it as text, or write it as a float, which keeps 15 digits whole.
-    digits = re.sub(r"^(\d{1,15})[.,]0{1,2}$", r"\1", text.removeprefix("'"))
-    if not set(digits) <= set("123456789"[:actions]):
+    bare = re.sub(r"^(\d{1,15})[.,]0{1,2}$", r"\1", text.removeprefix("'"))
+    words, actions = re.findall(r"[^\s,;]+", bare.lower()), notation.actions
+    if actions <= 9 and (digits := "".join(words)).isdecimal():  # which may be run together
+        words = list(digits)
+    found = [
+        int(word) - 1 if re.fullmatch(r"[0-9]{1,9}", word) else notation.names().get(word, -1)
+        for word in words
+    ]
+    if not all(0 <= action < actions for action in found):
+        form = "digits" if actions <= 9 else "numbers, with spaces between,"
         raise InputError(
-            f"{where}: moves must be digits from 1 to {min(actions, 9)}, not '{text:.60}'. "
+            f"{where}: moves must be {form} from 1 to {actions}, not '{text:.60}'. "
             "If a spreadsheet turned them into a number, import that column as text."
         )
-    return [int(digit) - 1 for digit in digits]
+    return found
 
 
-def _outcome(where: str, column: str, text: str) -> float | None:
-    number = re.fullmatch(r"([+-]?[01])([.,]0{1,2})?", text.replace("\N{MINUS SIGN}", "-"))
-    if text and not number:
-        raise InputError(f"{where}: {column} must be 1, 0, -1 or blank, not '{text:.60}'.")
-    return float(number[1]) if number else None
+def _outcome(where: str, column: str, text: str, scored: bool) -> float | None:
+    if not text:
+        return None
+    number = text.replace("\N{MINUS SIGN}", "-")
+    # Three digits after a comma could be thousands.
+    any_number = r"[+-]?\d{1,30}(\.\d+|,(?!\d{3}$)\d+)?"
+    if not re.fullmatch(any_number if scored else r"[+-]?[01]([.,]0{1,2})?", number):
+        form = "a plain number" if scored else "1, 0, -1"
+        raise InputError(f"{where}: {column} must be {form} or blank, not '{text:.60}'.")
+    return float(number.replace(",", "."))

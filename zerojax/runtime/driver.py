@@ -18,6 +18,7 @@ from zerojax.config.loading import from_dict
 from zerojax.errors import EnvironmentLostError, RunError
 from zerojax.runtime import hosts, machine
 from zerojax.runtime.distributed import joined
+from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.preparation import check_game
 from zerojax.runtime.runs import checkpoints, record
 from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
@@ -27,6 +28,7 @@ from zerojax.runtime.runs.metrics import Row
 from zerojax.runtime.runs.recorder import Recorder
 from zerojax.runtime.runs.saved_agents import info, progress
 from zerojax.runtime.signals import deferred_signals
+from zerojax.runtime.tracking import Tracker, prepare_tracker
 from zerojax.runtime.trainers.base import Trainer
 from zerojax.runtime.trainers.registry import open_trainer
 from zerojax.training import parallel
@@ -41,10 +43,18 @@ def train(
     *,
     on_metrics: Callable[[Row], object] | None = None,
 ) -> dict[str, Any]:
-    """Trains, or resumes, until the budget is spent. Returns `info(out)`.
+    """Trains, or resumes, until the budget is spent.
 
-    `on_metrics` gets each iteration's row of metrics; with several hosts, on process 0 alone.
-    A signal to stop, or an error in `on_metrics`, saves first and then takes its usual course.
+    A signal to stop, or an error in a tracker, saves first and then takes its usual course.
+
+    Args:
+        config: from `load_config`.
+        out: the run's folder, on a disk or in a `gs://` bucket.
+        on_metrics: is given each iteration's row of metrics, as `run.tracker` is. With several
+            hosts, only process 0 calls them.
+
+    Returns:
+        `info(out)`.
     """
     began = time.monotonic()
     config = from_dict(asdict(config))  # checks a config that was edited in Python, and copies it
@@ -52,7 +62,10 @@ def train(
     machine.make_cpu_devices(config)
     with joined(config) as shared, ExitStack() as held:
         with hosts.together():
-            folder, trainer = RunFolder(out), held.enter_context(open_trainer(shared))
+            folder = RunFolder(out)
+            tracking = prepare_tracker(shared, str(folder.path))
+            check_training(shared)
+            trainer = held.enter_context(open_trainer(shared))
             check_game(trainer.agent)
             # Made first, so that bad data or a bad run.init_from is refused before a folder exists.
             fresh = [] if folder.has_checkpoints() else [trainer.fresh()]
@@ -60,7 +73,9 @@ def train(
         held.enter_context(folder.claim(check, config.distributed.heartbeat))
         # What is held goes first, since a deferred signal ends the process with no unwinding.
         with deferred_signals() as signalled, held:
-            _train(trainer, folder, fresh, signalled, on_metrics, began)
+            with hosts.together():
+                trackers = [held.enter_context(tracking), on_metrics] if hosts.is_leader() else []
+            _train(trainer, folder, fresh, signalled, list(filter(None, trackers)), began)
     return info(folder.path)
 
 
@@ -69,7 +84,7 @@ def _train(
     folder: RunFolder,
     fresh: list[TrainState],
     signalled: Callable[[], bool],
-    on_metrics: Callable[[Row], object] | None,
+    trackers: list[Tracker],
     began: float,
 ) -> None:
     """`fresh` holds a new run's state, if one was made. It is taken out, to free its memory."""
@@ -89,9 +104,9 @@ def _train(
             recorder.log(row)
             if run.due(config.run.checkpoint_every):
                 recorder.save(run.checkpoint)
-            if on_metrics and hosts.is_leader():
+            for track in trackers:
                 with run.surviving():
-                    on_metrics(row)
+                    track(dict(row))
         if run.unsaved:
             recorder.save(run.checkpoint)
     if signalled():  # whatever else failed, such as a player or a pipe, the signal broke

@@ -15,7 +15,8 @@ from zerojax.config.loading import announce_idle
 from zerojax.config.validation import flatten
 from zerojax.envs import State, check_env
 from zerojax.envs.registry import observation_spec
-from zerojax.errors import InputError
+from zerojax.errors import InputError, blaming
+from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.machine import require_memory, size_in_bytes
 from zerojax.runtime.runs.saved_agents import load_agent
 from zerojax.runtime.runs.storage import by_name, in_shape_of
@@ -29,7 +30,8 @@ def check_game(agent: Agent) -> None:
     """Refuses a user's game that breaks the contract, and names the keys that a game ignores."""
     config, defaults = agent.config, flatten(Config())
     if ":" in config.env.name:
-        _check_once(agent.env)
+        with blaming("Checking the game"):
+            _check_once(agent.env)
     changed = [key for key, value in flatten(config).items() if value != defaults[key]]
     announced = idle_keys(config)  # when the config was loaded
     announce_idle(config, [key for key in changed if key not in announced], idle_in_game(agent))
@@ -42,6 +44,8 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     """Refuses a replay that is too short, or a run too large. Returns the state's shapes."""
     config, games = agent.config, agent.config.selfplay.games
     check_replay_length(agent)
+    if config.hosted:  # whose shapes were not known before it started
+        check_training(config)
     frame = size_in_bytes(observation_spec(agent.env)) + 5 * agent.env.num_actions
     if keeps_states(agent):
         frame += size_in_bytes(jax.eval_shape(agent.env.init, jax.random.key(0)))

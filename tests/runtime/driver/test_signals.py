@@ -9,8 +9,7 @@ from zerojax.runtime.signals import deferred_signals
 
 for case in sys.argv[1:]:
     if not os.fork():
-        if case.startswith("nohup"):
-            signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.signal(signal.SIGHUP, signal.SIG_IGN if "nohup" in case else signal.SIG_DFL)
         with deferred_signals() as signalled:
             for name in case.removeprefix("nohup").split():
                 signal.raise_signal(signal.Signals["SIG" + name])

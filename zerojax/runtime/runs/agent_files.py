@@ -4,7 +4,7 @@ A run's snapshots, exported agents and bundled agents are all such files.
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,38 +20,17 @@ from zerojax.config.loading import from_dict
 from zerojax.config.stored import from_stored
 from zerojax.errors import InputError
 from zerojax.runtime.paths import AnyPath, on_disk, write_whole
+from zerojax.runtime.runs.migrations import migrated
 from zerojax.runtime.runs.storage import (
     FORMAT,
     by_name,
     check_format,
     in_shape_of,
     sha256,
-    with_scales,
 )
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 
 _NOTE = "notes/"
-
-
-class Spent(NamedTuple):
-    """How far a run has come. It is counted on the host, where nothing overflows."""
-
-    iteration: int = 0
-    frames: int = 0
-    seconds: float = 0.0
-
-
-@dataclass(frozen=True)
-class TrainedAgent:
-    """An agent with its weights, and any notes on the data that it was trained on."""
-
-    agent: Agent
-    variables: Variables
-    spent: Spent
-    notes: dict[str, np.ndarray] = field(default_factory=dict)
-
-    @property
-    def params_sha256(self) -> str:
-        return sha256(by_name(self.variables["params"]))
 
 
 class StoredAgent(NamedTuple):
@@ -75,7 +54,7 @@ class StoredAgent(NamedTuple):
         """Imports any module that the config names. Raises `ValueError` if the weights misfit."""
         agent = make_agent(from_dict(asdict(self.config), *overrides))
         shapes = _variable_shapes(agent)
-        weights = with_scales(self.weights, shapes)
+        weights = migrated(self.weights, shapes)
         return TrainedAgent(agent, in_shape_of(shapes, weights), self.spent, self.notes)
 
 

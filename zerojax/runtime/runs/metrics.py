@@ -1,13 +1,14 @@
 """A run's metrics: one row an iteration, as JSON Lines and for TensorBoard."""
 
 import json
+import os
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from zerojax.runtime.paths import AnyPath, copy_tree, names_in, write_whole
+from zerojax.runtime.paths import AnyPath, copy_tree, names_in, reaching, write_whole
 from zerojax.runtime.runs import events
 from zerojax.runtime.runs.agent_files import Spent
 from zerojax.runtime.runs.folder import RunFolder
@@ -24,6 +25,24 @@ def open_metrics(run: RunFolder, spent: Spent) -> "MetricsLog":
     name = _rewind_events(run, spent.frames if spent.iteration else -1) or events.new_name()
     files = _ROWS, f"{_BOARD}/{name}"
     return MetricsLog(run.path, *files) if isinstance(run.path, Path) else _Uploaded(run, *files)
+
+
+def load_metrics(run: str | os.PathLike[str]) -> list[Row]:
+    """Reads a run's metrics, even while it is going.
+
+    Args:
+        run: its folder.
+
+    Returns:
+        A flat dict for each iteration, in order, as `pandas.DataFrame` takes them. Each has
+        every name that any has, with None where there is no value.
+    """
+    folder = RunFolder(run)
+    with reaching(folder.path):
+        folder.read_manifest()
+        rows = read_metrics(folder.path)
+    blank = dict.fromkeys(name for row in rows for name in row)
+    return [blank | row for row in rows]
 
 
 def read_metrics(run: AnyPath) -> list[Row]:

@@ -1,0 +1,94 @@
+"""One game, stepped from Python."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+import jax
+import numpy as np
+from jax import Array
+
+from zerojax.envs import Env, State
+from zerojax.envs.episodes import Game, advance, is_over, legal_moves
+from zerojax.envs.hosted import require_rules
+from zerojax.errors import InputError, check_seed
+
+_BEFORE_ANY_MOVE = 2**31
+
+
+@dataclass(frozen=True, eq=False)
+class Position:
+    """A position, with no batch axis. It never changes: `step` returns the next one.
+
+    The game's chance follows from the seed and the number of the move.
+    """
+
+    env: Env
+    _game: Game
+    _seed: int
+
+    @classmethod
+    def start(cls, env: Env, seed: int = 0) -> "Position":
+        """The start of a game, such as one from `zerojax.envs.make_env`."""
+        require_rules(env, "Stepping a game")
+        check_seed(seed)
+        return cls(env, jax.device_get(_start(env, seed)), seed)
+
+    @property
+    def state(self) -> State:
+        """The game's own, with `player`, `legal [A]` and the last move's `rewards [players]`."""
+        return self._game.state
+
+    @property
+    def observation(self) -> np.ndarray:
+        """What the player to move sees."""
+        return np.asarray(_observe(self.env, self.state))
+
+    @property
+    def over(self) -> bool:
+        """Whether the game has ended, or was cut off."""
+        return bool(is_over(self.state))
+
+    @property
+    def score(self) -> float:
+        """The sum of player 0's rewards so far."""
+        return float(self._game.score)
+
+    def step(self, move: int | str) -> "Position":
+        """Makes a move.
+
+        Args:
+            move: an action, counted from 0, or its name as `zerojax play` reads it.
+
+        Returns:
+            The position after it.
+        """
+        if self.over:
+            raise InputError("This game is over.")
+        if isinstance(move, str):
+            names = legal_moves(self.env, self.state)
+            if (action := names.get(move.strip().lower())) is None:
+                raise InputError(f"'{move:.40}' is not legal here. Choose from: {' '.join(names)}")
+        else:
+            action, legal = np.asarray(move).tolist(), np.flatnonzero(self.state.legal).tolist()
+            if not isinstance(action, Integral) or action not in legal:
+                raise InputError(f"Action {move} is not legal here. Choose from: {legal}")
+        game = _advance(self.env, self._game, np.int32(action), self._seed)
+        return replace(self, _game=jax.device_get(game))
+
+    def __str__(self) -> str:
+        return self.env.render(self.state)
+
+
+@jax.jit(static_argnums=0)
+def _start(env: Env, seed: int) -> Game:
+    return Game.start(env, jax.random.fold_in(jax.random.key(seed), _BEFORE_ANY_MOVE))
+
+
+@jax.jit(static_argnums=0)
+def _advance(env: Env, game: Game, action: Array, seed: int) -> Game:
+    return advance(env, game, action, jax.random.fold_in(jax.random.key(seed), game.moves))
+
+
+@jax.jit(static_argnums=0)
+def _observe(env: Env, state: State) -> Array:
+    return env.observe(state, state.player)

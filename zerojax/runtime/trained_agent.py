@@ -1,0 +1,181 @@
+"""An agent with its weights: what `load_agent` returns."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from zerojax.agents import Agent, Variables
+from zerojax.agents.base import Seen
+from zerojax.config import Config
+from zerojax.envs import Env, State
+from zerojax.envs.episodes import is_over
+from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError, check_seed
+from zerojax.runtime.machine import require_memory
+from zerojax.runtime.position import Position
+from zerojax.runtime.runs.storage import by_name, sha256
+from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.search import mask
+
+_APART_FROM_THE_GAME = 2**31 + 1  # a game with the same seed draws from smaller numbers
+
+
+class Spent(NamedTuple):
+    """How far a run has come. It is counted on the host, where nothing overflows."""
+
+    iteration: int = 0
+    frames: int = 0
+    seconds: float = 0.0
+
+
+class Choice(NamedTuple):
+    """The result of one search, for the player to move."""
+
+    action: int
+    policy: np.ndarray  # [A] probabilities; 0 for an illegal action
+    value: float  # the Q of `action`
+
+
+@dataclass(frozen=True)
+class TrainedAgent:
+    """Shapes use `B` for a batch and `A` for actions. Values are for the player to move.
+
+    Attributes:
+        agent: the algorithm, whose methods are pure.
+        variables: the weights, a pytree.
+        spent: how far the run had come.
+        notes: arrays about the data that it was trained on.
+    """
+
+    agent: Agent
+    variables: Variables
+    spent: Spent
+    notes: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def config(self) -> Config:
+        return self.agent.config
+
+    @property
+    def env(self) -> Env:
+        return self.agent.env
+
+    @property
+    def params_sha256(self) -> str:
+        return sha256(by_name(self.variables["params"]))
+
+    def predict(
+        self, observations: ArrayLike, legal: ArrayLike | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Runs the network, with no search.
+
+        Args:
+            observations: `[B, ...]`, as the player to move sees each position.
+            legal: `[B, A]`. Without it, illegal actions get some of the probability too.
+
+        Returns:
+            The policy's probabilities `[B, A]`, and the values `[B]`.
+        """
+        legal = None if legal is None else np.asarray(legal)
+        return jax.device_get(_predict(self.agent, self.variables, np.asarray(observations), legal))
+
+    def apply(
+        self, variables: Variables, observations: Array, legal: Array | None = None
+    ) -> tuple[Array, Array]:
+        """`predict` as a pure function of the weights, for your own `jit`, `vmap` or `grad`."""
+        return _predict(self.agent, variables, observations, legal)
+
+    def new_game(self, seed: int = 0) -> Position:
+        """The start of the agent's game. The seed decides any chance in it."""
+        return Position.start(self.env, seed)
+
+    def search(
+        self,
+        position: Position | State | ArrayLike,
+        *,
+        legal: ArrayLike | None = None,
+        simulations: int | None = None,
+        seed: int = 0,
+    ) -> Choice:
+        """Searches one position, as the agent's `play.*` keys say.
+
+        Args:
+            position: a `Position` or a `State`, with no batch axis. For an agent with a learned
+                model, an observation will do.
+            legal: `[A]`, the actions to choose among. By default all that the position allows.
+            simulations: by default `play.simulations`. 0 is the network alone.
+            seed: breaks ties, and decides the chance inside the search.
+
+        Returns:
+            The `action`, the search's `policy [A]`, and the `value`.
+        """
+        check_seed(seed)
+        simulations, state = simulations_of(self.agent, simulations), self._state(position)
+        tree = {"the search tree: use fewer simulations": search_bytes(self.agent, simulations)}
+        require_memory(tree, jax.local_devices()[:1])
+        if legal is not None:
+            _check_shape("legal", np.asarray(legal), np.shape(state.legal))
+            state = state._replace(legal=state.legal & np.asarray(legal, bool))
+        if is_over(state) or not state.legal.any():
+            raise InputError("There is no move to choose: the game is over, or none is legal.")
+        action, policy, value = _search(self.agent, simulations, self.variables, state, seed)
+        return Choice(int(action), np.asarray(policy), float(value))
+
+    def _state(self, position: Any) -> State:
+        env, no = self.env, np.bool_(False)
+        if isinstance(
+            state := position.state if isinstance(position, Position) else position, State
+        ):
+            _check_shape("position's legal", state.legal, (env.num_actions,))
+            return state
+        if self.agent.knows_rules:
+            raise InputError(
+                "This agent searches in the game's rules, so it needs more than an observation. "
+                "Give it a position from `new_game`, or a State."
+            )
+        spec, legal = observation_spec(env), np.ones(env.num_actions, bool)
+        _check_shape("observation", seen := np.asarray(position), spec.shape)
+        rewards = np.zeros(env.num_players, np.float32)
+        return State._make(
+            [Seen._make([seen.astype(spec.dtype)]), np.int32(0), legal, rewards, no, no]
+        )
+
+
+@jax.jit(static_argnums=0)
+def _predict(
+    agent: Agent, variables: Variables, observations: Array, legal: Array | None
+) -> tuple[Array, Array]:
+    spec = observation_spec(agent.env)
+    _check_shape("observations", observations, (None, *spec.shape))
+    if not jnp.issubdtype(observations.dtype, jnp.floating):  # a float may be for its gradient
+        observations = observations.astype(spec.dtype)
+    logits, value = agent.predict(variables, observations)
+    if legal is not None:
+        _check_shape("legal", legal, logits.shape)
+        logits = mask(logits, legal)
+    return jax.nn.softmax(logits), value
+
+
+@jax.jit(static_argnums=(0, 1))
+def _search(
+    agent: Agent, simulations: int, variables: Variables, state: State, seed: int
+) -> tuple[Array, Array, Array]:
+    states = jax.tree.map(lambda x: x[None], state)
+    keys = jax.random.fold_in(jax.random.key(seed), _APART_FROM_THE_GAME)[None]
+    config = replace(agent.config.play, simulations=simulations)
+    decision = agent.search(variables, states, keys, config)
+    return decision.action[0], decision.policy[0], decision.value[0]
+
+
+def _check_shape(name: str, given: Any, shape: tuple[int | None, ...]) -> None:
+    try:
+        chex.assert_shape(given, shape)
+    except AssertionError:
+        wanted = ", ".join("B" if size is None else str(size) for size in shape)
+        raise InputError(f"The {name} must be [{wanted}], not {list(given.shape)}.") from None
