@@ -51,6 +51,13 @@ class Coin(Cycle):
         return state._replace(rewards=right.astype(jnp.float32)[None], terminated=jnp.bool(True))
 
 
+class Dice(Cycle):
+    """Each move rolls the position."""
+
+    def step(self, state, action, key):
+        return state._replace(data=jax.random.randint(key, (), 0, 6))
+
+
 class Linear(Network):
     """Has no value head."""
 

@@ -65,6 +65,7 @@ def blaming(action: str) -> Iterator[None]:
                 raise
             cause = str(error)
         else:
+            error.__notes__ = []  # JAX's is about a traceback that we do not show
             cause = f"{action} failed: {''.join(traceback.format_exception_only(error)).strip()}"
         raise InputError(f"{cause}\n{line}".rstrip()) from error
 

@@ -10,11 +10,12 @@ from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import zerojax
 from tests.helpers import ROOT, shared
+from tests.toys import Dice
 from zerojax import InputError
 from zerojax.envs import make_env
 from zerojax.evaluation.players import Player
 from zerojax.evaluation.positions import SolvedSet
-from zerojax.evaluation.solved_csv import read_positions
+from zerojax.evaluation.solved_csv import Notation, read_positions
 from zerojax.runtime.runs.saved_agents import BUNDLED
 
 CLEAN = """set,moves,c1,c2,c3,c4,c5,c6,c7
@@ -22,6 +23,7 @@ a,,-1,-1,0,1,0,-1,-1
 a,111111,,1,1,1,1,1,1
 b,44,0,0,-1,0,0,0,0
 """
+DICE = Dice()
 LEFTMOST = Player(lambda states, keys: jnp.argmax(states.legal, -1), deterministic=True)
 
 
@@ -55,14 +57,16 @@ def test_the_measure(env, tmp_path):
         CLEAN.replace(",", " , "),
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "Solved positions, by moves\n,,,\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("44", "4 4"),
         CLEAN.replace("set,moves,c1", "Set,MOVES,C1"),
         CLEAN.replace("-1", "-1.0").replace("44", '"44.0"'),
         "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
     ],
 )
 def test_reads_a_table_as_people_save_it(text, tmp_path):
+    seven = Notation(7, dict, scored=False)
     clean, found = (
-        [row[1:] for row in read_positions(write(tmp_path, x), 7)] for x in (CLEAN, text)
+        [row[1:] for row in read_positions(write(tmp_path, x), seven)] for x in (CLEAN, text)
     )
     assert found == clean
 
@@ -91,6 +95,27 @@ def test_reads_a_table_as_people_save_it(text, tmp_path):
 def test_a_bad_table_names_its_line_and_cause(env, old, new, cause, tmp_path):
     with pytest.raises(InputError, match=cause):
         SolvedSet(env, write(tmp_path, CLEAN.replace(old, new)))
+
+
+def test_a_game_of_many_actions_has_numbers_or_names(tmp_path):
+    env, header = make_env("gomoku", size=4, connect=3), ",".join(f"c{i}" for i in range(1, 17))
+    outcomes = ",".join("" if i in (1, 10, 11, 16) else str(int(i == 12)) for i in range(1, 17))
+    spellings = ("10 1 11 16", '"10,1, 11;16"', "B3 a1 c3 d4")
+    table = "\n".join([f"moves,{header}", *(f"{moves},{outcomes}" for moves in spellings)])
+    solved = SolvedSet(env, write(tmp_path, table))
+    twelfth = Player(lambda states, keys: jnp.full(len(keys), 11), deterministic=True)
+    assert [solved.judge(x)["error_rate"] for x in (twelfth, LEFTMOST)] == [0, 1]
+    with pytest.raises(InputError, match="line 2: moves must be numbers, with spaces between"):
+        SolvedSet(env, write(tmp_path, table.replace("10 1 11 16", "1011116")))
+
+
+def test_a_game_with_a_score_has_any_outcomes_and_no_chance(tmp_path):
+    table = "moves;c1;c2\n;2,5;12\n"
+    assert SolvedSet(DICE, write(tmp_path, table)).outcomes.tolist() == [[2.5, 12]]
+    with pytest.raises(InputError, match="line 3: the position depends on chance"):
+        SolvedSet(DICE, write(tmp_path, table + "1;0;0\n"))
+    with pytest.raises(InputError, match="c1 must be a plain number"):
+        SolvedSet(DICE, write(tmp_path, table.replace("2,5", "2,500")))
 
 
 def test_reads_pascal_ponss_positions(env):

@@ -65,7 +65,8 @@ class AlphaZero(AuxiliaryTargets):
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
-        return dict(self.network.init(key, jnp.zeros((1, *spec.shape), spec.dtype), False))
+        observation = jnp.zeros((1, *spec.shape), spec.dtype)
+        return {"params": {}, **self.network.init(key, observation, False)}
 
     def predict(self, variables: Variables, observation: Array) -> tuple[Array, Array]:
         output = self.network.apply(variables, observation, False)
