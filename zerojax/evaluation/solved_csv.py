@@ -97,10 +97,9 @@ def _moves(where: str, text: str, notation: Notation) -> list[int]:
 def _outcome(where: str, column: str, text: str, scored: bool) -> float | None:
     if not text:
         return None
-    number = text.replace("\N{MINUS SIGN}", "-")
-    # Three digits after a comma could be thousands.
-    any_number = r"[+-]?\d{1,30}(\.\d+|,(?!\d{3}$)\d+)?"
-    if not re.fullmatch(any_number if scored else r"[+-]?[01]([.,]0{1,2})?", number):
+    number = text.lower().replace("\N{MINUS SIGN}", "-")
+    any_number = r"[+-]?\d{1,30}(\.\d+|,(?!\d{3}$)\d+)?(e[+-]?\d\d?)?"  # 2,500 is ambiguous
+    if not re.fullmatch(any_number if scored else r"[+-]?[01]([.,]0{1,2})?(e\+00)?", number):
         form = "a plain number" if scored else "1, 0, -1"
         raise InputError(f"{where}: {column} must be {form} or blank, not '{text:.60}'.")
     return float(number.replace(",", "."))
