@@ -15,6 +15,7 @@ from zerojax.config.effects import idle_keys
 from zerojax.config.schema import Config
 from zerojax.config.validation import BUDGETS, flatten, validate, walk
 from zerojax.errors import InputError, unknown
+from zerojax.guests import registry
 
 MAX_FILE_BYTES = 2**16
 log = logging.getLogger("zerojax")
@@ -38,8 +39,13 @@ def presets() -> dict[str, str]:
     """Each preset's name, with the comment on its first line."""
     return {
         path.stem: path.read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
-        for path in sorted(_PRESETS.glob("*.yaml"))
+        for path in _preset_files().values()
     }
+
+
+def _preset_files() -> dict[str, Path]:
+    files = (path for folder in (_PRESETS, *registry().presets) for path in folder.glob("*.yaml"))
+    return {path.stem: path for path in sorted(files, key=lambda path: path.name)}
 
 
 def load_config(source: str | os.PathLike[str], *overrides: str) -> Config:
@@ -51,9 +57,13 @@ def load_config(source: str | os.PathLike[str], *overrides: str) -> Config:
     return _announced(*read_config(source, *overrides))
 
 
-def read_config(source: str | os.PathLike[str], *overrides: str) -> tuple[Config, list[str]]:
+def read_config(
+    source: str | os.PathLike[str], *overrides: str, stored: bool = False
+) -> tuple[Config, list[str]]:
     """`load_config` in silence, with the keys that the overrides and the user's files change."""
     layers = [*_read_layers(os.fspath(source), Path(), ()), *map(_parse_override, overrides)]
+    if stored:
+        layers = [x._replace(settings=known_sections(x.settings)) for x in layers]
     try:
         return _build(layers)
     except InputError as error:
@@ -66,6 +76,14 @@ def from_dict(values: Mapping[str, Any], *overrides: str) -> Config:
     """The inverse of `dataclasses.asdict`. Keys that are left out take their defaults."""
     stored = _Layer(dict(_leaves(values)), by_user=False)
     return _announced(*_build([stored, *map(_parse_override, overrides)]))
+
+
+def known_sections(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A stored config has every guest's section. This leaves out those of absent guests."""
+    sections = {name.partition(".")[0] for name in _KINDS}
+    return {
+        name: x for name, x in _leaves(values) if name.split(".")[0] in sections or "." not in name
+    }
 
 
 def to_yaml(config: Config) -> str:
@@ -87,7 +105,7 @@ def _announced(config: Config, changed: list[str]) -> Config:
 def _read_layers(source: str, folder: Path, seen: tuple[Path, ...]) -> Iterator[_Layer]:
     """The settings of a file's bases, and then its own."""
     is_preset = source in presets()
-    path = _PRESETS / f"{source}.yaml" if is_preset else folder / source
+    path = _preset_files()[source] if is_preset else folder / source
     if not os.path.isfile(path):
         raise unknown("preset or config file", source, presets())
     if path.resolve() in seen:
