@@ -22,22 +22,14 @@ _PUBLIC = {
     "play": "evaluation.terminal",
     "serve": "web.serving",
     "report": "analysis.report.page",
-    "gtp": "integrations.go.engine",
-    "sgf": "integrations.go.review",
     "diagnose": "analysis.diagnosis.api",
     "imagine": "analysis.diagnosis.api",
     "compile": "runtime.compilation.api",
-    "inspect_demo": "integrations.unity.inspection",
-    "validate_drafts": "integrations.draft.reading",
-    "evaluate_drafts": "integrations.draft.judging",
-    "suggest_draft": "integrations.draft.advice",
-    "score_draft": "integrations.draft.advice",
     "list_studies": "analysis.studies.files",
     "plan_study": "analysis.studies.running",
     "run_study": "analysis.studies.running",
     "report_study": "analysis.studies.reporting",
 }
-__all__ = list(_PUBLIC)
 
 
 def __getattr__(name: str) -> Any:
@@ -45,4 +37,11 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"zerojax.{name}")
     if name in _PUBLIC:
         return getattr(importlib.import_module(f"zerojax.{_PUBLIC[name]}"), name)
+
+    from zerojax.guests import load, registry
+
+    if name == "__all__":
+        return [*_PUBLIC, *registry().functions]
+    if name in registry().functions:
+        return load(registry().functions[name])
     raise AttributeError(f"module 'zerojax' has no attribute '{name}'")

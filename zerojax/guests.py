@@ -12,6 +12,10 @@ from pathlib import Path
 from typing import Any
 
 GUESTS: list[str] = [
+    "zerojax.integrations.draft",
+    "zerojax.integrations.go",
+    "zerojax.integrations.gym",
+    "zerojax.integrations.unity",
 ]
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from experiments.tpu.errors import InputError
-from experiments.tpu.needs import needed
+from experiments.tpu.needs import needed, preset_file
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def find_config(source: str, overrides: Sequence[str]) -> str:
 
     Refuses a run that needs a file of the checkout which the workers do not get.
     """
-    if not os.path.isfile(config := ROOT / "configs" / f"{source}.yaml"):
+    if not os.path.isfile(config := preset_file(ROOT, source)):
         config = Path(os.path.realpath(source or "."))
         if not (config.is_relative_to(ROOT) and config.is_file()):
             raise InputError(f"{source} is neither a preset nor a file in {ROOT}.")

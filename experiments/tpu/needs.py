@@ -33,13 +33,19 @@ def needed(root: Path, config: Path, overrides: Sequence[str]) -> set[Path]:
     return {path for path in found if not path.is_dir()}
 
 
+def preset_file(root: Path, name: str) -> Path:
+    """A guest's preset of that name, or else the file in configs/, which may not exist."""
+    of_guests = root.glob("zerojax/integrations/*/presets/*.yaml")
+    return next((x for x in of_guests if x.stem == name), root / "configs" / f"{name}.yaml")
+
+
 def _named_in_yaml(root: Path, file: Path) -> Iterator[Path]:
     """By pattern, since the launcher has only the standard library."""
     text = re.sub(r"(?<!\S)#.*", "", file.read_text(errors="replace"))
     yield from _modules(root, _CLASS.findall(text))
     for key, value in _IN_YAML.findall(text):
         if key == "base":
-            yield from (*_paths(file.parent, value), root / "configs" / f"{value.strip()}.yaml")
+            yield from (*_paths(file.parent, value), preset_file(root, value.strip()))
         else:
             yield from _paths(root, value)
 

@@ -19,10 +19,11 @@ from zerojax.config.schema import (
     RunConfig,
     SearchConfig,
     SelfPlayConfig,
-    UnityConfig,
 )
+from zerojax.config.validation import with_defaults
 from zerojax.envs import Env, State
 from zerojax.errors import InputError
+from zerojax.guests import registry
 from zerojax.search.masks import mask
 from zerojax.search.planner import Decision, LaneRecurrent, Planner
 
@@ -135,7 +136,8 @@ class Agent(abc.ABC):
         """All that may reach the device: not the seed, the budget or a path."""
         config = self.config
         if config.hosted:  # the device knows only the shapes of such an environment
-            config = replace(config, env=EnvConfig(config.env.name), unity=UnityConfig())
+            config = replace(config, env=EnvConfig(config.env.name))
+            config = with_defaults(config, registry().connection_keys)
         data = DataConfig(None if config.plays else "")
         config = replace(config, seed=0, run=RunConfig(), eval=EvalConfig(), data=data)
         return type(self), self.env, repr(config)

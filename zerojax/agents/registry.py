@@ -6,11 +6,12 @@ from zerojax.config.schema import Config, EnvConfig
 from zerojax.envs import Env
 from zerojax.envs.hosted import Hosted
 from zerojax.envs.registry import GAMES, env_from_config
+from zerojax.guests import registry
 
 AGENTS = {
     "alphazero": "zerojax.agents.alphazero:AlphaZero",
     "muzero": "zerojax.agents.muzero:MuZero",
-    "dqn": "zerojax.integrations.draft.dqn:DQN",
+    **registry().agents,
 }
 
 _games: dict[tuple[type, str], Env] = {}

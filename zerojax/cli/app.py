@@ -15,9 +15,7 @@ from zerojax.cli import compiling, configs, diagnose, experiments, judging, runs
 from zerojax.cli.common import console
 from zerojax.config.plugins import import_module
 from zerojax.errors import InputError, RunError
-from zerojax.integrations.draft import commands as draft
-from zerojax.integrations.go import commands as go
-from zerojax.integrations.unity import commands as unity
+from zerojax.guests import load, registry
 
 app = typer.Typer(
     help="AlphaZero, MuZero and their relatives, as one on-device loop in JAX.",
@@ -38,13 +36,14 @@ app.command()(judging.rate)
 app.command()(judging.play)
 app.command()(web.serve)
 app.command("report")(web.write_report)
-app.command()(go.gtp)
-app.command()(go.sgf)
 app.command()(diagnose.diagnose)
 app.command("compile")(compiling.compile_iteration)
-app.add_typer(draft.app, name="draft")
-app.add_typer(unity.app, name="unity")
 app.add_typer(experiments.app, name="experiment")
+for _name, _path in registry().commands.items():
+    if isinstance(_command := load(_path), typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(_command)
 
 
 @app.callback()

@@ -10,7 +10,7 @@ import zerojax
 from zerojax.analysis.studies.tables import aligned, as_lines, changes
 from zerojax.cli.common import AsJson, Overrides, report
 from zerojax.cli.progress import progress_display
-from zerojax.config.made_up import MADE_UP_NOTICE
+from zerojax.config.caveats import notices
 from zerojax.errors import InputError, RunError
 
 app = typer.Typer(
@@ -89,6 +89,6 @@ def _plan_lines(plan: dict[str, Any]) -> list[str]:
         f"on seeds {plan['seeds']}, measured by {plan['measure']}.",
         *aligned([["variant", "frames", "evaluations", "changes"], *rows]),
         *(f"To confirm: {claim}" for claim in plan["comparisons"]),
-        *([MADE_UP_NOTICE] if plan["made_up"] else []),
+        *notices(plan),
         *([plan["needs"]] if plan["needs"] else []),
     ]

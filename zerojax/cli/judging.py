@@ -8,8 +8,10 @@ import typer
 
 import zerojax
 from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, Verbose, report
+from zerojax.guests import registry
 
-_PLAYER = "An agent, random, rollout:N, or for Go, gtp:COMMAND."
+_ENGINES = "".join(f", or an engine as {kind}:COMMAND" for kind in registry().players)
+_PLAYER = f"An agent, random, rollout:N{_ENGINES}."
 Player = Annotated[str, typer.Argument(help=_PLAYER)]
 Games = Annotated[int, typer.Option(help="For each pair of players.")]
 OpeningMoves = Annotated[
@@ -19,7 +21,7 @@ OpeningMoves = Annotated[
 Game = Annotated[
     str | None, typer.Option(help="A preset, config file or game. Needed if no player is an agent.")
 ]
-Timeout = Annotated[float, typer.Option(help="Seconds that a GTP engine has for each answer.")]
+Timeout = Annotated[float, typer.Option(help="Seconds that an engine has for each answer.")]
 
 
 def evaluate(

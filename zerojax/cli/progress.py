@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.text import Text
 
 from zerojax.cli.common import console
+from zerojax.guests import load, registry
 
 _SECONDS_BETWEEN_LINES = 15
 
@@ -29,15 +30,9 @@ def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]
             strength = f"  {row['eval_score']:.0%} against {opponent}"
         if "eval_return" in row:
             strength = f"  return {row['eval_return']:.4g}"
-        if "training_top5" in row:
-            parts = [x for x in ("training", "validation") if f"{x}_top5" in row]
-            strength = "  top-5:" + ",".join(f" {x} {row[f'{x}_top5']:.1%}" for x in parts)
-            strength += " (now trained on)" if row["validation_trained_on"] and parts[1:] else ""
-        if "eval_accuracy" in row:
-            strength = (
-                "  held-back accuracy {eval_accuracy:.0%} of {eval_moves} moves, "
-                "most common action {eval_most_common:.0%}"
-            ).format(**row)
+        guests = [words for name, words in registry().strengths.items() if name in row]
+        if guests:
+            strength = f"  {load(guests[0])(row)}"
         loss = "-" if row.get("loss") is None else f"{row['loss']:.3f}"
         minutes, seconds = divmod(int(row["seconds"]), 60)
         line = (
@@ -45,7 +40,7 @@ def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]
             f"{row['frames_per_second']:,.0f} frames/s  loss {loss}{strength}"
         )
         overdue = not console.is_terminal and row["seconds"] > printed + _SECONDS_BETWEEN_LINES
-        measured = any(name.startswith(("eval_", "training_")) for name in row)
+        measured = guests or any(name.startswith("eval_") for name in row)
         stays = overdue or measured or row["progress"] >= 1
         live.update(Text("" if stays else line), refresh=True)
         if stays:

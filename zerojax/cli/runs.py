@@ -9,7 +9,7 @@ import yaml
 import zerojax
 from zerojax.cli.common import Agent, AsJson, Overrides, Source, only_stderr, report
 from zerojax.cli.progress import progress_display
-from zerojax.config.made_up import MADE_UP_NOTICE
+from zerojax.config.caveats import notices
 
 
 def train(
@@ -40,9 +40,9 @@ def export(agent: Agent, file: str, as_json: AsJson = False) -> None:
     size = zerojax.export(agent, file)
     written = zerojax.info(file)
     result = {"file": file, "bytes": size}
-    result |= {name: x for name, x in written.items() if name in ("iteration", "made_up")}
+    result |= {name: x for name, x in written.items() if name in ("iteration", "made_up", "caveat")}
     line = f"Wrote the weights of iteration {written['iteration']} to {file}, {size / 1e6:.2f} MB."
-    report(result, as_json, [line, *_notices(written)])
+    report(result, as_json, [line, *notices(written)])
 
 
 def selfplay(
@@ -74,9 +74,5 @@ def _summary(result: dict[str, Any]) -> list[str]:
         f"minutes: {result['seconds'] / 60:.1f}",
         f"progress: {result['progress']:.0%}",
         f"params_sha256: {result['params_sha256']}",
-        *_notices(result),
+        *notices(result),
     ]
-
-
-def _notices(result: dict[str, Any]) -> list[str]:
-    return [MADE_UP_NOTICE] if result.get("made_up") else []

@@ -6,7 +6,7 @@ import typer
 
 import zerojax
 from zerojax.cli.common import AsJson, report
-from zerojax.config.made_up import MADE_UP_NOTICE
+from zerojax.config.caveats import notices
 
 
 def serve(
@@ -27,4 +27,4 @@ def write_report(
 ) -> None:
     """Write one page with runs' curves, the settings in which they differ, and a game."""
     result = zerojax.report(*runs, out=out)
-    report(result, as_json, [f"Open {out}.", *[MADE_UP_NOTICE] * result["made_up"]])
+    report(result, as_json, [f"Open {out}.", *notices(result)])

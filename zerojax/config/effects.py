@@ -4,9 +4,15 @@ from collections.abc import Iterator
 
 from zerojax.config.schema import Config, SearchConfig
 from zerojax.config.validation import flatten
+from zerojax.guests import load, registry
 
 Rule = tuple[object, str, str]
 """A condition, the keys that are idle if it holds, and the reason. `name.` is a whole section."""
+
+
+def keys_in(section: str, names: str) -> str:
+    return " ".join(f"{section}.{name}" for name in names.split())
+
 
 _GUMBEL = "considered value_scale target"
 _PUCT = "c_puct c_base unvisited_value unvisited_from_parent ties"
@@ -14,10 +20,10 @@ _PUCT_EXPLORATION = (
     "dirichlet_alpha dirichlet_total dirichlet_fraction sampled_moves temperature "
     "final_temperature forced_playouts"
 )
-_DRAFT_DATA = "holdout validation validation_until half_life latest older sha256"
-_SELF_PLAY_LEARNING = (
-    "replay_ratio policy_weight value_weight ownership_weight score_weight opponent_policy_weight "
-    "value_target value_lambda horizon reanalyse augment cooldown_batches"
+SELF_PLAY_KEYS = "search. " + keys_in(
+    "selfplay",
+    f"{_PUCT_EXPLORATION} random_opening random_moves fast_share fast_simulations resign_below "
+    "played_out",
 )
 
 
@@ -28,9 +34,10 @@ def idle_keys(config: Config) -> dict[str, str]:
     """
     if ":" in config.agent.name:
         return {}
-    rules = [*_of_algorithm(config), *_of_learning(config), *_of_exploration(config)]
+    rules = [rule for name in registry().idle_rules for rule in load(name)(config)]
+    rules += [*_of_algorithm(config), *_of_learning(config), *_of_exploration(config)]
     rules += [*_of_search("search", config.search), *_of_search("play", config.play)]
-    rules += [*_of_network(config), *_of_drafts(config)]
+    rules += [*_of_network(config)]
     keys, idle = list(flatten(config)), dict[str, str]()
     for holds, names, reason in reversed(rules):  # the first reason is the broadest
         for name in names.split() if holds else ():
@@ -39,26 +46,14 @@ def idle_keys(config: Config) -> dict[str, str]:
     return idle
 
 
-def _in(section: str, names: str) -> str:
-    return " ".join(f"{section}.{name}" for name in names.split())
-
-
 def _of_algorithm(config: Config) -> Iterator[Rule]:
     agent, data = config.agent.name, config.data
     yield agent != "muzero", "model.", f"agent.name={agent} learns no model of the game"
-    yield agent != "dqn", "dqn. " + _in("data", _DRAFT_DATA), "only the draft agent reads it"
     yield agent == "muzero", "search.solve play.solve", "MuZero's search proves no results"
-    exploring = f"{_PUCT_EXPLORATION} random_opening random_moves fast_share fast_simulations"
     yield (
-        agent == "dqn" or not (config.plays or config.train.reanalyse),
-        "search. " + _in("selfplay", f"{exploring} resign_below played_out"),
+        not (config.plays or config.train.reanalyse),
+        SELF_PLAY_KEYS,
         "this run learns from recorded games, and plays none",
-    )
-    yield (
-        agent == "dqn",
-        _in("train", _SELF_PLAY_LEARNING) + " replay.priority_exponent replay.importance_exponent "
-        "selfplay.steps eval.opponent eval.simulations",
-        "the draft agent does not read it",
     )
     yield not config.plays, "replay.window", "recorded games are all sampled"
     yield not data.imitate, "data.hold_back", "it needs data.imitate=true"
@@ -83,7 +78,7 @@ def _of_exploration(config: Config) -> Iterator[Rule]:
     selfplay = config.selfplay
     yield (
         config.search.policy == "gumbel",
-        _in("selfplay", _PUCT_EXPLORATION),
+        keys_in("selfplay", _PUCT_EXPLORATION),
         "Gumbel search explores by its own noise, and only search.policy=puct reads it",
     )
     yield (
@@ -103,12 +98,12 @@ def _of_exploration(config: Config) -> Iterator[Rule]:
 
 
 def _of_search(name: str, search: SearchConfig) -> Iterator[Rule]:
-    yield search.policy == "puct", _in(name, _GUMBEL), f"only {name}.policy=gumbel reads it"
-    yield search.policy == "gumbel", _in(name, _PUCT), f"only {name}.policy=puct reads it"
+    yield search.policy == "puct", keys_in(name, _GUMBEL), f"only {name}.policy=gumbel reads it"
+    yield search.policy == "gumbel", keys_in(name, _PUCT), f"only {name}.policy=puct reads it"
     yield name == "play", "play.target", "only self-play makes targets"
     yield (
         search.q_values == "rescaled",
-        _in(name, "unvisited_value unvisited_from_parent"),
+        keys_in(name, "unvisited_value unvisited_from_parent"),
         f"only {name}.q_values=raw reads it",
     )
     yield search.engine == "mctx", f"{name}.solve", "mctx proves no results"
@@ -119,37 +114,11 @@ def _of_network(config: Config) -> Iterator[Rule]:
     network, agent = config.network, config.agent.name
     if ":" in network.name:  # the user's own
         return
-    yield (
-        agent == "dqn",
-        _in("network", "head_channels head_width towers global_pooling norm line_length"),
-        "the draft agent's networks do not read it",
-    )
-    yield network.name != "embeddings", "dqn.eras", "only network.name=embeddings reads it"
     flat = "head_channels global_pooling" + " head_width" * (agent == "alphazero")
-    yield network.name == "mlp", _in("network", flat), "network.name=mlp keeps no board"
+    yield network.name == "mlp", keys_in("network", flat), "network.name=mlp keeps no board"
     yield (
         not (network.blocks or (agent == "muzero" and config.model.blocks)),
         "network.global_pooling",
         "the tower has no blocks",
     )
     yield not network.value_head, "network.towers", "network.value_head is false"
-
-
-def _of_drafts(config: Config) -> Iterator[Rule]:
-    dqn = config.dqn
-    yield not dqn.halve_every, "dqn.least_learning_rate", "dqn.halve_every is not set"
-    yield not config.train.target_period, "dqn.double", "there is no train.target_period"
-    yield not dqn.dampen_epochs, "dqn.dampen_after", "dqn.dampen_epochs is 0"
-    yield (
-        dqn.propose_after is None and not dqn.self_training,
-        _in("dqn", "epsilon epsilon_decay final_epsilon proposed_reward illegal_reward"),
-        "dqn.propose_after is not set, so the learner proposes no moves",
-    )
-    yield (
-        config.agent.name == "dqn" and dqn.loss == "cross_entropy",
-        "train.discount train.target_period train.target_tau dqn.dampen_epochs dqn.dampen_after "
-        + _in(
-            "dqn", "double recorded_reward proposed_reward illegal_reward win_reward loss_reward"
-        ),
-        "dqn.loss=cross_entropy only imitates",
-    )

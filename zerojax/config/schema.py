@@ -1,24 +1,13 @@
-"""Every config key: its type, default, range and meaning. docs/config.md is made from this."""
+"""The config's keys: each one's type, default, range and meaning. Guests add sections to them."""
 
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from zerojax.guests import load, registry
+from zerojax.keys import free_keys, key
 
 MAX_SIMULATIONS = 100_000
-HOSTED = ("gym", "unity")
-
-
-def key(default: Any, doc: str, **limits: Any) -> Any:
-    """A field with limits: `among` some names, `least` and `most`, or `above` a number.
-
-    With `importable`, a `module:Name` may stand in place of one of the names.
-    """
-    return field(default=default, metadata={"doc": doc, **limits})
-
-
-def free_keys(doc: str) -> Any:
-    """A mapping whose keys belong to the class or function that its section names."""
-    return field(default_factory=dict, metadata={"doc": doc})
 
 
 @dataclass
@@ -44,29 +33,6 @@ class EnvConfig:
     spec: str | None = key(
         None, "Gymnasium and Unity: the sensors and actions. Training finds and records them."
     )
-
-
-@dataclass
-class UnityConfig:
-    """How to reach a Unity player, and its engine's settings."""
-
-    behavior: str | None = key(None, "The behaviour that learns. By default the first to appear.")
-    players: int = key(1, "Copies of `env.executable` to run at once.", least=1, most=256)
-    args: str = key("", "More arguments for the player, split as a shell would.")
-    graphics: bool = key(True, "False renders nothing, which is faster but blinds cameras.")
-    port: int | None = key(
-        None,
-        "The first player's; the others follow. By default 5004 for the editor, or any free one.",
-        least=1,
-        most=65535,
-    )
-    timeout: float = key(60.0, "Seconds to wait for a player's answer.", above=0, most=24 * 60 * 60)
-    time_scale: float = key(20.0, "Seconds of the game in each real one.", above=0, most=100)
-    width: int = key(80, "Of the window, in pixels.", least=1, most=16384)
-    height: int = key(80, "Of the window, in pixels.", least=1, most=16384)
-    quality: int = key(1, "The project's quality level.", least=0, most=100)
-    target_frame_rate: int = key(-1, "Frames a second; -1 has no limit.", least=-1, most=10**6)
-    capture_frame_rate: int = key(60, "Frames in a second of the game.", least=0, most=10**6)
 
 
 @dataclass
@@ -131,64 +97,6 @@ class ModelConfig:
         least=0,
         most=1,
     )
-
-
-@dataclass
-class DQNConfig:
-    """The draft agent. An iteration is an epoch, and a step is one recorded submission."""
-
-    double: bool = key(True, "The online network chooses the action that the target one values.")
-    loss: str = key(
-        "td",
-        "`cross_entropy` is swainBot's comparison model, which only imitates.",
-        among=("td", "cross_entropy"),
-    )
-    conservative_weight: float = key(
-        0.0, "Of the extra loss that lifts a recorded move's Q above the other legal ones.", least=0
-    )
-    temperature: float = key(
-        0.1, "Q over this is the policy's logit, in cross-entropies and in search.", least=1e-4
-    )
-    l2: float = key(0.0, "The weight of half the squared weights in the loss.", least=0)
-    dropout: float = key(0.0, "The share of hidden units dropped in training.", least=0, most=0.95)
-    ensemble: int = key(
-        1, "Networks that learn from the same batches. Q is their mean.", least=1, most=64
-    )
-    habit_weight: float = key(
-        0.0, "Of a move's recent log frequency at its step, as a bonus to the logit.", least=0
-    )
-    eras: int = key(
-        10, "`embeddings`: points in time, each with its own taste in champions.", least=1, most=256
-    )
-    shuffle: float = key(
-        1.0, "The chance that a replay reorders a match's interchangeable moves.", least=0, most=1
-    )
-    warmup_steps: int = key(0, "Steps before the first update.", least=0, most=2**30)
-    steps_per_update: int = key(1, "Steps between updates.", least=1, most=2**20)
-    halve_every: int | None = key(
-        None, "Epochs between halvings of the learning rate.", least=1, most=2**30
-    )
-    least_learning_rate: float = key(1e-8, "Halving stops here.", least=0)
-    mask: bool = key(True, "Without the mask, training learns the rules from penalties.")
-    propose_after: int | None = key(
-        None, "Steps before the learner proposes moves too. null is never.", least=0, most=2**30
-    )
-    epsilon: float = key(0.5, "The chance that its move explores, at first.", least=0, most=1)
-    epsilon_decay: float = key(0.04, "How far that falls in an epoch.", least=0)
-    final_epsilon: float = key(0.1, "Where it stops.", least=0, most=1)
-    self_training: int = key(
-        0, "Illegal moves kept from 100 drafts against itself, each epoch.", least=0, most=100
-    )
-    dampen_epochs: int = key(0, "Epochs in which every reward is read as 0.", least=0, most=2**30)
-    dampen_after: int = key(0, "Epochs before those.", least=0, most=2**30)
-    patience: int | None = key(
-        None, "Stop after this many measurements with no new best validation top-5.", least=1
-    )
-    recorded_reward: float = key(0.5, "For a recorded move.")
-    proposed_reward: float = key(-0.5, "For another legal move.")
-    illegal_reward: float = key(-10.0, "For an illegal one.")
-    win_reward: float = key(5.0, "Added to the winner's last move.")
-    loss_reward: float = key(2.5, "Added to the loser's.")
 
 
 @dataclass
@@ -462,17 +370,23 @@ class DistributedConfig:
     )
 
 
+def _with_guests_sections(cls: Any) -> Any:
+    for name, section in registry().sections.items():
+        cls.__annotations__[name] = load(section)
+        setattr(cls, name, field(default_factory=load(section)))
+    return cls
+
+
 @dataclass
+@_with_guests_sections
 class Config:
     """Everything that defines a run."""
 
     seed: int = key(0, "Every random draw of a run derives from it.", least=0, most=2**31 - 1)
     env: EnvConfig = field(default_factory=EnvConfig)
-    unity: UnityConfig = field(default_factory=UnityConfig)
     agent: AgentConfig = field(default_factory=AgentConfig)
     network: NetworkConfig = field(default_factory=NetworkConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
-    dqn: DQNConfig = field(default_factory=DQNConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
     play: SearchConfig = field(
         default_factory=partial(SearchConfig, policy="puct", simulations=200)
@@ -485,15 +399,21 @@ class Config:
     run: RunConfig = field(default_factory=RunConfig)
     distributed: DistributedConfig = field(default_factory=DistributedConfig)
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, section: str) -> Any:
+            """A guest's."""
+
     @property
     def hosted(self) -> bool:
         """Whether the environment lives outside JAX."""
-        return self.env.name in HOSTED
+        return self.env.name in registry().hosts
 
     @property
     def plays(self) -> bool:
         """Whether the run makes its own data."""
-        return self.data.path is None and not self.data.imitate and self.env.name != "draft"
+        recorded = self.data.path is not None or self.data.imitate
+        return not (recorded or self.env.name in registry().recorded_only)
 
     @property
     def frames_per_iteration(self) -> int:

@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 from typing import Any
 
-from zerojax.config.loading import from_dict
-from zerojax.config.made_up import MADE_UP_PATH
+from zerojax.config.loading import from_dict, known_sections
 from zerojax.config.schema import Config
 from zerojax.config.validation import flatten
+from zerojax.guests import load, registry
 
 # Left out, these were once stored as 1. That differs only in where a new run's scales start.
 _LIMITS = ("model.value_limit", "model.reward_limit")
 
 
 def from_stored(values: Mapping[str, Any]) -> Config:
-    config = from_dict(values)
-    if config.env.name == "draft" and config.data.path is None:  # which once meant made-up matches
-        config.data.path = MADE_UP_PATH
+    config = from_dict(known_sections(values))
+    for migrate in registry().migrations:
+        load(migrate)(config)
     return config
 
 

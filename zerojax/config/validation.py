@@ -1,5 +1,6 @@
 """Refuses impossible values. Checks that need the game or the devices are the driver's."""
 
+import copy
 import math
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 from zerojax.config.plugins import unknown_extension
 from zerojax.config.schema import Config, DistributedConfig
 from zerojax.errors import InputError, unknown
+from zerojax.guests import load, registry
 
 BUDGETS = ("run.iterations", "run.frames", "run.minutes")
 
@@ -25,6 +27,16 @@ def walk(section: Any, prefix: str = "") -> Iterator[tuple[str, Field, Any]]:
 
 def flatten(config: Config) -> dict[str, Any]:
     return {name: value for name, _, value in walk(config)}
+
+
+def with_defaults(config: Config, keys: tuple[str, ...]) -> Config:
+    """A copy in which these keys have their defaults. `name.` is a whole section."""
+    config = copy.deepcopy(config)
+    for name, default in flatten(Config()).items():
+        if name.startswith(keys):
+            section, key = name.split(".")
+            setattr(getattr(config, section), key, default)
+    return config
 
 
 def validate(config: Config) -> None:
@@ -56,9 +68,10 @@ def validate(config: Config) -> None:
         )
     if train.target_tau < 1 and not train.target_period:
         raise InputError("train.target_tau blends a target network: set train.target_period.")
-    _check_drafts(config)
     _check_distributed(config.distributed)
     _check_hosted(config)
+    for check in registry().checks:
+        load(check)(config)
 
 
 def _check_hosted(config: Config) -> None:
@@ -66,7 +79,7 @@ def _check_hosted(config: Config) -> None:
     foreign = ["env.size", "env.komi", "data.path", "selfplay.random_opening"]
     if not config.hosted:
         foreign = ["env.bins", "env.shrink", "env.spec", "data.demos", "data.imitate"]
-    foreign += ["env.id"] * (name != "gym") + ["env.executable", "unity."] * (name != "unity")
+    foreign += [key for owner, keys in registry().own_keys.items() if owner != name for key in keys]
     for key, value in values.items():
         if key.startswith(tuple(foreign)) and value != defaults[key]:
             raise InputError(f"{key} does not apply to env.name={name}. Leave it out.")
@@ -74,21 +87,6 @@ def _check_hosted(config: Config) -> None:
         raise InputError(f"A run on {name} uses one host. Leave out distributed.*.")
     if config.hosted and config.train.horizon is None:
         raise InputError(f"An episode of {name} may have any length, so set train.horizon.")
-
-
-def _check_drafts(config: Config) -> None:
-    dqn, data = config.dqn, config.data
-    if dqn.self_training and dqn.mask:
-        raise InputError(
-            "dqn.self_training teaches the rules that a mask gives: set dqn.mask=false."
-        )
-    if data.older > (data.latest or 0):
-        raise InputError(f"data.older={data.older} needs data.latest to be at least as large.")
-    if dqn.patience and not (data.validation and config.eval.every and data.validation_until == 1):
-        raise InputError(
-            "dqn.patience watches the validation games. It needs data.validation and eval.every "
-            "above 0, and data.validation_until=1."
-        )
 
 
 def _check_distributed(config: DistributedConfig) -> None:

@@ -44,6 +44,8 @@ class Env(abc.ABC):
         pass_action: the action that passes, in a game where passing is a choice.
         private_options: the constructor's options that change neither the state nor the winner.
             Agents that differ only in these can play each other.
+        why_no_result: for a game that ends with no winner or score, the message with which
+            matches, self-play and diagnosis refuse it.
     """
 
     num_actions: int
@@ -54,6 +56,7 @@ class Env(abc.ABC):
     action_cells: np.ndarray | None = None
     pass_action: int | None = None
     private_options: tuple[str, ...] = ()
+    why_no_result: str | None = None
 
     @abc.abstractmethod
     def init(self, key: Array) -> State:

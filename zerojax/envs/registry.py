@@ -11,6 +11,7 @@ from zerojax.config.schema import EnvConfig
 from zerojax.envs.conformance import check_shapes
 from zerojax.envs.contract import Env, Tally
 from zerojax.errors import InputError, blaming
+from zerojax.guests import registry
 
 GAMES = {
     "tic_tac_toe": "zerojax.envs.stone_games:TicTacToe",
@@ -21,13 +22,13 @@ GAMES = {
     "go": "zerojax.envs.go:Go",
     "gardner_chess": "zerojax.envs.chess_games:GardnerChess",
     "chess": "zerojax.envs.chess_games:Chess",
-    "draft": "zerojax.integrations.draft.env:Draft",
     "cartpole": "zerojax.envs.cartpole:CartPole",
     "minatar_asterix": "zerojax.envs.minatar:Asterix",
     "minatar_breakout": "zerojax.envs.minatar:Breakout",
     "minatar_freeway": "zerojax.envs.minatar:Freeway",
     "minatar_seaquest": "zerojax.envs.minatar:Seaquest",
     "minatar_space_invaders": "zerojax.envs.minatar:SpaceInvaders",
+    **registry().games,
 }
 _SWITCHES = (bool, "bool", inspect.Parameter.empty)
 
@@ -62,6 +63,12 @@ def check_switches(config: EnvConfig) -> None:
             and value not in (True, False, None)
         ):
             raise InputError(f"env.options.{name} must be true or false, not {value!r:.200}.")
+
+
+def require_result(env: Env) -> None:
+    """Refuses a game that nobody wins or scores in."""
+    if env.why_no_result:
+        raise InputError(env.why_no_result)
 
 
 def rules_of(config: EnvConfig) -> dict[str, object]:

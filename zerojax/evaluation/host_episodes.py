@@ -27,8 +27,6 @@ def connect_and_play(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`play_on_host`, in an environment of its own."""
     config = agent.config
-    if config.env.name == "unity" and config.env.executable is None:
-        log.info("A saved agent starts no program: for a built player, add env.executable=PATH.")
     copies = replace(config.selfplay, games=min(episodes, config.selfplay.games))
     with connect(replace(config, seed=seed, selfplay=copies)) as host:
         with_spec(config, host.spec, "This environment")

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from zerojax.envs.hosted import require_rules
+from zerojax.envs.registry import require_result
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation.episodes import MAX_EPISODES, play_episodes
 from zerojax.evaluation.host_episodes import connect_and_play
 from zerojax.evaluation.players import agent_player
 from zerojax.evaluation.positions import SolvedSet, bundled_positions
-from zerojax.integrations.draft.env import refuse_draft
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 
@@ -36,7 +36,7 @@ def evaluate(
     use_compile_cache()
     trained = load_agent(agent)
     config, env = trained.agent.config, trained.agent.env
-    refuse_draft(env)
+    require_result(env)
     simulations = config.play.simulations if simulations is None else simulations
     player = agent_player(trained, simulations)
     used = {"iteration": trained.spent.iteration, "simulations": simulations}

@@ -14,10 +14,9 @@ from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation import elo
 from zerojax.evaluation.arena import Score, play_games, varied_opening
+from zerojax.evaluation.external import TIMEOUT
 from zerojax.evaluation.players import make_players, running
-from zerojax.integrations.go.match_records import saved
-from zerojax.integrations.go.notation import go_of
-from zerojax.integrations.go.opponent import TIMEOUT
+from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.folder import RunFolder
@@ -50,6 +49,8 @@ def match(
     The result's `games` counts those that were played out. The others are `forfeits`: an engine's
     fault ended or prevented them, and they count for neither side.
     """
+    if sgf is not None and "sgf" not in registry().writers:
+        raise InputError("No guest of this zerojax writes SGF. Leave out --sgf.")
     (score,), (of_b, of_a) = _tournament(
         [b, a], games, simulations, opening_moves, game, seed, timeout, sgf
     )
@@ -116,7 +117,7 @@ def _tournament(
                 env, players[a], players[b], games=games, opening=opening, seed=seed
             )
             if sgf is not None:
-                played = saved(played, go_of(env), (names[a], names[b]), sgf)
+                played = load(registry().writers["sgf"])(played, env, (names[a], names[b]), sgf)
             score = Score.of(played)
             share = score.points / score.games if score.games else None
             counts = {"games": score.games, "forfeits": games - score.games}

@@ -5,8 +5,10 @@ import jax
 from zerojax.agents import Agent
 from zerojax.evaluation.arena import Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
+from zerojax.evaluation.external import ExternalPlayer
+from zerojax.evaluation.host_episodes import play_on_host
 from zerojax.evaluation.players import Player, agent_player, make_players, running
-from zerojax.integrations.go.opponent import Opponent
+from zerojax.runtime.hosted.host import HostEnv
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.search_budget import search_bytes
@@ -17,7 +19,7 @@ class PeriodicEvaluation:
 
     def __init__(self, agent: Agent) -> None:
         self._config, self._env = agent.config.eval, agent.env
-        self._opponent: Player | Opponent | None = None
+        self._opponent: Player | ExternalPlayer | None = None
         tree = search_bytes(agent, self._config.simulations)
         if agent.env.num_players == 2:
             _, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)
@@ -36,6 +38,14 @@ class PeriodicEvaluation:
             played = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
             score = Score.of(played)
         row = {"eval_score": score.points / score.games} if score.games else {}
-        if isinstance(self._opponent, Opponent):
+        if isinstance(self._opponent, ExternalPlayer):
             row |= {"eval_games": score.games, "eval_forfeits": games - score.games}
         return row
+
+
+def measure_on_host(trained: TrainedAgent, host: HostEnv) -> dict[str, float]:
+    """The learner's mean return in an environment outside JAX."""
+    config = trained.agent.config.eval
+    player = agent_player(trained, config.simulations)
+    returns, _ = play_on_host(trained.agent, host, player, episodes=config.games, seed=0)
+    return {"eval_return": float(returns.mean())}

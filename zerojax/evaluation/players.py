@@ -18,11 +18,10 @@ from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_action
 from zerojax.envs.hosted import require_rules
-from zerojax.envs.registry import env_from_config, rules_of
+from zerojax.envs.registry import env_from_config, require_result, rules_of
 from zerojax.errors import InputError, check_range
-from zerojax.integrations.draft.env import refuse_draft
-from zerojax.integrations.go.notation import go_of
-from zerojax.integrations.go.opponent import TIMEOUT, Opponent
+from zerojax.evaluation.external import TIMEOUT, ExternalPlayer
+from zerojax.guests import load, registry
 from zerojax.runtime import machine
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
@@ -59,8 +58,8 @@ def make_players(
     game: EnvConfig | None,
     simulations: int | None,
     timeout: float = TIMEOUT,
-) -> tuple[Env, list[Player | Opponent]]:
-    """Players of one game: agents, `random`, `rollout:N` or `gtp:COMMAND`."""
+) -> tuple[Env, list[Player | ExternalPlayer]]:
+    """Players of one game: agents, `random`, `rollout:N` or another program, as `NAME:COMMAND`."""
     loaded = [source if is_baseline(source) else load_agent(source) for source in sources]
     agents = [x.agent for x in loaded if isinstance(x, TrainedAgent)]
     for agent in agents:
@@ -72,31 +71,30 @@ def make_players(
         if rules_of(other) != (rules := rules_of(games[0])):
             raise InputError(f"The players' games differ: {rules} and {rules_of(other)}.")
     env = agents[0].env if agents else env_from_config(games[0])
-    refuse_draft(env)
+    require_result(env)
     if env.num_players != 2:
         raise InputError(
             f"A match needs a game of two players, and {games[0].name} has one. "
             "Judge it with `zerojax eval AGENT --episodes N`."
         )
 
-    def player(source: AgentSource) -> Player | Opponent:
-        if isinstance(source, str) and source.startswith("gtp:"):
-            opponent = Opponent(source.removeprefix("gtp:"), go_of(env), timeout)
-            opponent.check()
-            return opponent
-        if not isinstance(source, TrainedAgent):
-            return _baseline(os.fspath(source), env)
-        return agent_player(source, simulations)
+    def player(source: AgentSource) -> Player | ExternalPlayer:
+        if isinstance(source, TrainedAgent):
+            return agent_player(source, simulations)
+        kind, colon, command = os.fspath(source).partition(":")
+        if colon and kind in registry().players:
+            return load(registry().players[kind])(command, env, timeout)
+        return _baseline(os.fspath(source), env)
 
     return env, [player(source) for source in loaded]
 
 
 @contextmanager
-def running(players: Sequence[Player | Opponent]) -> Iterator[None]:
+def running(players: Sequence[Player | ExternalPlayer]) -> Iterator[None]:
     """Ends the players that are other programs, whatever happens."""
     with ExitStack() as stack:
         for player in players:
-            if isinstance(player, Opponent):
+            if isinstance(player, ExternalPlayer):
                 stack.callback(player.close)
         yield
 
@@ -112,7 +110,8 @@ def batch_size(players: Sequence[Player], games: int) -> int:
 
 
 def is_baseline(source: object) -> bool:
-    return isinstance(source, str) and source.partition(":")[0] in ("random", "rollout", "gtp")
+    kinds = ("random", "rollout", *registry().players)
+    return isinstance(source, str) and source.partition(":")[0] in kinds
 
 
 def _baseline(name: str, env: Env) -> Player:
@@ -120,7 +119,8 @@ def _baseline(name: str, env: Env) -> Player:
         return Player(_random_move, deterministic=False)
     count = name.removeprefix("rollout:")
     if not count.isdecimal():
-        raise InputError(f"'{name}' is no player. Write random, rollout:N or gtp:COMMAND.")
+        forms = ["random", "rollout:N", *(f"{kind}:COMMAND" for kind in registry().players)]
+        raise InputError(f"'{name}' is no player. Write one of: {', '.join(forms)}.")
     check_range("The N of rollout:N", int(count), 1, MAX_SIMULATIONS)
     state_bytes = machine.size_in_bytes(jax.eval_shape(env.init, jax.random.key(0)))
     size = tree_bytes(int(count), env.num_actions, state_bytes)

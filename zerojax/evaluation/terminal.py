@@ -9,8 +9,7 @@ from zerojax.envs import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, legal_moves
 from zerojax.errors import InputError
 from zerojax.evaluation.timed_search import TimedSearch, log_report
-from zerojax.integrations.draft.env import Draft
-from zerojax.integrations.draft.terminal import play_draft
+from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 
@@ -26,8 +25,8 @@ def play(
     use_compile_cache()
     trained = load_agent(agent)
     env, you = trained.agent.env, int(second)
-    if isinstance(env, Draft):
-        return play_draft(trained, second, simulations)
+    if own := registry().terminals.get(trained.agent.config.env.name):
+        return load(own)(trained, second, simulations)
     if env.num_players != 2:
         raise InputError(
             f"{trained.agent.config.env.name} has one player, so there is no side to take."

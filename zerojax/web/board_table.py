@@ -1,4 +1,4 @@
-"""A board game against one agent. Each request brings its whole game, so tabs share nothing."""
+"""A board game against one agent."""
 
 from functools import lru_cache, partial
 
@@ -14,73 +14,66 @@ from zerojax.envs import State
 from zerojax.envs.episodes import Game, is_over
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation.timed_search import TimedSearch
-from zerojax.integrations.go import notation, records
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.search_budget import search_bytes
 from zerojax.web.boards import Boards, Json
+from zerojax.web.table import Table
 
 _MOST_SIMULATIONS, _TREE_BYTES = 8192, 2**27
 _USUAL_SECONDS, _MOST_SECONDS = 0.7, 30
 
 
-class BoardTable:
+class BoardTable(Table):
+    questions: tuple[str, ...] = ("open", "position", "think")
+
     def __init__(self, name: str, trained: TrainedAgent) -> None:
-        self.name, self._trained, agent = name, trained, trained.agent
-        self._boards, self._usual = Boards(agent), agent.config.play.simulations
+        super().__init__(name, trained)
+        agent = trained.agent
+        self.boards, self._usual = Boards(agent), agent.config.play.simulations
         fitting = min(_MOST_SIMULATIONS, _TREE_BYTES // search_bytes(agent, 0))
         self._most = max(self._usual, fitting)
         self._searcher_for = lru_cache(4)(partial(TimedSearch, trained, keep=False))
 
     def open(self) -> Json:
-        """Compiles all that a game will need."""
         self.position(moves=[self.think(moves=[], simulations=1)["action"]])
         self.think(moves=[])
-        self._boards.margin(self._boards.start(0))
-        return self._boards.layout() | {"most_simulations": self._most}
+        self.boards.margin(self.boards.start(0))
+        return self.boards.layout() | {"most_simulations": self._most}
 
     def position(self, *, moves: list[int], seed: int = 0) -> Json:
-        return self._boards.position(self._replay(moves, seed))
+        return self.boards.position(self.replay(moves, seed))
 
     def think(self, *, moves: list[int], seed: int = 0, simulations: int | None = None) -> Json:
         """With no `simulations`, the agent's own number, or as many as fit in under a second."""
         seconds = _USUAL_SECONDS if simulations is None else _MOST_SECONDS
         simulations = self._usual if simulations is None else simulations
         check_range("The number of simulations", simulations, 0, self._most)
-        if is_over((game := self._replay(moves, seed)).state):
+        if is_over((game := self.replay(moves, seed)).state):
             raise InputError("This game is over.")
         # Gumbel plans from its budget, so each needs a program. PUCT only stops sooner.
-        plans = self._trained.agent.config.play.policy == "gumbel"
+        plans = self.trained.agent.config.play.policy == "gumbel"
         searcher = self._searcher_for(simulations if plans else self._most)
         thought = next(searcher.think(game.state, seconds=seconds, simulations=simulations))
-        return self._boards.thought(game, thought, seed) | {"ownership": self._owners(game.state)}
+        return self.boards.thought(game, thought, seed) | {"ownership": self._owners(game.state)}
 
-    def sgf(self, *, moves: list[int], you: int = 0) -> Json:
-        go, game = notation.go_of(self._boards.env), self._replay(moves, 0)
-        check_range("you", you, 0, 1)
-        info = dict(zip(("PB", "PW")[:: 1 - 2 * you], ("You", self.name), strict=True))
-        if is_over(game.state):
-            info["RE"] = notation.result(self._boards.margin(game) or 0)
-        played = [records.Move(number % 2, action) for number, action in enumerate(moves)]
-        return {"sgf": records.new_record(go.size, go.komi, played, **info).decode()}
-
-    def _replay(self, moves: list[int], seed: int) -> Game:
+    def replay(self, moves: list[int], seed: int) -> Game:
         check_seed(seed)
-        game = self._boards.start(seed)
+        game = self.boards.start(seed)
         for number, action in enumerate(moves, 1):
             check_range(f"Move {number}", action, 0, len(game.state.legal) - 1)
             if is_over(game.state):
                 raise InputError(f"Move {number} is illegal: the game is over.")
             if not game.state.legal[action]:
-                name = self._boards.name(game.state, action)
+                name = self.boards.name(game.state, action)
                 raise InputError(f"Move {number}, {name}, is illegal in its position.")
-            game = self._boards.after(game, action, seed)
+            game = self.boards.after(game, action, seed)
         return game
 
     def _owners(self, state: State) -> list[float] | None:
-        agent = self._trained.agent
+        agent = self.trained.agent
         if not (isinstance(agent, AlphaZero) and "ownership" in auxiliary.weights(agent.config)):
             return None
-        return np.array(_ownership(agent, self._trained.variables, state), float).round(2).tolist()
+        return np.array(_ownership(agent, self.trained.variables, state), float).round(2).tolist()
 
 
 @partial(jax.jit, static_argnums=0)

@@ -9,11 +9,10 @@ import numpy as np
 from jax import Array
 
 from zerojax.agents import Agent
-from zerojax.envs import Env, State
+from zerojax.envs import Env, State, Tally
 from zerojax.envs.episodes import Game, advance, is_over
-from zerojax.envs.go import Go
+from zerojax.envs.registry import tally_spec
 from zerojax.evaluation.timed_search import SearchReport
-from zerojax.integrations.draft.env import Draft
 
 Json = dict[str, Any]
 
@@ -96,8 +95,8 @@ class Boards:
         }
 
     def margin(self, game: Game) -> float | None:
-        """Black's lead in Go, as the board stands."""
-        return float(_margin(self.env, game.state)) if isinstance(self.env, Go) else None
+        """Player 0's lead in a game of territory, as the board stands."""
+        return float(_tally(self.env, game.state).margin) if tally_spec(self.env) else None
 
     def _line(self, game: Game, actions: list[int], seed: int) -> list[str]:
         """As far as the real game can follow it: a learned model may plan an illegal move."""
@@ -112,8 +111,8 @@ class Boards:
     def _result(self, game: Game) -> str:
         if self.env.num_players == 1:
             return f"The return is {game.score:g}."
-        if isinstance(self.env, Draft):
-            return "The draft is finished."
+        if self.env.why_no_result:
+            return "The game is over, with no winner."
         if not game.score:
             return "A draw."
         winner, margin = self.players[int(game.score < 0)], self.margin(game)
@@ -144,5 +143,5 @@ def _cells(env: Env, state: State) -> Array:
 
 
 @partial(jax.jit, static_argnums=0)
-def _margin(env: Go, state: State) -> Array:
-    return env.tally(state).margin
+def _tally(env: Env, state: State) -> Tally | None:
+    return env.tally(state)

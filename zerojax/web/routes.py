@@ -8,16 +8,14 @@ import pydantic
 from werkzeug.exceptions import HTTPException
 
 from zerojax.errors import InputError
-from zerojax.integrations.draft.table import DraftTable
-from zerojax.web.board_table import BoardTable
 from zerojax.web.boards import Json
+from zerojax.web.table import Table
 
 MAX_REQUEST_BYTES = 2**18
 _OBJECT = pydantic.TypeAdapter(Json)
-_QUESTIONS = {BoardTable: ("open", "position", "think", "sgf"), DraftTable: ("open", "draft")}
 
 
-def make_app(tables: Sequence[BoardTable | DraftTable], hosts: list[str] | None) -> flask.Flask:
+def make_app(tables: Sequence[Table], hosts: list[str] | None) -> flask.Flask:
     """`hosts` are the names by which it may be reached; None allows any."""
     app = flask.Flask(__name__)
     app.config.update(MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES, TRUSTED_HOSTS=hosts)
@@ -25,13 +23,20 @@ def make_app(tables: Sequence[BoardTable | DraftTable], hosts: list[str] | None)
     answers = {
         (number, question): checked(getattr(table, question))
         for number, table in enumerate(tables)
-        for question in _QUESTIONS[type(table)]
+        for question in table.questions
     }
     turns = [threading.Lock() for _ in tables]  # an agent has one search tree
+    folders = dict.fromkeys(table.static for table in tables if table.static)
+    guest_files = {f"{x.parent.name}/{file.name}": file for x in folders for file in x.iterdir()}
 
     @app.get("/")
-    def page() -> flask.Response:
-        return app.send_static_file("index.html")
+    def page() -> str:
+        sections = [x.read_text("utf-8") for x in guest_files.values() if x.suffix == ".html"]
+        return flask.render_template("index.html", guest_files=guest_files, sections=sections)
+
+    @app.get("/guests/<path:name>")
+    def guest_file(name: str) -> flask.Response:
+        return flask.send_file(guest_files.get(name) or flask.abort(404))
 
     @app.get("/api/agents")
     def agents() -> Json:

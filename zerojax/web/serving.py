@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from zerojax.errors import InputError, check_range, needing
-from zerojax.integrations.draft.env import Draft
-from zerojax.integrations.draft.table import DraftTable
+from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import BUNDLED, AgentSource, load_agent
 from zerojax.web.board_table import BoardTable
+from zerojax.web.table import Table
 
 if TYPE_CHECKING:
     from werkzeug.serving import BaseWSGIServer
@@ -54,7 +54,7 @@ def listening(agents: Sequence[AgentSource], port: int, host: str) -> Iterator["
             yield server
 
 
-def _tables(sources: Sequence[AgentSource]) -> list[BoardTable | DraftTable]:
+def _tables(sources: Sequence[AgentSource]) -> list[Table]:
     use_compile_cache()
     if sources:
         return [_table(source, load_agent(source)) for source in sources]
@@ -62,9 +62,10 @@ def _tables(sources: Sequence[AgentSource]) -> list[BoardTable | DraftTable]:
     return [_table(name, x) for name, x in bundled.items() if x.agent.env.num_players == 2]
 
 
-def _table(source: AgentSource, trained: TrainedAgent) -> BoardTable | DraftTable:
+def _table(source: AgentSource, trained: TrainedAgent) -> Table:
     env, game = trained.agent.env, trained.agent.config.env.name
     name = game if isinstance(source, TrainedAgent) else os.fspath(source)
     if env.num_players != 2:
         raise InputError(f"{game} has one player, so there is no side to take.")
-    return DraftTable(name, trained) if isinstance(env, Draft) else BoardTable(name, trained)
+    own = registry().tables.get(game)
+    return (load(own) if own else BoardTable)(name, trained)

@@ -16,10 +16,9 @@ from zerojax.analysis.diagnosis.trajectories import Searcher, open_root, real_ro
 from zerojax.analysis.diagnosis.tree_picture import draw_tree
 from zerojax.analysis.diagnosis.views import main_actions
 from zerojax.envs.hosted import require_rules
-from zerojax.envs.registry import observation_spec
+from zerojax.envs.registry import observation_spec, require_result
 from zerojax.errors import InputError, check_range, check_seed, unknown
 from zerojax.evaluation.players import agent_player, batch_size
-from zerojax.integrations.draft.env import refuse_draft
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 
@@ -140,7 +139,7 @@ def _searcher(
     check_seed(seed)
     use_compile_cache()
     trained = load_agent(source)
-    refuse_draft(trained.agent.env)
+    require_result(trained.agent.env)
     require_rules(trained.agent.env, "Diagnosis")
     batch_size([agent_player(trained, simulations)], 1)  # refuses a tree that cannot fit
     simulations = trained.agent.config.play.simulations if simulations is None else simulations

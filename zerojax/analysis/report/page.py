@@ -11,9 +11,10 @@ import jinja2
 from zerojax.analysis.report import curves
 from zerojax.analysis.report.sample import sample_game
 from zerojax.config import Config
-from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
+from zerojax.config.caveats import caveat_fields, notice
 from zerojax.config.validation import flatten
 from zerojax.errors import InputError, check_range
+from zerojax.guests import registry
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.paths import as_path, make_folder, reaching, write_whole
 from zerojax.runtime.runs.folder import RunFolder
@@ -25,7 +26,7 @@ from zerojax.web.boards import Json
 
 _FOLDERS = [Path(__file__).parent, Path(boards.__file__).parent]  # the page draws as `serve` does
 _MARK = b'<meta name="generator" content="zerojax report">'
-_STRENGTH = ("eval_score", "eval_return", "eval_accuracy", "validation_top5", "training_top5")
+_STRENGTH = ("eval_score", "eval_return", *registry().strengths)
 _OF_PLAY = ("entropy", "game_length", "first_player_wins", "draws")
 
 
@@ -36,8 +37,8 @@ class _Run(NamedTuple):
     snapshots: list[int]
 
     @property
-    def made_up(self) -> bool:
-        return is_made_up(self.config)
+    def caveat(self) -> str | None:
+        return caveat_fields(self.config).get("caveat")
 
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[str, Any]:
@@ -58,7 +59,7 @@ def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[s
     return {
         "file": os.fspath(out),
         "runs": [run.name for run in found],
-        "made_up": any(run.made_up for run in found),
+        **caveat_fields(*(run.config for run in found)),
         "differences": differences,
     }
 
@@ -83,7 +84,7 @@ def _page(runs: Sequence[_Run], differences: dict[str, list[Any]]) -> str:
     logs = [run.rows for run in runs]
     return templates.get_template("report.html").render(
         runs=runs,
-        made_up_notice=MADE_UP_NOTICE,
+        notice=notice,
         style=curves.style,
         differences=differences,
         shared={key: x for key, x in flatten(runs[0].config).items() if key not in differences},

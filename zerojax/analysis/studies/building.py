@@ -25,8 +25,7 @@ from zerojax.config.effects import idle_keys
 from zerojax.config.loading import announce_idle, read_config
 from zerojax.config.validation import BUDGETS
 from zerojax.errors import InputError, check_range, unknown
-from zerojax.integrations.draft import dataset
-from zerojax.integrations.draft.rules import STEPS
+from zerojax.runtime.trainers.registry import trainer_of
 
 MAX_VARIANTS = 64
 MAX_SEEDS = 100
@@ -201,12 +200,7 @@ def _budget(shared: Config, layers: list[Layer]) -> tuple[str, int]:
 
 
 def _frames_an_iteration(config: Config) -> int:
-    if config.env.name != "draft":
-        return config.frames_per_iteration
-    if config.data.path is None:  # such a study can be planned, but not run
-        return 1
-    split = dataset.split(dataset.matches_at(config.data.path).usable, config.data)
-    return STEPS * dataset.epoch_length(split, config.data)
+    return trainer_of(config).planned_frames(config)
 
 
 def _funded(config: Config, unit: str, amount: int) -> Config:

@@ -6,7 +6,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from zerojax.config import Config
+from zerojax.config.caveats import caveat_fields
 from zerojax.config.stored import from_stored
+from zerojax.guests import registry
 
 
 class Measure(NamedTuple):
@@ -14,6 +16,8 @@ class Measure(NamedTuple):
     numbers: tuple[str, ...]  # what judging gives, the measure itself first
     sign: int  # +1 if more is better
     digits: int
+    game: str | None = None  # a guest's measure is the only one for this game
+    judge: str | None = None  # its `module:Class`: `Class(study)(weights)` gives the numbers
 
 
 MEASURES = {
@@ -21,7 +25,7 @@ MEASURES = {
     "return": Measure("mean return", ("return",), +1, 1),
     "score": Measure("share of the points", ("score", "score_first", "score_second"), +1, 3),
     "elo": Measure("Elo", ("elo",), +1, 0),
-    "top5": Measure("top-5 accuracy on held-back drafts", ("top5", "top1"), +1, 3),
+    **{name: Measure(**fields) for name, fields in registry().measures.items()},
 }
 
 
@@ -107,6 +111,9 @@ class Study:
             for seed in self.seeds
         ]
         return runs[shard[0] - 1 :: shard[1]]
+
+    def caveat_fields(self) -> dict[str, Any]:
+        return caveat_fields(*(variant.config for variant in self.variants))
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -4,11 +4,12 @@ import itertools
 
 from zerojax.agents.idle import idle_in_game
 from zerojax.agents.registry import make_agent
-from zerojax.analysis.studies.design import Study, Variant
+from zerojax.analysis.studies.design import MEASURES, Study, Variant
 from zerojax.config.effects import idle_keys
 from zerojax.config.stored import differences
 from zerojax.config.validation import flatten
 from zerojax.errors import InputError
+from zerojax.runtime.trainers.registry import trainer_of
 
 
 def check_effects(study: Study) -> None:
@@ -25,8 +26,8 @@ def check_effects(study: Study) -> None:
 def _idle(study: Study, variant: Variant) -> dict[str, str]:
     config = variant.config
     unread = ["run.checkpoint_every", "run.profile"]
-    unread += [] if config.dqn.patience else ["eval."]
-    unread += ["play."] if study.measure == "top5" else []
+    unread += [] if trainer_of(config).stops_early(config) else ["eval."]
+    unread += ["play."] if MEASURES[study.measure].judge else []  # it gets the weights alone
     keys = [key for key in flatten(config) if key.startswith(tuple(unread))]
     of_study = dict.fromkeys(keys, "it changes neither what is learned nor how it is judged")
     agent = make_agent(config)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from zerojax.config.loading import MAX_FILE_BYTES
+from zerojax.config.loading import MAX_FILE_BYTES, presets
 from zerojax.errors import InputError, unknown
 
 SCALES = ("smoke", "cpu", "paper")
@@ -57,8 +57,14 @@ class _Loader(yaml.BaseLoader):
 
 
 def list_studies() -> dict[str, str]:
-    """Each bundled study's name, with its claim."""
-    return {path.stem: _parse(path)["claim"] for path in sorted(BUNDLED.glob("*.yaml"))}
+    """Lists the bundled studies. One whose preset belongs to an absent guest is left out.
+
+    Returns:
+        Each study's claim, by its name.
+    """
+    studies = {path.stem: _parse(path) for path in sorted(BUNDLED.glob("*.yaml"))}
+    known = presets()
+    return {name: study["claim"] for name, study in studies.items() if study["base"] in known}
 
 
 def find(source: str) -> Path:

@@ -1,7 +1,6 @@
 """Measures a run's snapshots. All get the same positions, starts, openings and opponents."""
 
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from zerojax.agents.registry import make_agent
@@ -12,14 +11,10 @@ from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, RunError
 from zerojax.evaluation.arena import Played, Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
+from zerojax.evaluation.external import ExternalPlayer
 from zerojax.evaluation.players import Player, agent_player, make_players, running
 from zerojax.evaluation.positions import SolvedSet, bundled_positions
-from zerojax.integrations.draft import dataset
-from zerojax.integrations.draft.env import Draft
-from zerojax.integrations.draft.judging import accuracies, unseen
-from zerojax.integrations.draft.matches import Match
-from zerojax.integrations.draft.ranking import mark
-from zerojax.integrations.go.opponent import Opponent
+from zerojax.guests import load
 from zerojax.runtime.runs.agent_files import TrainedAgent
 
 
@@ -37,10 +32,11 @@ class Judge:
                     raise InputError(f"Its game is not {rules_of(game)}, as the first one's is.")
         self._env = env = self._agents[study.variants[0].name].env
         suits = "return" if env.num_players == 1 else "elo, score or error_rate"
-        if study.measure not in (suits := "top5" if isinstance(env, Draft) else suits):
+        suits = next((name for name, x in MEASURES.items() if x.game == game.name), suits)
+        if study.measure not in suits:
             raise InputError(f"The measure for {game.name} is {suits}, not {study.measure}.")
-        if study.measure == "top5":
-            _check_one_split(study)
+        own = MEASURES[study.measure].judge
+        self._guests_judge = load(own)(study) if own else None
         if study.measure in ("elo", "score") and study.games % 2:
             raise InputError("`games` must be even, so that both sides start as often.")
         if study.measure == "error_rate":
@@ -55,12 +51,6 @@ class Judge:
             with about("`opponent`"):
                 _, (self._opponent,) = make_players([study.opponent], game, None)
 
-    @cached_property
-    def held_back(self) -> list[Match]:
-        """The drafts that `top5` is measured on."""
-        data = self._study.variants[0].config.data
-        return dataset.split(dataset.matches_at(data.path).usable, data).held_back
-
     def player(self, variant: Variant, weights: TrainedAgent) -> Player:
         """The weights, under the variant's `play.*` keys."""
         return agent_player(replace(weights, agent=self._agents[variant.name]))
@@ -70,10 +60,8 @@ class Judge:
         study = self._study
         if study.measure == "elo":
             return {}
-        if study.measure == "top5":
-            marks = mark(weights, unseen(weights, self.held_back))
-            found = accuracies(marks, marks.counted)
-            return {name: found[name] for name in MEASURES["top5"].numbers}
+        if self._guests_judge:
+            return self._guests_judge(weights)
         player = self.player(variant, weights)
         if study.measure == "error_rate":
             return {"error_rate": self._solved.judge(player)["error_rate"]}
@@ -86,7 +74,7 @@ class Judge:
         scores = {name: Score.of(x for x in played if x.seat in s) for name, s in seats.items()}
         return {name: score.points / score.games for name, score in scores.items()}
 
-    def match(self, a: Player, b: Player | Opponent, seed: int = 0) -> list[Played]:
+    def match(self, a: Player, b: Player | ExternalPlayer, seed: int = 0) -> list[Played]:
         env, games = self._env, self._study.games
         opening = varied_opening(env, games) if b.deterministic else 0
         with running([b]):
@@ -94,10 +82,3 @@ class Judge:
         if faults := [game.fault for game in played if game.fault]:  # all must meet the same games
             raise RunError(f"{b} forfeited a game: {faults[0]}.")
         return played
-
-
-def _check_one_split(study: Study) -> None:
-    data = study.variants[0].config.data
-    alike = len({(x.config.data.path, x.config.data.holdout) for x in study.variants}) == 1
-    if not (alike and data.holdout):
-        raise InputError("All variants need one data.path, and one data.holdout above 0.")

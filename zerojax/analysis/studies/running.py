@@ -18,12 +18,10 @@ from zerojax.analysis.studies.effects import check_effects
 from zerojax.analysis.studies.folder import StudyFolder, read_json, write_json, writing
 from zerojax.analysis.studies.judging import Judge
 from zerojax.analysis.studies.reporting import report_study
-from zerojax.analysis.studies.summary import on_made_up_matches
 from zerojax.config.loading import from_dict
 from zerojax.config.validation import BUDGETS
 from zerojax.envs.registry import check_switches, settings_of
 from zerojax.errors import InputError, RunError
-from zerojax.integrations.draft.reading import ASK_FOR_MATCHES
 from zerojax.runtime import machine
 from zerojax.runtime.driver import train
 from zerojax.runtime.experience.collecting import MAX_GAMES, selfplay
@@ -31,6 +29,7 @@ from zerojax.runtime.preparation import check_game
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import Row
 from zerojax.runtime.runs.saved_agents import load_agent
+from zerojax.runtime.trainers.registry import trainer_of
 from zerojax.training.sampling import check_replay_length
 
 log = logging.getLogger("zerojax")
@@ -45,11 +44,11 @@ def plan_study(
     """Checks every variant of a bundled study or a file, and says what would run."""
     study = load_study(source, *overrides, scale=scale)
     _check(study, shard)
-    needs = ASK_FOR_MATCHES if _lacks_matches(study) else None
+    needs = _missing_data(study)
     return {
         "study": study.name,
         "scale": scale,
-        "made_up": on_made_up_matches(study),
+        **study.caveat_fields(),
         "needs": needs,
         **study.prose,
         "measure": study.measure,
@@ -77,8 +76,8 @@ def run_study(
     A run that fails is listed under `failed`, and is tried again by the next call.
     """
     study, folder = load_study(source, *overrides, scale=scale), StudyFolder(out)
-    if _lacks_matches(study):
-        raise InputError(ASK_FOR_MATCHES)
+    if needs := _missing_data(study):
+        raise InputError(needs)
     machine.use_compile_cache()
     machine.make_cpu_devices(study.variants[0].config)  # before a game starts JAX's backend
     judge = _check(study, shard)
@@ -103,8 +102,9 @@ def run_study(
     return report_study(folder.path)
 
 
-def _lacks_matches(study: Study) -> bool:
-    return any(x.config.env.name == "draft" and x.config.data.path is None for x in study.variants)
+def _missing_data(study: Study) -> str | None:
+    needs = (trainer_of(x.config).missing_data(x.config) for x in study.variants)
+    return next(filter(None, needs), None)
 
 
 def _check(study: Study, shard: tuple[int, int]) -> Judge:

@@ -4,7 +4,6 @@ from typing import Any
 
 from zerojax.analysis.studies import statistics
 from zerojax.analysis.studies.design import MEASURES, Comparison, Study, Variant
-from zerojax.config.made_up import is_made_up
 
 Results = dict[str, dict[str, Any]]
 """By the name of each run that has been tried: its `curves` by variant, or its `error`."""
@@ -26,7 +25,7 @@ def summarise(study: Study, results: Results) -> dict[str, Any]:
     return {
         "study": study.name,
         "scale": study.scale,
-        "made_up": on_made_up_matches(study),
+        **study.caveat_fields(),
         **study.prose,
         "measure": study.measure,
         "opponent": study.opponent,
@@ -39,12 +38,8 @@ def summarise(study: Study, results: Results) -> dict[str, Any]:
     }
 
 
-def on_made_up_matches(study: Study) -> bool:
-    return any(is_made_up(variant.config) for variant in study.variants)
-
-
 def verdict_in_words(summary: dict[str, Any]) -> str:
-    return summary["verdict"] + ", on made-up matches" * summary["made_up"]
+    return summary["verdict"] + (f", on {summary['caveat']}" if summary["made_up"] else "")
 
 
 def _describe(study: Study, variant: Variant, curves: Curves) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from zerojax.analysis.studies.design import MEASURES, Study, evaluations_a_frame
-from zerojax.analysis.studies.summary import on_made_up_matches, verdict_in_words
-from zerojax.config.made_up import MADE_UP_NOTICE
+from zerojax.analysis.studies.summary import verdict_in_words
+from zerojax.config.caveats import notices
 
 Table = list[list[str]]
 
@@ -46,7 +46,7 @@ def as_csv(study: Study, results: dict[str, dict[str, Any]]) -> str:
     """A row for each judged snapshot, and one for each run that has none."""
     numbers, file = MEASURES[study.measure].numbers, io.StringIO()
     columns = ["variant", "seed", "status", "iteration", "frames", "evaluations", *numbers]
-    mark = {"made_up": True} if on_made_up_matches(study) else {}
+    mark = {"made_up": True} if study.caveat_fields()["made_up"] else {}
     writer = csv.DictWriter(file, [*columns, *mark, *_PROVENANCE, "error"], lineterminator="\n")
     writer.writeheader()
     for run in study.runs():
@@ -100,8 +100,7 @@ def _comparisons(summary: dict[str, Any]) -> Table:
 
 
 def _caveats(summary: dict[str, Any]) -> Iterator[str]:
-    if summary["made_up"]:
-        yield MADE_UP_NOTICE
+    yield from notices(summary)
     for name, error in summary["failed"].items():
         yield f"Run {name} failed: {error}"
     if pending := summary["pending"]:

@@ -64,6 +64,6 @@ def require_rules(env: Env, user: str) -> None:
 
 def _no_rules(user: str) -> InputError:
     return InputError(
-        f"{user} needs a game written in JAX. For Gymnasium and Unity, which run outside it, "
+        f"{user} needs a game written in JAX. For an environment that runs outside it, "
         "there are `zerojax train` and `zerojax eval --episodes`."
     )

@@ -8,11 +8,11 @@ import numpy as np
 from jax import Array
 
 from zerojax.agents.base import Variables
-from zerojax.config.made_up import is_made_up
 from zerojax.errors import InputError, check_range
 from zerojax.integrations.draft.agents import draft_agent, load_draft_agent
 from zerojax.integrations.draft.dataset import encode
 from zerojax.integrations.draft.dqn import DQN
+from zerojax.integrations.draft.made_up import is_made_up
 from zerojax.integrations.draft.ranking import listed_moves, mark
 from zerojax.integrations.draft.rules import IS_PICK, MOVER, SIDES, SLOTS, STEPS, Board
 from zerojax.integrations.draft.typed import Names, read_draft

@@ -8,7 +8,7 @@ import typer
 
 import zerojax
 from zerojax.cli.common import Agent, AsJson, Simulations, report
-from zerojax.config.made_up import MADE_UP_NOTICE
+from zerojax.integrations.draft.made_up import MADE_UP_NOTICE
 
 app = typer.Typer(help="League of Legends drafts.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -93,6 +93,15 @@ def score(
     result = zerojax.score_draft(agent, moves, locked=locked, first=first)
     total = "Match scores: blue {blue:.2f}, red {red:.2f}. They are no chances of winning."
     _report(result, as_json, [*map(_move, result["moves"]), total.format(**result["scores"])])
+
+
+def strength(row: dict[str, Any]) -> str:
+    """For training's progress line."""
+    parts = [x for x in ("training", "validation") if f"{x}_top5" in row]
+    shares = ", ".join(f"{x} {row[f'{x}_top5']:.1%}" for x in parts)
+    return f"top-5: {shares}" + " (now trained on)" * bool(
+        row["validation_trained_on"] and parts[1:]
+    )
 
 
 def _report(result: dict[str, Any], as_json: bool, lines: Iterable[str]) -> None:

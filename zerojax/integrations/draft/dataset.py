@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zerojax.config.made_up import MADE_UP_PATH
 from zerojax.config.schema import DataConfig
 from zerojax.errors import InputError
 from zerojax.integrations.draft.league import made_up_league
+from zerojax.integrations.draft.made_up import MADE_UP_PATH
 from zerojax.integrations.draft.matches import Match, name_key
 from zerojax.integrations.draft.reading import Matches, load_matches
 from zerojax.integrations.draft.rules import NOBODY, STEPS, Board

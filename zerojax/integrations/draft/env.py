@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.envs.contract import Env, State
-from zerojax.errors import InputError, check_range
+from zerojax.errors import check_range
 from zerojax.integrations.draft import rules
 from zerojax.integrations.draft.rules import BAN, IS_PICK, MOVER, SLOTS, STEPS, Board
 
@@ -28,6 +28,10 @@ class Draft(Env):
     """
 
     max_steps = STEPS
+    why_no_result = (
+        "A draft has no winner without the game that follows it. Train one with the preset "
+        "`draft`, and judge it with `zerojax draft eval`."
+    )
 
     def __init__(self, champions: Sequence[str] = MADE_UP, view: str = "full") -> None:
         if view not in ("matrix", "flags", "full"):
@@ -88,12 +92,3 @@ class Draft(Env):
             else:
                 lines[f"{side} bans"].append(name)
         return "\n".join(f"{title + ':':12}{', '.join(x)}".rstrip() for title, x in lines.items())
-
-
-def refuse_draft(env: Env) -> None:
-    """For whatever needs games to have a result."""
-    if isinstance(env, Draft):
-        raise InputError(
-            "A draft has no winner without the game that follows it. Train one with the preset "
-            "`draft`, and judge it with `zerojax draft eval`."
-        )

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from zerojax.config.made_up import is_made_up
+from zerojax.analysis.studies.design import Study
 from zerojax.errors import InputError
 from zerojax.integrations.draft import dataset
 from zerojax.integrations.draft.agents import load_draft_agent
+from zerojax.integrations.draft.made_up import is_made_up
 from zerojax.integrations.draft.matches import Match
 from zerojax.integrations.draft.ranking import UNRANKED, Marks, listed_moves, mark, mean_and_error
 from zerojax.integrations.draft.reading import load_matches
@@ -80,6 +82,25 @@ def evaluate_drafts(
         own = Marks(*(x[row] for x in marks))
         report["plots"] = save_plots(plots, agent, matches[row], own, made_up=report["made_up"])
     return report
+
+
+class StudyJudge:
+    """The `top5` measure of a study: accuracy on the drafts that all its variants hold back."""
+
+    def __init__(self, study: Study) -> None:
+        self._data = study.variants[0].config.data
+        alike = len({(x.config.data.path, x.config.data.holdout) for x in study.variants}) == 1
+        if not (alike and self._data.holdout):
+            raise InputError("All variants need one data.path, and one data.holdout above 0.")
+
+    def __call__(self, trained: TrainedAgent) -> dict[str, float]:
+        marks = mark(trained, unseen(trained, self._held_back))
+        found = accuracies(marks, marks.counted)
+        return {name: found[name] for name in ("top5", "top1")}
+
+    @cached_property
+    def _held_back(self) -> list[Match]:
+        return dataset.split(dataset.matches_at(self._data.path).usable, self._data).held_back
 
 
 def unseen(trained: TrainedAgent, matches: Iterable[Match]) -> list[Match]:

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.errors import InputError
+from zerojax.integrations.draft.made_up import MADE_UP_NOTICE
 from zerojax.integrations.draft.matches import Match
 from zerojax.integrations.draft.ranking import UNRANKED, Marks
 from zerojax.integrations.draft.rules import SIDES, SLOTS, STEPS
-from zerojax.runtime.paths import place
+from zerojax.runtime.paths import as_path
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row, read_metrics
 from zerojax.runtime.runs.saved_agents import AgentSource, is_run
@@ -32,7 +32,7 @@ def save_plots(
     figures = {"q_values.png": _q_values(match, marks)}
     if not isinstance(source, TrainedAgent):
         run = source if is_run(source) else os.fspath(source).rpartition("@")[0]
-        rows = read_metrics(place(run)) if run and is_run(run) else []
+        rows = read_metrics(as_path(run)) if run and is_run(run) else []
         if measured := [row for row in rows if "training_loss" in row]:
             figures["learning.png"] = _learning(measured)
     folder = Path(folder).expanduser()

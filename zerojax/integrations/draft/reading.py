@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zerojax.config.made_up import MADE_UP_PATH
 from zerojax.errors import InputError
 from zerojax.integrations.draft import oracle, swainbot
 from zerojax.integrations.draft.files import match_files
+from zerojax.integrations.draft.made_up import MADE_UP_PATH
 from zerojax.integrations.draft.matches import Match, Record, broken_rule, in_order, name_key
 from zerojax.integrations.draft.series import fearless_locks
 

@@ -12,11 +12,11 @@ import numpy as np
 from jax import Array
 
 from zerojax.agents.base import Variables
-from zerojax.config.schema import DQNConfig
 from zerojax.envs.episodes import random_action, select
 from zerojax.integrations.draft import rules
 from zerojax.integrations.draft.dqn import DQN, movers
 from zerojax.integrations.draft.rules import MOVER, NOBODY, SLOTS, STEPS, Board, Status
+from zerojax.integrations.draft.schema import DQNConfig
 from zerojax.search.masks import mask
 from zerojax.training.replay import Step
 

@@ -2,11 +2,11 @@
 
 import jax
 
-from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.errors import InputError
 from zerojax.integrations.draft.advice import score_draft, suggest_draft
 from zerojax.integrations.draft.agents import draft_agent
 from zerojax.integrations.draft.dataset import encode
+from zerojax.integrations.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.integrations.draft.rules import IS_PICK, MOVER, SIDES, STEPS
 from zerojax.integrations.draft.typed import read_draft
 from zerojax.runtime.runs.agent_files import TrainedAgent

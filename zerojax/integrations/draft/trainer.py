@@ -16,13 +16,15 @@ from jax import Array
 from zerojax.agents.base import Variables
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
-from zerojax.config.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.errors import InputError
 from zerojax.integrations.draft import dataset, epoch
 from zerojax.integrations.draft.agents import draft_agent, load_draft_agent
 from zerojax.integrations.draft.counting import count_actions
 from zerojax.integrations.draft.dqn import DQN
+from zerojax.integrations.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.integrations.draft.ranking import mark, mean_and_error
+from zerojax.integrations.draft.reading import ASK_FOR_MATCHES
+from zerojax.integrations.draft.rules import STEPS
 from zerojax.runtime import machine
 from zerojax.runtime.paths import AnyPath, copy_tree
 from zerojax.runtime.runs.agent_files import TrainedAgent
@@ -70,6 +72,21 @@ class DraftTrainer(Trainer):
         self._frames, self._joined = 0, False
         _announce(config, split, len(dropped))
 
+    @staticmethod
+    def planned_frames(config: Config) -> int:
+        if config.data.path is None:  # such a study can be planned, but not run
+            return 1
+        split = dataset.split(dataset.matches_at(config.data.path).usable, config.data)
+        return STEPS * dataset.epoch_length(split, config.data)
+
+    @staticmethod
+    def missing_data(config: Config) -> str | None:
+        return ASK_FOR_MATCHES if config.data.path is None else None
+
+    @staticmethod
+    def stops_early(config: Config) -> bool:
+        return bool(config.dqn.patience)
+
     @property
     def frames(self) -> int:
         return self._frames
@@ -83,10 +100,10 @@ class DraftTrainer(Trainer):
         return state._replace(learner=state.learner._replace(variables=weights, target=target))
 
     def compile(self, state: TrainState, progress: Array) -> None:
-        self._epoch.lower(state, *self._season(progress), progress).compile()
+        self._epoch.lower(state, *self._weighted_matches(progress), progress).compile()
 
     def iterate(self, state: TrainState, progress: Array) -> tuple[TrainState, Metrics]:
-        state, metrics = self._epoch(state, *self._season(progress), progress)
+        state, metrics = self._epoch(state, *self._weighted_matches(progress), progress)
         self._frames = int(parallel.unreplicate(metrics.pop("recorded_moves").total))
         return state, metrics
 
@@ -127,7 +144,7 @@ class DraftTrainer(Trainer):
         log.info(f"A JAX trace of one epoch is in {run / 'trace'}.")
 
     def _listed(self, config: Config) -> list[str]:
-        """The champions that keep their places: an older agent's, and any in the config."""
+        """The champions that keep their indices: an older agent's, and any in the config."""
         older = draft_agent(self._older.agent).env.champions if self._older else ()
         return [*older, *map(str, config.env.options.get("champions", ()))]
 
@@ -151,7 +168,7 @@ class DraftTrainer(Trainer):
         machine.require_memory(needs, self.devices)
         return epoch.fresh_state.eval_shape(self.agent, 0)
 
-    def _season(self, progress: Array) -> Any:
+    def _weighted_matches(self, progress: Array) -> Any:
         """The matches with their ages, and their weights."""
         data, known = self.agent.config.data, len(self._matches.age)
         self._joined = bool(parallel.unreplicate(progress) >= np.float32(data.validation_until))

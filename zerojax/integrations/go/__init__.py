@@ -1,1 +1,12 @@
 """Go on the host: game records, and both ends of the Go Text Protocol."""
+
+from zerojax.guests import Guest
+
+GUEST = Guest(
+    readers={".sgf": f"{__name__}.training_data:games_from_records"},
+    players={"gtp": f"{__name__}.opponent:GtpPlayer"},
+    writers={"sgf": f"{__name__}.match_records:saved"},
+    tables={"go": f"{__name__}.table:GoTable"},
+    functions={"gtp": f"{__name__}.engine:gtp", "sgf": f"{__name__}.review:sgf"},
+    commands={"gtp": f"{__name__}.commands:gtp", "sgf": f"{__name__}.commands:sgf"},
+)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from zerojax.envs import Env
 from zerojax.envs.go import Go
 from zerojax.errors import InputError
 from zerojax.evaluation.arena import Played
@@ -16,9 +17,10 @@ from zerojax.integrations.go.writing import write_records
 
 
 def saved(
-    games: Iterable[Played], env: Go, names: tuple[str, str], folder: str | os.PathLike[str]
+    games: Iterable[Played], env: Env, names: tuple[str, str], folder: str | os.PathLike[str]
 ) -> Iterator[Played]:
     """Writes each game as it passes, under a number that the folder does not hold yet."""
+    env = notation.go_of(env)
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:

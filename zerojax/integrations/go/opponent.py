@@ -13,45 +13,35 @@ from contextlib import ExitStack, suppress
 import numpy as np
 from sgfmill.common import format_vertex
 
-from zerojax.envs.go import Go
+from zerojax.envs import Env
 from zerojax.errors import InputError
-from zerojax.integrations.go.notation import COLOURS, to_sgfmill, vertex
+from zerojax.evaluation.external import ExternalPlayer, ForfeitError, ResignedError
+from zerojax.integrations.go.notation import COLOURS, go_of, to_sgfmill, vertex
 
-TIMEOUT = 60.0
 MAX_REPLY_BYTES = 2**20
 _CLEAN_UP = "kgs-genmove_cleanup"  # as genmove, but with no pass while dead stones stand
 
 
-class ResignedError(Exception):
-    """The engine gave up the game."""
-
-
-class ForfeitError(Exception):
-    """A fault of the engine, which the message names, ended the game with no result."""
-
-
-class Opponent:
+class GtpPlayer(ExternalPlayer):
     """An engine's process. It starts when a move is wanted, and a forfeit or `close` ends it."""
 
-    deterministic = True  # it may be, so that its games get random openings
-    bytes_a_game, iteration = 0, None
-
-    def __init__(self, command: str, env: Go, timeout: float) -> None:
+    def __init__(self, command: str, env: Env, timeout: float) -> None:
+        self._env, self._timeout = go_of(env), timeout
         try:
             self._arguments = shlex.split(command)
         except ValueError as error:
             raise InputError(f"Cannot read the command in 'gtp:{command}': {error}.") from error
         if not self._arguments:
             raise InputError("Name the engine's command, as in 'gtp:gnugo --mode gtp'.")
-        self._env, self._timeout = env, timeout
         self._process: subprocess.Popen | None = None
         self._moves: list[int] | None = None  # those on the engine's board
         self._running = ExitStack()
+        self._check()
 
     def __str__(self) -> str:
         return f"The engine '{shlex.join(self._arguments)}'"
 
-    def check(self) -> None:
+    def _check(self) -> None:
         """Refuses an engine that cannot answer a first move on this board."""
         try:
             with suppress(ResignedError):
@@ -68,7 +58,6 @@ class Opponent:
         self._running.close()
 
     def reply(self, moves: list[int], legal: np.ndarray) -> int:
-        """The engine's move after these. It must be one of the `legal` ones `[A]`."""
         try:
             if not self._process:
                 self._start()

@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.envs import State
+from zerojax.envs import Env, State
 from zerojax.envs.go import Go
 from zerojax.errors import InputError
 from zerojax.integrations.go import notation
@@ -27,8 +27,10 @@ _BATCH = 32
 _NAMED = 10  # skipped records that are reported one by one
 
 
-def games_from_records(env: Go, files: list[Path]) -> Iterator[Step]:
+def games_from_records(env: Env, files: list[Path]) -> Iterator[Step]:
     """One bad record stops nothing, and none is left out without a word."""
+    if not isinstance(env, Go):
+        raise InputError(f"{files[0]} is no experience file, and SGF records need env.name=go.")
     skipped: list[str] = []
     records, other_komi = _usable(env, files, skipped), 0
     while batch := list(itertools.islice(records, _BATCH)):

@@ -1,7 +1,19 @@
 """The trainer's end of Unity ML-Agents: its wire protocol, its players and its recordings."""
 
-from zerojax.errors import needing
+from pathlib import Path
 
-with needing("unity"):
-    import google.protobuf  # noqa: F401
-    import grpc  # noqa: F401
+from zerojax.guests import Guest
+
+GUEST = Guest(
+    presets=(Path(__file__).with_name("presets"),),
+    sections={"unity": f"{__name__}.schema:UnityConfig"},
+    own_keys={"unity": ("env.executable", "unity.")},
+    connection_keys=("env.executable", "unity."),
+    program_keys=("env.executable", "unity.args", "unity.players", "unity.port"),
+    hosts={"unity": f"{__name__}.environment:UnityEnv"},
+    trainers={("data.imitate", True): f"{__name__}.imitation:ImitationTrainer"},
+    demonstrations=(f"{__name__}.demonstrations:UnityDemonstrations",),
+    strengths={"eval_accuracy": f"{__name__}.commands:strength"},
+    functions={"inspect_demo": f"{__name__}.inspection:inspect_demo"},
+    commands={"unity": f"{__name__}.commands:app"},
+)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from uuid import UUID
 
-from zerojax.config.schema import UnityConfig
 from zerojax.errors import InputError
 from zerojax.integrations.unity.limits import ProtocolError
+from zerojax.integrations.unity.schema import UnityConfig
 
 ENGINE = UUID("e951342c-4f7e-11ea-b238-784f4387d1f7")
 PARAMETERS = UUID("534c891e-810f-11ea-a9d0-822485860400")

@@ -21,6 +21,14 @@ def inspect(
     report(result, as_json, _lines(result))
 
 
+def strength(row: dict[str, Any]) -> str:
+    """For imitation's progress line."""
+    return (
+        "held-back accuracy {eval_accuracy:.0%} of {eval_moves} moves, "
+        "most common action {eval_most_common:.0%}"
+    ).format(**row)
+
+
 def _lines(demo: dict[str, Any]) -> Iterator[str]:
     yield "'{demonstration_name}' is a recording of {behavior_name}.".format(**demo)
     for index, (name, shape) in enumerate(zip(demo["obs_names"], demo["obs_shapes"], strict=True)):

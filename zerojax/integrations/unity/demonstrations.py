@@ -1,4 +1,4 @@
-"""Unity's recordings as steps for the replay. It needs the `unity` extra."""
+"""Unity's recordings as steps for the replay."""
 
 import itertools
 import logging
@@ -12,12 +12,13 @@ from zerojax.errors import InputError
 from zerojax.integrations.unity.demos import Demo, EmptyRecordingError, Episode, read_demo
 from zerojax.integrations.unity.specs import Behavior
 from zerojax.integrations.unity.turns import channels_last, host_spec
+from zerojax.runtime.hosted.connecting import Demonstrations
 from zerojax.training.replay import Step
 
 log = logging.getLogger("zerojax")
 
 
-class Demonstrations:
+class UnityDemonstrations(Demonstrations):
     """A `.demo` file, or all those in a folder, which must be of one kind of agent."""
 
     def __init__(self, source: str) -> None:
@@ -30,7 +31,6 @@ class Demonstrations:
                 raise InputError(f"{first} has {self.spec}, but {file} has {other}.")
 
     def episodes(self, agent: Agent) -> list[Step]:
-        """The steps `[time]` of each, in the order of their recording."""
         return [_steps(agent, demo.behavior, x) for demo in self._demos for x in demo.episodes()]
 
 

@@ -9,15 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from google.protobuf import proto
 from google.protobuf.message import DecodeError
 
-from zerojax.errors import InputError
+from zerojax.errors import InputError, needing
 from zerojax.integrations.unity.decoding import Rows, decode
 from zerojax.integrations.unity.limits import MAX_DEMO_BYTES, MAX_DEMO_ROWS, ProtocolError
 from zerojax.integrations.unity.messages import Brain, DemoHeader, DemoRow, Message
 from zerojax.integrations.unity.specs import Behavior, read_behavior
 from zerojax.runtime.hosted.timers import Timers
+
+with needing("unity"):  # TensorBoard's writer may have brought too old a protobuf
+    from google.protobuf import proto
 
 log = logging.getLogger("zerojax")
 

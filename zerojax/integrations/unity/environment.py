@@ -66,7 +66,10 @@ class UnityEnv(HostEnv):
             self._players.append(Player(config.env.executable, port, self._unity, self.timers))
             self._running.callback(self._players[-1].close)
         if not config.env.executable:
-            log.info(f"Waiting on port {self._players[0].port}. Press Play in the Unity editor.")
+            log.info(
+                f"Waiting on port {self._players[0].port}. Press Play in the Unity editor. For a "
+                "built player, add env.executable=PATH: a saved agent starts no program."
+            )
         for player, seed in zip(self._players, seeds, strict=True):
             with _blaming(player):
                 player.greet(seed)

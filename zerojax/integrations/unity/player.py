@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from google.protobuf.message import DecodeError
 
 import zerojax
-from zerojax.config.schema import UnityConfig
 from zerojax.errors import InputError, RunError
 from zerojax.integrations.unity.limits import MAX_MESSAGE_BYTES, ProtocolError
 from zerojax.integrations.unity.messages import Envelope, Message
 from zerojax.integrations.unity.process import Process
+from zerojax.integrations.unity.schema import UnityConfig
 from zerojax.integrations.unity.server import Server
 from zerojax.integrations.unity.specs import Behavior, read_behavior
 from zerojax.runtime.hosted.timers import Timers

@@ -9,8 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from zerojax.config.schema import UnityConfig
 from zerojax.errors import InputError
+from zerojax.integrations.unity.schema import UnityConfig
 
 
 class Process:

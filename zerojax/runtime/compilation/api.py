@@ -10,6 +10,7 @@ import psutil
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
 from zerojax.errors import InputError
+from zerojax.guests import registry
 from zerojax.runtime.compilation.topologies import find_topology
 from zerojax.runtime.compilation.tpu import assess_for_tpu
 from zerojax.runtime.paths import AnyPath, check_replaceable
@@ -26,8 +27,11 @@ def compile(
         hlo: a file for the text of the compiled program. It replaces only another such file.
     """
     config = from_dict(asdict(config))  # checks a config that was edited in Python
-    if config.env.name == "draft":
-        raise InputError("A draft agent's program depends on its matches, and trains on a CPU.")
+    if config.env.name in registry().recorded_only:
+        raise InputError(
+            f"The program of a {config.env.name} agent depends on the records that it learns from. "
+            "Use `zerojax train` with run.profile=true."
+        )
     if config.hosted:
         raise InputError(
             f"`compile` needs a game written in JAX: {config.env.name} runs outside it, so there "

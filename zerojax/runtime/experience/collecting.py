@@ -19,9 +19,8 @@ from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
 from zerojax.envs.episodes import Game
 from zerojax.envs.hosted import require_rules
-from zerojax.envs.registry import observation_spec
+from zerojax.envs.registry import observation_spec, require_result
 from zerojax.errors import InputError, check_range, check_seed
-from zerojax.integrations.draft.env import refuse_draft
 from zerojax.runtime import machine
 from zerojax.runtime.experience.files import (
     is_experience,
@@ -57,7 +56,7 @@ def selfplay(
     check_replaceable(path, "experience file", is_experience)
     machine.use_compile_cache()
     trained = load_agent(agent)
-    refuse_draft(trained.agent.env)
+    require_result(trained.agent.env)
     require_rules(trained.agent.env, "`selfplay`")
     budget = [] if simulations is None else [f"search.simulations={simulations}"]
     stored = asdict(trained.agent.config)

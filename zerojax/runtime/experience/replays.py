@@ -12,9 +12,8 @@ import jax
 import numpy as np
 
 from zerojax.agents import Agent
-from zerojax.envs.go import Go
 from zerojax.errors import InputError
-from zerojax.integrations.go.training_data import games_from_records
+from zerojax.guests import load, registry
 from zerojax.runtime.experience.files import read_experience
 from zerojax.training.act import keeps_states
 from zerojax.training.replay import Replay, Step
@@ -47,7 +46,7 @@ def filled_replay(recorded: Iterable[Step], shapes: Replay, key: str, path: Path
     lengths, least = [len(game.mover) for game in games], math.ceil(lanes / len(games))
     room = lanes * (time - max(lengths)) // positions
     copies = max(least, min(math.ceil(_GAMES_A_LANE * lanes / len(games)), room))
-    places, written = _deal(lengths * copies, lanes)
+    starts, written = _deal(lengths * copies, lanes)
     if written.max() > time:
         raise InputError(
             f"{key}={path} holds {positions:,} positions, which do not fit the replay. "
@@ -56,7 +55,7 @@ def filled_replay(recorded: Iterable[Step], shapes: Replay, key: str, path: Path
     repeated = f" The replay holds each {copies:,} times." if copies > 1 else ""
     log.info(f"Read {positions:,} examples in {len(games):,} games from {path}.{repeated}")
     steps = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes.steps)
-    for (lane, start), game in zip(places, itertools.cycle(games)):
+    for (lane, start), game in zip(starts, itertools.cycle(games)):
         for ring, x in zip(jax.tree.leaves(steps), jax.tree.leaves(game), strict=True):
             ring[lane, start : start + len(x)] = x
     priority = None if shapes.priority is None else np.ones((lanes, time), np.float32)
@@ -64,20 +63,23 @@ def filled_replay(recorded: Iterable[Step], shapes: Replay, key: str, path: Path
 
 
 def _read(agent: Agent, path: Path, like: Step) -> Iterator[Step]:
+    """The experience files, and then the records of each format that a guest reads."""
+    readers = registry().readers
     if path.is_dir():
         found = sorted(x for x in path.rglob("*") if x.is_file() and not x.name.startswith("._"))
-        saved, records = ([x for x in found if x.suffix.lower() == end] for end in (".npz", ".sgf"))
-    elif path.is_file():
-        is_saved = path.suffix.lower() == ".npz" or zipfile.is_zipfile(path)
-        saved, records = ([path], []) if is_saved else ([], [path])
-    else:
+        suffixes = {file: file.suffix.lower() for file in found}
+    elif not path.is_file():
         raise InputError(f"data.path={path} does not exist. Give a file or a folder.")
-    for file in saved:
+    elif path.suffix.lower() in (".npz", *readers):
+        suffixes = {path: path.suffix.lower()}
+    else:  # a file that is named alone may have any suffix
+        suffixes = {path: ".npz" if zipfile.is_zipfile(path) else next(iter(readers), ".npz")}
+
+    for file in (file for file, suffix in suffixes.items() if suffix == ".npz"):
         yield from read_experience(file, agent, like)
-    if records and not isinstance(agent.env, Go):
-        raise InputError(f"{records[0]} is no experience file, and SGF records need env.name=go.")
-    if isinstance(agent.env, Go):
-        yield from games_from_records(agent.env, records)
+    for wanted, reader in readers.items():
+        if records := [file for file, suffix in suffixes.items() if suffix == wanted]:
+            yield from load(reader)(agent.env, records)
 
 
 def _lengths_only(game: Step) -> Step:
@@ -87,9 +89,9 @@ def _lengths_only(game: Step) -> Step:
 
 def _deal(lengths: list[int], lanes: int) -> tuple[list[tuple[int, int]], np.ndarray]:
     """Each game's lane and start, and each lane's length. The longest goes to the emptiest."""
-    filled, places = [(0, lane) for lane in range(lanes)], [(0, 0)] * len(lengths)
+    filled, starts = [(0, lane) for lane in range(lanes)], [(0, 0)] * len(lengths)
     for index in np.argsort(lengths, kind="stable")[::-1]:
         start, lane = filled[0]
         heapq.heapreplace(filled, (start + lengths[index], lane))
-        places[index] = lane, start
-    return places, np.array([end for end, _ in sorted(filled, key=lambda x: x[1])], np.int32)
+        starts[index] = lane, start
+    return starts, np.array([end for end, _ in sorted(filled, key=lambda x: x[1])], np.int32)

@@ -1,35 +1,41 @@
 """Opens the environment and recordings that a config names, whose libraries are extras."""
 
-import pkgutil
+import abc
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from pathlib import Path
 
+from zerojax.agents import Agent
 from zerojax.config import Config
 from zerojax.config.spec import Spec
 from zerojax.errors import InputError, needing
+from zerojax.guests import load, registry
 from zerojax.runtime.hosted.host import HostEnv
+from zerojax.training.replay import Step
 
-if TYPE_CHECKING:
-    from zerojax.integrations.unity.demonstrations import Demonstrations
 
-_BRIDGES = {
-    "gym": "zerojax.integrations.gym.environment:GymEnv",
-    "unity": "zerojax.integrations.unity.environment:UnityEnv",
-}
+class Demonstrations(abc.ABC):
+    """Recorded episodes of an environment outside JAX, made from the text of `data.demos`."""
+
+    path: Path
+    spec: Spec
+
+    @abc.abstractmethod
+    def episodes(self, agent: Agent) -> list[Step]:
+        """The steps `[time]` of each episode, in the order of their recording."""
 
 
 def connect(config: Config) -> HostEnv:
     with needing(config.env.name):
-        bridge = pkgutil.resolve_name(_BRIDGES[config.env.name])
-    return bridge(config)
+        host = load(registry().hosts[config.env.name])
+    return host(config)
 
 
-def read_demonstrations(config: Config) -> "Demonstrations":
+def read_demonstrations(config: Config) -> Demonstrations:
+    if not registry().demonstrations:
+        raise InputError("No guest of this zerojax reads data.demos. Leave out data.*.")
     if not config.data.demos:
         raise InputError("Name the recordings to learn from, as in data.demos=expert.demo.")
-    with needing("unity"):
-        from zerojax.integrations.unity.demonstrations import Demonstrations
-    return Demonstrations(config.data.demos)
+    return load(registry().demonstrations[0])(config.data.demos)
 
 
 def with_spec(config: Config, found: Spec, source: str) -> Config:

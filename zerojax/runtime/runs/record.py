@@ -20,6 +20,7 @@ from zerojax.config.loading import read_config, to_yaml
 from zerojax.config.stored import differences, from_stored
 from zerojax.config.validation import BUDGETS
 from zerojax.errors import InputError
+from zerojax.guests import registry
 from zerojax.runtime.paths import on_disk, write_whole
 from zerojax.runtime.runs.agent_files import DamagedError, read_stored
 from zerojax.runtime.runs.folder import RunFolder
@@ -31,7 +32,7 @@ log = logging.getLogger("zerojax")
 MAY_CHANGE = (
     *BUDGETS,
     *("run.checkpoint_every", "run.devices", "run.profile", "run.tracker", "eval.", "play."),
-    *("env.executable", "unity."),
+    *registry().connection_keys,
 )
 """The keys that may differ when a run resumes. None of them changes what is learned, except
 that schedules stretch to a new budget."""
@@ -114,7 +115,7 @@ def _copy_config(folder: RunFolder, before: Config | None, config: Config) -> No
 
 def _read_copy(folder: RunFolder) -> Config | None:
     with suppress(InputError), on_disk(folder.config_file) as file:
-        return from_stored(asdict(read_config(file)[0]))
+        return from_stored(asdict(read_config(file, stored=True)[0]))
     return None
 
 

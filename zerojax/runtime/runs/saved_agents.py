@@ -4,14 +4,16 @@ import logging
 import os
 import sys
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from zerojax.config import Config
-from zerojax.config.made_up import is_made_up
+from zerojax.config.caveats import caveat_fields
 from zerojax.config.plugins import users_modules
+from zerojax.config.validation import with_defaults
 from zerojax.errors import InputError, unknown
+from zerojax.guests import registry
 from zerojax.runtime.paths import (
     AnyPath,
     as_path,
@@ -50,12 +52,12 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
     A run folder is trusted. An agent file may be a stranger's, so if its game, network or agent
     is in a module of its own, the caller must have imported that module.
     """
+    free = ("play.", *registry().connection_keys)
     for override in overrides:
-        allowed = override.startswith(("play.", "unity.", "env.executable="))
-        if not allowed or isinstance(source, TrainedAgent):
+        if not override.startswith(free) or isinstance(source, TrainedAgent):
+            keys = ", ".join(key + "*" * key.endswith(".") for key in free)
             raise InputError(
-                f"Cannot apply '{override}': only play.* keys of a saved agent can change, "
-                "and for Unity, env.executable and unity.*."
+                f"Cannot apply '{override}': of a saved agent, only {keys} can change."
             )
     if isinstance(source, TrainedAgent):
         return source
@@ -100,8 +102,8 @@ def info(source: AgentSource) -> dict[str, Any]:
         "parameters": sum(x.size for x in stored.params.values()),
         "params_sha256": sha256(stored.params),
     }
-    if stored.config.env.name == "draft":
-        report["made_up"] = is_made_up(stored.config)
+    if stored.config.env.name in registry().caveats:
+        report |= caveat_fields(stored.config)
     if run and not isinstance(source, TrainedAgent) and is_run(source):
         report |= {"snapshots": run.snapshots(), "starts": run.read_manifest()["starts"]}
     return report | {"config": asdict(stored.config)}
@@ -137,10 +139,7 @@ def _is_agent(path: AnyPath) -> bool:
 
 def _with_no_program(stored: StoredAgent) -> StoredAgent:
     """What was stored has no say in which program is started, or how."""
-    config = stored.config
-    unity = replace(config.unity, args="", players=1, port=None)
-    env = replace(config.env, executable=None)
-    return stored._replace(config=replace(config, env=env, unity=unity))
+    return stored._replace(config=with_defaults(stored.config, registry().program_keys))
 
 
 def _find(source: AgentSource) -> _Found:

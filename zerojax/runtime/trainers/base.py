@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from zerojax.agents import Agent
+from zerojax.config import Config
 from zerojax.runtime.paths import AnyPath
 from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row
@@ -37,6 +38,21 @@ class Trainer(abc.ABC):
     def open(cls, *arguments: Any) -> Iterator["Trainer"]:
         with closing(cls(*arguments)) as trainer:
             yield trainer
+
+    @staticmethod
+    def planned_frames(config: Config) -> int:
+        """The frames of one iteration, from which a study works out its budgets."""
+        return config.frames_per_iteration
+
+    @staticmethod
+    def missing_data(config: Config) -> str | None:
+        """If the config names no data and the run needs some, the message that asks for it."""
+        return None
+
+    @staticmethod
+    def stops_early(config: Config) -> bool:
+        """Whether `has_stalled` can be true, so that the `eval.*` keys change what is learned."""
+        return False
 
     def close(self) -> None:  # noqa: B027
         """Gives up any process or port that the trainer holds. It may be called twice."""

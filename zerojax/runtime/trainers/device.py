@@ -5,7 +5,7 @@ from jax import Array
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.envs.registry import check_switches
-from zerojax.evaluation.periodic import PeriodicEvaluation
+from zerojax.guests import load
 from zerojax.runtime import machine
 from zerojax.runtime.experience.replays import recorded_replay
 from zerojax.runtime.paths import AnyPath
@@ -17,12 +17,15 @@ from zerojax.runtime.trainers.base import Trainer
 from zerojax.training.iteration import TrainState, fresh_state, own_lanes, pmapped_iteration
 from zerojax.training.learn import Metrics
 
+# Evaluation is built on this package, so it is named and not imported.
+_EVALUATION = "zerojax.evaluation.periodic:PeriodicEvaluation"
+
 
 class DeviceTrainer(Trainer):
     def __init__(self, config: Config) -> None:
         self.devices, self.agent = machine.choose_devices(config), make_agent(config)
         self.shapes = check_sizes(self.agent, self.devices)
-        self._evaluation = PeriodicEvaluation(self.agent) if config.eval.every else None
+        self._evaluation = load(_EVALUATION)(self.agent) if config.eval.every else None
         self._iteration = pmapped_iteration(self.agent, self.devices)
 
     def fresh(self) -> TrainState:

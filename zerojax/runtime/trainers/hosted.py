@@ -13,8 +13,7 @@ from zerojax.config import Config
 from zerojax.envs.episodes import Game
 from zerojax.envs.hosted import Hosted
 from zerojax.errors import InputError
-from zerojax.evaluation.host_episodes import play_on_host
-from zerojax.evaluation.players import agent_player
+from zerojax.guests import load
 from zerojax.runtime import machine
 from zerojax.runtime.experience.replays import filled_replay
 from zerojax.runtime.hosted.collecting import Choose, Collector
@@ -36,6 +35,9 @@ from zerojax.training.sampling import lookahead
 
 log = logging.getLogger("zerojax")
 
+# Evaluation is built on this package, so it is named and not imported.
+_EVALUATION = "zerojax.evaluation.periodic:measure_on_host"
+
 
 class HostTrainer(Trainer):
     """No state is touched until an iteration's play is over, so a crash leaves one to save."""
@@ -45,7 +47,8 @@ class HostTrainer(Trainer):
             raise InputError(f"A run on {config.env.name} uses one host. Start only one process.")
         self.devices = machine.choose_devices(config)
         make_agent(config)  # what can be refused without the environment is refused first
-        self._demos = None if config.data.demos is None else read_demonstrations(config)
+        has_demos = config.data.demos is not None or config.data.imitate
+        self._demos = read_demonstrations(config) if has_demos else None
         with ExitStack() as stack:
             self._host = stack.enter_context(connect(config))
             config = with_spec(config, self._host.spec, "This environment")
@@ -101,11 +104,9 @@ class HostTrainer(Trainer):
         return state, parallel.replicate(of_play, self.devices) | metrics
 
     def measure(self, trained: TrainedAgent) -> Row:
-        """In the run's own environment, since an editor cannot be opened twice."""
-        config, self._collector = self.agent.config.eval, None
-        player = agent_player(trained, config.simulations)
-        returns, _ = play_on_host(self.agent, self._host, player, episodes=config.games, seed=0)
-        return {"eval_return": float(returns.mean())}
+        """In the run's own environment, since a game's editor cannot be opened twice."""
+        self._collector = None
+        return load(_EVALUATION)(trained, self._host)
 
     def profile(self, state: TrainState, run: AnyPath) -> None:
         seconds, iterations = self._timers.seconds, max(1, self._timers.calls["play"])

@@ -1,6 +1,11 @@
 // A board game. The tab holds the moves, and the server says what they lead to.
 
+/** The classes that guests' scripts add, by the `kind` of layout that each plays in place of `Game`. */
+const TABLES = {};
+
 class Game {
+  static section = "game";
+
   constructor(agent, layout) {
     Object.assign(this, { agent, layout });
     this.board = Board.of(byId("board"), layout, (action) => this.play(action));
@@ -11,7 +16,7 @@ class Game {
     byId("strength").replaceChildren(
       ...budgets.map((n) => html("option", { value: n ?? "", selected: n === null }, wording(n))),
     );
-    byId("sgf").hidden = layout.kind !== "go";
+    byId("more").replaceChildren();
     byId("ownership").parentElement.hidden = true;
     this.kept = agent.recall() ?? { you: 0, moves: [], values: [], seed: 0 };
     byId("you").value = this.kept.you;
@@ -20,7 +25,6 @@ class Game {
     byId("new").onclick = () => this.restart();
     byId("undo").onclick = () => this.undo();
     byId("hint").onclick = () => agent.attempt((ask) => this.hint(ask));
-    byId("sgf").onclick = () => this.download();
     byId("overlay").onchange = byId("ownership").onchange = () => this.show();
     this.goOn();
   }
@@ -95,12 +99,5 @@ class Game {
     byId("hint").disabled = !this.yourTurn;
     const played = thought?.title === "Its last search" ? `The agent played ${thought.line[0]}. ` : "";
     say(played + (position.result ?? (this.yourTurn ? "Your move." : "Thinking…")));
-  }
-
-  async download() {
-    const { moves, you } = this.kept;
-    const { sgf } = await this.agent.ask("sgf", { moves, you });
-    const href = `data:application/x-go-sgf,${encodeURIComponent(sgf)}`;
-    html("a", { href, download: "zerojax.sgf" }).click();
   }
 }

@@ -51,13 +51,13 @@ class Agent {
 function choose() {
   const agent = new Agent(byId("agent").selectedIndex, byId("agent").value);
   sessionStorage.setItem("agent", agent.name);
-  byId("game").hidden = byId("draft").hidden = true;
+  for (const section of document.querySelectorAll("main > section")) section.hidden = true;
   say("Warming up: the agent is being compiled. This happens once.", "waiting");
   agent.attempt(async (ask) => {
     const layout = await ask("open", {});
-    const drafts = layout.kind === "draft";
-    new (drafts ? Draft : Game)(agent, layout);
-    byId(drafts ? "draft" : "game").hidden = false;
+    const Table = TABLES[layout.kind] ?? Game;
+    new Table(agent, layout);
+    byId(Table.section).hidden = false;
   });
 }
 

@@ -1,6 +1,8 @@
 // A draft board. You enter both sides' moves, and the agent suggests each next one.
 
-class Draft {
+TABLES.draft = class {
+  static section = "draft";
+
   constructor(agent, layout) {
     Object.assign(this, { agent, layout });
     byId("draft-notice").textContent = layout.notice;
@@ -81,4 +83,4 @@ class Draft {
     const parts = [html("span", {}, champion), html("span", { class: "quiet" }, numbers)];
     return html("li", {}, html("button", { click }, parts));
   }
-}
+};
