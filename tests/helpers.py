@@ -17,6 +17,8 @@ import zerojax
 from zerojax.agents import Batch
 from zerojax.agents.registry import make_agent
 from zerojax.cli.app import app
+from zerojax.runtime.experience.replays import recorded_replay
+from zerojax.runtime.preparation import check_sizes
 from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
 
 ROOT = Path(__file__).parents[1]
@@ -82,6 +84,11 @@ def untrained(config):
 @cache
 def untrained_go(*overrides):
     return untrained(tiny_go(*overrides))
+
+
+def starting_replay(config):
+    agent = make_agent(config)
+    return recorded_replay(agent, check_sizes(agent, jax.devices()[:1]).replay)
 
 
 def batch_of(size=8, steps=1, value_weight=1.0):

@@ -12,7 +12,7 @@ from zerojax.config import Config
 from zerojax.config.loading import from_dict, to_yaml
 from zerojax.config.validation import flatten
 from zerojax.envs.registry import GAMES, rules_of
-from zerojax.integrations.draft.trainer import DraftTrainer
+from zerojax.guests import registry
 from zerojax.runtime import preparation
 
 
@@ -20,21 +20,22 @@ from zerojax.runtime import preparation
 def test_a_preset_builds_and_round_trips(name, tmp_path, monkeypatch):
     config = load_config(name)
     monkeypatch.setattr(preparation, "require_memory", lambda *_: None)  # some need an accelerator
-    if config.env.name == "draft":
-        shapes = DraftTrainer(load_config(name, "data.path=made-up")).shapes
-    else:
+    if config.env.name not in registry().recorded_only:  # whose sizes depend on the records
         shapes = preparation.check_sizes(make_agent(config), jax.devices())
-    assert shapes.replay.written.shape == (config.selfplay.games,)
+        assert shapes.replay.written.shape == (config.selfplay.games,)
     (tmp_path / "c.yaml").write_text(to_yaml(config))
     assert load_config(tmp_path / "c.yaml") == from_dict(asdict(config)) == config
 
 
 def test_every_game_has_a_preset():
-    assert {load_config(name).env.name for name in presets()} == {*GAMES, "gym", "unity"}
+    assert {load_config(name).env.name for name in presets()} == {*GAMES, *registry().hosts}
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs" / "config.md").read_text() == page(), "run `make docs`"
+    """It may also have the section of a guest that is absent."""
+    written = (ROOT / "docs" / "config.md").read_text()
+    old, new = ([part.strip() for part in text.split("\n## ")] for text in (written, page()))
+    assert [part for part in new if part not in old] == [], "run `make docs`"
 
 
 def test_the_docs_name_only_real_keys():

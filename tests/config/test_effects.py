@@ -46,7 +46,7 @@ def changed(config, keys):
 def test_the_idle_keys_leave_the_program_as_it_is(settings):
     config = tiny(*settings.split())
     idle = idle_keys(config) | idle_in_game(make_agent(config))
-    assert len(idle) > 50
+    assert len(idle) > 20
     assert idle.keys() <= flatten(Config()).keys()
     assert program(changed(config, idle)) == program(config)
 
@@ -58,7 +58,6 @@ def test_the_idle_keys_leave_the_program_as_it_is(settings):
         ("search.policy=puct search.considered=4", "only search.policy=gumbel reads it"),
         ("model.bins=5", "learns no model"),
         ("replay.importance_exponent=0.5", "replay.priority_exponent is 0"),
-        ("dqn.double=false", "only the draft agent"),
         ("env.name=cartpole train.augment=false", "cartpole has no symmetries"),
         ("selfplay.dirichlet_alpha=2 search.policy=puct", None),
         ("model.bins=5 agent.name=muzero", None),

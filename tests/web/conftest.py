@@ -1,19 +1,22 @@
 import threading
 from contextlib import contextmanager
 
-import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
 import zerojax
 from tests.helpers import require_program
 from tests.web.made_up import with_any_weights
-from zerojax.integrations.draft.rules import STEPS
 from zerojax.runtime.runs.saved_agents import BUNDLED
 from zerojax.web.serving import listening
 
 QUIET = ("quic", "background-networking", "component-update", "sync")
-AGENTS = ("tic_tac_toe", "connect_four", "go", "hex", "othello", "gomoku", "mine", "draft")
+AGENTS = ("tic_tac_toe", "connect_four", "go", "hex", "othello", "gomoku", "mine")
+
+
+def small_go():
+    game = ("env.size=3", "env.komi=0.5", "play.simulations=8")
+    return zerojax.load_config("go7", *game, "network.blocks=1", "network.channels=8")
 
 
 @contextmanager
@@ -36,20 +39,15 @@ def first_agent(tmp_path_factory):
 def site(first_agent):
     """One server, with `AGENTS` in order."""
     small = ("network.name=mlp", "network.blocks=0", "network.line_length=0", "play.simulations=8")
-    go = ("env.size=3", "env.komi=0.5", "play.simulations=8")
     configs = [
         zerojax.load_config("connect_four", *small),
-        zerojax.load_config("go7", *go, "network.blocks=1", "network.channels=8"),
+        small_go(),
         zerojax.load_config("hex", *small, "env.size=3"),
         zerojax.load_config("othello", *small),
         zerojax.load_config("gomoku", *small, "env.size=5"),
         zerojax.load_config("tic_tac_toe_muzero", *small, "env.name=tests.toys:TwoInARow"),
     ]
-    drafter = with_any_weights(
-        zerojax.load_config("draft", "network.channels=8", "data.path=made-up")
-    )
-    drafter.notes["counts"] = np.ones((STEPS, drafter.agent.env.num_actions), np.float32)
-    with serving(first_agent, *map(with_any_weights, configs), drafter) as address:
+    with serving(first_agent, *map(with_any_weights, configs)) as address:
         yield address
 
 

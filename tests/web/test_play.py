@@ -1,8 +1,8 @@
 """The play page, in Chromium."""
 
 import pytest
-from sgfmill import sgf
 
+from tests.web.clients import click, settled
 from tests.web.conftest import AGENTS, chromium
 
 MOVES = '#board .target[aria-disabled="false"], #board button'
@@ -15,12 +15,6 @@ def browser():
         yield browser
 
 
-def settled(page):
-    """The status, once no answer is awaited."""
-    page.wait_for_selector('body[aria-busy="false"]')
-    return page.inner_text("#status")
-
-
 def choose(page, site, agent):
     page.goto(site)
     settled(page)
@@ -28,16 +22,11 @@ def choose(page, site, agent):
     return settled(page)
 
 
-def click(page, selector):
-    page.locator(selector).last.click()
-    return settled(page)
-
-
 def stones(page):
     return page.locator("#board .stone").count()
 
 
-@pytest.mark.parametrize("agent", AGENTS[:-1])
+@pytest.mark.parametrize("agent", AGENTS)
 def test_a_game_is_played_to_its_end_by_clicking(page, site, agent):
     status = choose(page, site, agent)
     while status.endswith("Your move."):
@@ -75,7 +64,7 @@ def test_two_tabs_keep_two_games_through_a_reload(page, site):
         assert stones(tab) == count
 
 
-def test_go_by_keyboard_on_a_phone_with_ownership_and_a_record(page, site):
+def test_go_by_keyboard_on_a_phone_with_ownership(page, site):
     page.set_viewport_size({"width": 360, "height": 740})
     choose(page, site, "go")
     page.focus("#agent")
@@ -84,27 +73,6 @@ def test_go_by_keyboard_on_a_phone_with_ownership_and_a_record(page, site):
     settled(page)
     assert page.locator("#board .owned").count() == 9
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    with page.expect_download() as download:
-        page.click("#sgf")
-    game = sgf.Sgf_game.from_bytes(download.value.path().read_bytes())
-    assert game.get_main_sequence()[1].get_move() == ("b", (2, 2))
-
-
-def test_a_draft_by_typing_and_by_taking_suggestions(page, site):
-    assert choose(page, site, "draft") == "Move 1: blue bans."
-    assert "made-up matches" in page.inner_text("#draft")
-    name = page.locator("#suggestions button span").first.inner_text()
-    for expected in ("Move 2: red bans.", name):
-        page.fill("#champion", name.upper())
-        page.keyboard.press("Enter")
-        assert expected in settled(page)
-    assert page.get_attribute("#status", "class") == "error"
-    assert name not in page.inner_text("#suggestions")
-    assert click(page, "#forfeit") == "Move 3: blue bans."
-    for _ in range(18):
-        status = click(page, "#suggestions button")
-    assert status.startswith("Match scores")
-    assert click(page, "#draft-undo") == "Move 20: red picks."
 
 
 def test_an_agents_name_stays_text_and_a_lost_server_is_reported(page, site, first_agent):

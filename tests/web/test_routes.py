@@ -1,33 +1,21 @@
 """The server, over real sockets."""
 
-import http.client
-import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import urlsplit
 
 import numpy as np
 import pyspiel
 import pytest
-from sgfmill import sgf
 
 import zerojax
+from tests.web.clients import JSON, post
 from tests.web.conftest import AGENTS
 from zerojax import InputError
-
-JSON = {"Content-Type": "application/json"}
 
 
 @pytest.fixture
 def ask(site):
-    def ask(agent, question, body=None, headers=JSON, **fields):
-        connection = http.client.HTTPConnection(urlsplit(site).netloc)
-        path = f"/api/agents/{AGENTS.index(agent)}/{question}"
-        connection.request("POST", path, json.dumps(fields) if body is None else body, headers)
-        with connection.getresponse() as response:
-            return response.status, json.load(response)
-
-    return ask
+    return lambda agent, *more, **fields: post(site, AGENTS.index(agent), *more, **fields)
 
 
 @pytest.mark.parametrize(
@@ -47,8 +35,8 @@ def ask(site):
         ("position", " " * 300_000, 413, "at most 262,144 bytes"),
         ("think", '{"moves": [], "simulations": 1000000000}', 400, "simulations"),
         ("think", '{"moves": [0, 3, 1, 4, 2]}', 400, "over"),
-        ("sgf", '{"moves": []}', 400, "Go"),
-        ("draft", '{"moves": []}', 404, "draft"),
+        ("sgf", '{"moves": []}', 404, "answers 'sgf'"),
+        ("replay", '{"moves": []}', 404, "answers 'replay'"),
     ],
     ids=lambda x: str(x)[:24],
 )
@@ -80,13 +68,6 @@ def test_games_at_once_get_their_own_answers_with_values_for_the_first_player(as
     with ThreadPoolExecutor(8) as pool:
         thoughts = pool.map(lambda x: ask("tic_tac_toe", "think", moves=x[0], simulations=16), wins)
     assert [(x["action"], x["value"]) for _, x in thoughts] == [x[1:] for x in wins]
-
-
-def test_a_go_record_has_the_moves_the_players_and_the_result(ask):
-    game = sgf.Sgf_game.from_string(ask("go", "sgf", moves=[4, 0, 9, 9], you=1)[1]["sgf"])
-    moves = [node.get_move() for node in game.get_main_sequence()[1:]]
-    assert moves == [("b", (1, 1)), ("w", (2, 0)), ("b", None), ("w", None)]
-    assert (game.get_player_name("w"), game.get_root().get("RE")) == ("You", "W+0.5")
 
 
 def test_refuses_a_busy_port_and_a_game_for_one():

@@ -11,6 +11,7 @@ from zerojax import InputError
 from zerojax.analysis.studies.building import load_study
 from zerojax.analysis.studies.design import Study
 from zerojax.analysis.studies.files import SCALES
+from zerojax.runtime.trainers.registry import trainer_of
 
 
 @pytest.mark.parametrize("scale", SCALES)
@@ -31,8 +32,8 @@ def test_the_docs_give_the_committed_verdict_of_the_study_as_it_stands(name):
         assert [x["claim"] for x in report["comparisons"]] == list(map(str, study.comparisons))
         for ran, variant in zip(report["variants"], study.variants, strict=True):
             assert (ran["settings"], ran["seeds"]) == (variant.settings, study.seeds)
-            # Its epochs are as long as the real matches, which are not shipped.
-            assert ran["frames"] == variant.frames or name == "draft_dqn"
+            lacks_data = trainer_of(variant.config).missing_data(variant.config)
+            assert ran["frames"] == variant.frames or lacks_data  # which sets an epoch's length
     assert re.search(rf"\| \[`{name}`\].*\| {verdict} \|", (ROOT / "docs/studies.md").read_text())
 
 

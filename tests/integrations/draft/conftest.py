@@ -5,6 +5,8 @@ import pytest
 import zerojax
 from tests.helpers import shared
 from tests.integrations.draft.made_up import export, league, small
+from tests.release.conftest import said  # noqa: F401
+from tests.web.conftest import browser, page  # noqa: F401
 from zerojax.integrations.draft import dataset
 from zerojax.integrations.draft.reading import load_matches
 

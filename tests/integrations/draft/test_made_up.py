@@ -17,7 +17,7 @@ from zerojax.analysis.studies.building import load_study
 from zerojax.analysis.studies.figure import draw
 from zerojax.analysis.studies.summary import summarise
 from zerojax.analysis.studies.tables import as_csv, as_lines, as_markdown
-from zerojax.config.made_up import MADE_UP_NOTICE
+from zerojax.integrations.draft.made_up import MADE_UP_NOTICE
 
 
 @pytest.fixture(scope="module")

@@ -11,10 +11,11 @@ import pytest
 import zerojax
 from tests.integrations.draft.made_up import league, one
 from zerojax.agents.registry import make_agent
-from zerojax.config.schema import DataConfig, DQNConfig
+from zerojax.config.schema import DataConfig
 from zerojax.integrations.draft import dataset, epoch, rules, submissions
 from zerojax.integrations.draft.dqn import Moves
 from zerojax.integrations.draft.env import MADE_UP
+from zerojax.integrations.draft.schema import DQNConfig
 from zerojax.networks import QNetwork
 from zerojax.training import parallel
 

@@ -96,9 +96,9 @@ def test_a_rating_rests_only_on_games_played_out(faulty, capsys, monkeypatch):
 def test_an_engine_that_fails_in_training_gives_no_score_and_is_tried_again(faulty):
     engine = faulty("dies", ".xxx.x.")
     config = tiny_go(f"eval.opponent={engine}", "eval.games=5", "eval.simulations=0")
-    yardstick = PeriodicEvaluation(make_agent(config))
-    assert yardstick.measure(untrained_go()) == {"eval_games": 0, "eval_forfeits": 5}
-    assert yardstick.measure(untrained_go()) == {
+    evaluation = PeriodicEvaluation(make_agent(config))
+    assert evaluation.measure(untrained_go()) == {"eval_games": 0, "eval_forfeits": 5}
+    assert evaluation.measure(untrained_go()) == {
         "eval_score": 1,
         "eval_games": 4,
         "eval_forfeits": 1,

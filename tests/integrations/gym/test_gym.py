@@ -1,4 +1,4 @@
-"""The Gymnasium bridge, refereed by single environments that are reset by hand."""
+"""Gymnasium as a `HostEnv`, refereed by single environments that are reset by hand."""
 
 import gymnasium
 import numpy as np

@@ -6,10 +6,11 @@ import numpy as np
 from PIL import Image
 
 from tests.helpers import ROOT
-from zerojax.config.schema import Config, EnvConfig, UnityConfig
+from zerojax.config.schema import Config, EnvConfig
 from zerojax.integrations.unity.decoding import decode
 from zerojax.integrations.unity.environment import UnityEnv
 from zerojax.integrations.unity.messages import Agent, Brain, Floats
+from zerojax.integrations.unity.schema import UnityConfig
 from zerojax.integrations.unity.specs import read_behavior
 from zerojax.runtime.hosted.host import Actions
 from zerojax.runtime.hosted.timers import Timers

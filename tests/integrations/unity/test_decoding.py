@@ -12,12 +12,12 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.helpers import ROOT
 from tests.integrations.unity.made_up import agent, brain, decoded, floats, picture, png
-from zerojax.config.schema import UnityConfig
 from zerojax.errors import InputError
 from zerojax.integrations.unity import channels
 from zerojax.integrations.unity.decoding import decode
 from zerojax.integrations.unity.limits import ProtocolError
 from zerojax.integrations.unity.messages import Brain
+from zerojax.integrations.unity.schema import UnityConfig
 from zerojax.integrations.unity.specs import read_behavior
 from zerojax.integrations.unity.turns import to_turn
 from zerojax.runtime.hosted.timers import Timers

@@ -23,7 +23,8 @@ from zerojax.runtime.hosted.lanes import Lanes
 from zerojax.runtime.hosted.timers import Timers
 from zerojax.training.replay import Step
 
-CONFIG = load_config("gym", f"env.spec={Spec(((2,),), (3,), 0)}", "selfplay.games=4")
+CONFIG = load_config("cartpole", "selfplay.games=4")
+CONFIG.env.spec = str(Spec(((2,),), (3,), 0))
 ENV = Hosted.of(CONFIG)
 STRETCH = 4
 

@@ -76,12 +76,12 @@ def test_export_writes_through_a_link(tiny_run, tmp_path):
     assert (tmp_path / "real.agent").stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("key", ["env.name", "env.id", "network.name", "agent.name"])
+@pytest.mark.parametrize("key", ["env.name", "network.name", "agent.name"])
 def test_a_file_does_not_choose_what_is_imported(key, tiny_run, tmp_path, monkeypatch):
     (tmp_path / "strangers.py").write_text("raise AssertionError('it was imported')")
     monkeypatch.syspath_prepend(tmp_path)
     stored, file = agent_files.read_stored(tiny_run / "snapshots/6.agent"), tmp_path / "x.agent"
-    config = zerojax.load_config("gym" if key == "env.id" else "tic_tac_toe", f"{key}=strangers:X")
+    config = zerojax.load_config("tic_tac_toe", f"{key}=strangers:X")
     agent_files.write_stored(file, stored._replace(config=config))
     with pytest.raises(InputError, match="--import strangers"):
         zerojax.load_agent(file)

@@ -1,6 +1,6 @@
 import importlib
 
-import zerojax
+from zerojax.config.schema import Config, EnvConfig
 from zerojax.runtime.runs.sources import module_digests
 
 
@@ -17,7 +17,7 @@ def test_the_users_modules_are_followed_and_no_librarys(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text + "\n")
     monkeypatch.syspath_prepend(tmp_path)
     importlib.import_module("farm.envs")
-    config = zerojax.load_config("gym", "env.id=farm:Farm-v0")
+    config = Config(env=EnvConfig(id="farm:Farm-v0"))
     digests = module_digests(config)
     assert list(digests) == ["farm", "farm.envs", "farm.rules", "weather"]
     (tmp_path / "weather.py").write_text("RAIN = 2")

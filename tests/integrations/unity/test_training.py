@@ -1,4 +1,4 @@
-"""Whole runs on the stand-in player, on its recordings, and on Gymnasium."""
+"""Whole runs on the stand-in player, and on its recordings."""
 
 import json
 import logging
@@ -7,27 +7,22 @@ import signal
 import subprocess
 import sys
 
-import gymnasium
 import jax
 import numpy as np
 import psutil
 import pytest
 
 import zerojax
-from tests.helpers import MUZERO, ROOT, TINY, rows, shared
+from tests.helpers import ROOT, rows, shared
+from tests.runtime.hosted.runs import SMALL, check_refused, lanes_of, replay_of
 from zerojax import InputError, RunError
 from zerojax.agents.registry import make_agent
 from zerojax.runtime import profiling
 from zerojax.runtime.hosted.connecting import read_demonstrations, with_spec
-from zerojax.runtime.runs import checkpoints
-from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.trainers.registry import open_trainer
-from zerojax.training.iteration import state_shapes
 
 PLAYER = ROOT / "tools" / "unity_stand_in" / "player.py"
-SMALL = (*TINY, *MUZERO, "replay.capacity=4096", "train.horizon=3", "eval.games=4")
 CROWD = "--agents 5 --churn"
-BRANCHES = f"env.spec={json.dumps({'sensors': [[3]], 'branches': [40, 40], 'continuous': 0})}"
 
 
 def unity(*overrides, args=""):
@@ -37,17 +32,6 @@ def unity(*overrides, args=""):
 
 def players():
     return [x for x in psutil.Process().children(recursive=True) if str(PLAYER) in x.cmdline()]
-
-
-def replay_of(run):
-    return checkpoints.restore(
-        RunFolder(run), state_shapes(zerojax.load_agent(run).agent)
-    ).state.replay
-
-
-def lanes_of(replay):
-    for lane, written in enumerate(replay.written):
-        yield jax.tree.map(lambda x, part=(lane, slice(written)): x[part], replay.steps)
 
 
 def check_rules(replay):
@@ -192,30 +176,15 @@ def test_commands_that_need_the_rules_refuse(played, use, tmp_path):
     ("preset", "overrides", "cause"),
     [
         ("unity", ["agent.name=alphazero"], "neither be copied nor run there"),
-        ("gym", ["agent.name=alphazero"], "agent.name=muzero"),
-        ("gym", ["env.id=Pendulum-v1", "network.name=resnet"], "network.name=mlp"),
-        ("gym", [BRANCHES], "limit of 1,024"),
-        ("gym", ["train.horizon=null"], "set train.horizon"),
-        ("gym", ["env.executable=game"], "does not apply to env.name=gym"),
-        ("gym", ["data.path=games.npz"], "does not apply"),
-        ("cartpole", ["env.id=CartPole-v1"], "does not apply"),
         ("cartpole", ["data.demos=best.demo"], "does not apply"),
         ("unity", ["data.imitate=true"], "data.demos="),
         ("unity", ["data.demos=absent.demo"], "absent.demo"),
-        (
-            "gym",
-            [
-                f"distributed.{x}"
-                for x in ("coordinator=localhost:1", "processes=2", "process_id=0")
-            ],
-            "one host",
-        ),
+        ("cartpole", ["env.executable=game"], "does not apply to env.name=cartpole"),
+        ("cartpole", ["unity.players=2"], "does not apply"),
     ],
 )
 def test_a_run_that_cannot_work_makes_no_folder(preset, overrides, cause, tmp_path):
-    with pytest.raises(InputError, match=cause):
-        zerojax.train(zerojax.load_config(preset, *overrides), tmp_path / "run")
-    assert not (tmp_path / "run").exists()
+    check_refused(preset, overrides, cause, tmp_path / "run")
 
 
 def test_a_refusal_after_the_player_has_started_ends_it(recording, tmp_path):
@@ -274,21 +243,3 @@ def test_the_gridworld_recording_has_whole_episodes_that_reach_the_goal():
     episodes = real_episodes("gridworld_float_hwc_masks_2020", "env.shrink=4")
     assert (len(episodes), sum(len(x.action) for x in episodes)) == (13, 39)
     assert all(x.terminated[-1] and x.reward[-1] > 0.9 for x in episodes)
-
-
-def test_gymnasium_trains_and_is_judged(tmp_path):
-    config = zerojax.load_config("gym", *SMALL, "env.options.max_episode_steps=12")
-    zerojax.train(config, tmp_path)
-    referee, replay = gymnasium.make("CartPole-v1").unwrapped, replay_of(tmp_path)
-    for steps in lanes_of(replay):
-        for t in np.flatnonzero(~steps.truncated[:-1]):
-            referee.reset()
-            referee.state = steps.observation[t].astype(float)
-            after, reward, terminated, *_ = referee.step(steps.action[t])
-            assert (steps.reward[t], steps.terminated[t]) == (reward, terminated)
-            assert terminated or np.allclose(steps.observation[t + 1], after, atol=1e-5)
-    assert replay.steps.truncated.any()
-    assert replay.steps.terminated.any()
-    result = zerojax.evaluate(tmp_path, episodes=11, simulations=0)
-    assert result["returns"] == result["lengths"]
-    assert len(result["returns"]) == 11

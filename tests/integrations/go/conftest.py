@@ -1,0 +1,1 @@
+from tests.web.conftest import browser, page  # noqa: F401

@@ -1,0 +1,62 @@
+"""Whole runs on Gymnasium."""
+
+import json
+
+import gymnasium
+import numpy as np
+import pytest
+
+import zerojax
+from tests.runtime.hosted.runs import SMALL, check_refused, lanes_of, replay_of
+from zerojax.runtime.runs import agent_files
+
+BRANCHES = f"env.spec={json.dumps({'sensors': [[3]], 'branches': [40, 40], 'continuous': 0})}"
+
+
+def test_gymnasium_trains_and_is_judged(tmp_path):
+    config = zerojax.load_config("gym", *SMALL, "env.options.max_episode_steps=12")
+    zerojax.train(config, tmp_path)
+    referee, replay = gymnasium.make("CartPole-v1").unwrapped, replay_of(tmp_path)
+    for steps in lanes_of(replay):
+        for t in np.flatnonzero(~steps.truncated[:-1]):
+            referee.reset()
+            referee.state = steps.observation[t].astype(float)
+            after, reward, terminated, *_ = referee.step(steps.action[t])
+            assert (steps.reward[t], steps.terminated[t]) == (reward, terminated)
+            assert terminated or np.allclose(steps.observation[t + 1], after, atol=1e-5)
+    assert replay.steps.truncated.any()
+    assert replay.steps.terminated.any()
+    result = zerojax.evaluate(tmp_path, episodes=11, simulations=0)
+    assert result["returns"] == result["lengths"]
+    assert len(result["returns"]) == 11
+
+
+@pytest.mark.parametrize(
+    ("preset", "overrides", "cause"),
+    [
+        ("gym", ["agent.name=alphazero"], "agent.name=muzero"),
+        ("gym", ["env.id=Pendulum-v1", "network.name=resnet"], "network.name=mlp"),
+        ("gym", [BRANCHES], "limit of 1,024"),
+        ("gym", ["train.horizon=null"], "set train.horizon"),
+        ("gym", ["data.path=games.npz"], "does not apply"),
+        ("cartpole", ["env.id=CartPole-v1"], "does not apply"),
+        (
+            "gym",
+            [
+                f"distributed.{x}"
+                for x in ("coordinator=localhost:1", "processes=2", "process_id=0")
+            ],
+            "one host",
+        ),
+    ],
+)
+def test_a_run_that_cannot_work_makes_no_folder(preset, overrides, cause, tmp_path):
+    check_refused(preset, overrides, cause, tmp_path / "run")
+
+
+def test_a_file_does_not_choose_the_environments_module(tiny_run, tmp_path):
+    stored, file = agent_files.read_stored(tiny_run / "snapshots/6.agent"), tmp_path / "x.agent"
+    config = zerojax.load_config("gym", "env.id=strangers:X")
+    agent_files.write_stored(file, stored._replace(config=config))
+    with pytest.raises(zerojax.InputError, match="--import strangers"):
+        zerojax.load_agent(file)
