@@ -16,7 +16,7 @@ from tests.helpers import COMMAND, ROOT, shared
 from tests.integrations.unity.made_up import STAND_IN, agent, brain, floats, picture, png
 from zerojax.cli.app import app
 from zerojax.errors import InputError
-from zerojax.integrations.unity.demonstrations import Demonstrations
+from zerojax.integrations.unity.demonstrations import UnityDemonstrations
 from zerojax.integrations.unity.demos import read_demo
 from zerojax.integrations.unity.limits import MAX_DEMO_BYTES
 from zerojax.integrations.unity.messages import DemoHeader, DemoRow
@@ -127,17 +127,17 @@ def test_a_folder_may_hold_recordings_with_no_rows(kind, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=r"holds no \.demo file that has any rows"):
-        Demonstrations(str(tmp_path))
+        UnityDemonstrations(str(tmp_path))
     (tmp_path / "later.demo").mkdir()
     (tmp_path / "later.demo" / "B.DEMO").write_bytes(WHOLE)
-    assert [len(demo.rows.ids) for demo in Demonstrations(str(tmp_path))._demos] == [8]
+    assert [len(demo.rows.ids) for demo in UnityDemonstrations(str(tmp_path))._demos] == [8]
 
 
 def test_a_damaged_recording_in_a_folder_is_not_taken_for_an_empty_one(tmp_path):
     (tmp_path / "a.demo").write_bytes(WHOLE)
     (tmp_path / "b.demo").write_bytes(recording([DemoRow(), *ROWS], trailer=False, steps=0))
     with pytest.raises(InputError, match=r"b\.demo: .*first row is damaged"):
-        Demonstrations(str(tmp_path))
+        UnityDemonstrations(str(tmp_path))
 
 
 def test_the_stand_ins_recording_shows_best_play(tmp_path):

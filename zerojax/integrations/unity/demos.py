@@ -18,7 +18,7 @@ from zerojax.integrations.unity.messages import Brain, DemoHeader, DemoRow, Mess
 from zerojax.integrations.unity.specs import Behavior, read_behavior
 from zerojax.runtime.hosted.timers import Timers
 
-with needing("unity"):  # TensorBoard's writer may have brought too old a protobuf
+with needing("unity"):  # an older protobuf lacks it
     from google.protobuf import proto
 
 log = logging.getLogger("zerojax")

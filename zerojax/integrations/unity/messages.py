@@ -7,7 +7,11 @@ tie us to the version that generated it.
 from importlib import resources
 from typing import Any
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from zerojax.errors import needing
+
+with needing("unity"):  # every part of the guest imports this module
+    import grpc  # noqa: F401
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 Message = Any  # classes made at run time have no static type
 
