@@ -38,16 +38,24 @@ def match(
     timeout: float = TIMEOUT,
     sgf: str | os.PathLike[str] | None = None,
 ) -> dict[str, Any]:
-    """Plays A against B, who take turns to start, and reports for A.
+    """Plays A against B, who take turns to start.
 
-    A player is an agent, `"random"`, `"rollout:N"`, or for Go, `"gtp:COMMAND"`: an engine, which
-    has `timeout` seconds for each answer. If neither is an agent, `game` names a preset, a config
-    file or a game. Agents search with `simulations`, by default their own `play.simulations`.
-    By default, games open with random moves only if two agents or engines meet. The folder `sgf`
-    gets a record of each game of Go.
+    Args:
+        a: an agent, `"random"`, `"rollout:N"`, or an engine such as `"gtp:COMMAND"` for Go.
+        b: the opponent, in the same forms.
+        games: how many to play.
+        simulations: for each of an agent's moves. By default its own `play.simulations`.
+        opening_moves: random moves that start each game. By default there are some only if two
+            agents or engines meet.
+        game: a preset, a config file or a game's name. It is needed if no player is an agent.
+        seed: of every random draw.
+        timeout: the seconds that an engine has for each answer.
+        sgf: a folder that gets a record of each game of Go.
 
-    The result's `games` counts those that were played out. The others are `forfeits`: an engine's
-    fault ended or prevented them, and they count for neither side.
+    Returns:
+        For A: `wins`, `draws`, `losses`, `score`, `elo` and `elo_interval`, with `distinct_games`
+        and each agent's iteration. `games` counts those that were played out. The others are
+        `forfeits`: an engine's fault ended or prevented them, and they count for neither side.
     """
     if sgf is not None and "sgf" not in registry().writers:
         raise InputError("No guest of this zerojax writes SGF. Leave out --sgf.")
@@ -69,7 +77,19 @@ def rate(
 ) -> dict[str, Any]:
     """Plays every pair of players, and fits Elo ratings with the first at 0.
 
-    One run folder alone stands for that many of its `snapshots`, spread from first to last.
+    Args:
+        players: as for `match`, or one run folder, which stands for its snapshots.
+        games: for each pair.
+        simulations: as for `match`.
+        snapshots: how many of a run's to rate, spread from its first to its last.
+        opening_moves: as for `match`.
+        game: as for `match`.
+        seed: as for `match`.
+        timeout: as for `match`.
+
+    Returns:
+        `ratings`, with each player's `elo` and `elo_interval`, and `matches`, with each pair's
+        score.
     """
     check_range("The number of snapshots", snapshots, 2, MAX_PLAYERS)
     if len(players) == 1 and not isinstance(run := players[0], TrainedAgent) and is_run(run):

@@ -21,7 +21,18 @@ def play(
     simulations: int | None = None,
     verbose: bool = False,
 ) -> float | None:
-    """Plays one game against you. Returns your reward, or None if you quit."""
+    """Plays one game against you, on standard input and output.
+
+    Args:
+        agent: anything that `load_agent` takes.
+        second: the agent moves first.
+        simulations: for each move. By default the agent's `play.simulations`; 0 is the network
+            alone.
+        verbose: logs each move's visits, choice, time and memory.
+
+    Returns:
+        Your reward, or None if you quit.
+    """
     use_compile_cache()
     trained = load_agent(agent)
     env, you = trained.agent.env, int(second)

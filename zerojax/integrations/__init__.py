@@ -1,1 +1,1 @@
-"""Guests. Each folder holds all that is particular to one, and no other package imports it."""
+"""Guests. Each folder holds all that is particular to one, and is found by `zerojax.guests`."""

@@ -23,7 +23,13 @@ log = logging.getLogger("zerojax")
 
 
 def serve(*agents: AgentSource, port: int = 8000, host: str = "127.0.0.1") -> None:
-    """Serves a page to play these agents, or the bundled ones, until it is interrupted."""
+    """Serves a page on which to play against agents, until it is interrupted.
+
+    Args:
+        agents: anything that `load_agent` takes. By default, the bundled agents.
+        port: 0 takes any free one.
+        host: the address to listen on. The server has no login.
+    """
     with listening(agents, port, host) as server:
         log.info(f"Play at http://{host}:{server.port}/ and press Ctrl-C to stop.")
         server.serve_forever()

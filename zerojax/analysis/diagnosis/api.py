@@ -42,11 +42,24 @@ def diagnose(
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
 ) -> Diagnosis:
-    """Imagines `horizon` moves from the position after `moves`, and makes them in the real game.
+    """Imagines moves in an agent's model, and makes the same moves in the real game.
 
-    `moves` are names, in a list or one string, or action indices. `noise` adds self-play's root
-    noise. With `keep_playing`, the real search's choice stands in for an illegal imagined move.
-    The error against depth is a mean over `starts` positions. With `out`, it also writes a page.
+    Args:
+        agent: anything that `load_agent` takes.
+        horizon: how many moves to imagine.
+        moves: those that lead to the start: names, in a list or one string, or action indices.
+        simulations: for each move. By default the agent's `play.simulations`; 0 is the network
+            alone.
+        noise: adds self-play's root noise to each search.
+        keep_playing: the real search's choice stands in for an illegal imagined move.
+        starts: the positions over which the error at each depth is averaged.
+        tree_nodes: the most nodes in the tree's picture.
+        tree_format: `svg` or `pdf`.
+        seed: of every random draw.
+        out: a folder in which to write a page.
+
+    Returns:
+        Both trajectories, where they part, and the model's error at each depth.
     """
     check_range("The number of starts", starts, 1, MAX_STARTS)
     check_range("The number of tree nodes", tree_nodes, 1, MAX_TREE_NODES)
@@ -113,7 +126,21 @@ def imagine(
     noise: bool = False,
     seed: int = 0,
 ) -> Imagination:
-    """Plans `horizon` moves in MuZero's model, from what `player` sees. No game is played."""
+    """Plans moves in MuZero's model, from one observation. No game is played.
+
+    Args:
+        agent: one with a learned model, in any form that `load_agent` takes.
+        observation: in the shape that `Env.observe` gives, with no batch axis.
+        player: who sees it, and is to move.
+        horizon: how many moves to imagine.
+        simulations: for each move. By default the agent's `play.simulations`; 0 is the network
+            alone.
+        noise: adds self-play's root noise to each search.
+        seed: of every random draw.
+
+    Returns:
+        The imagined trajectory.
+    """
     searcher = _searcher(agent, horizon, simulations, noise, seed)
     trained, env = searcher.trained, searcher.trained.agent.env
     if trained.agent.knows_rules:

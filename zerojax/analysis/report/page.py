@@ -42,7 +42,16 @@ class _Run(NamedTuple):
 
 
 def report(*runs: str | os.PathLike[str], out: str | os.PathLike[str]) -> dict[str, Any]:
-    """Writes one self-contained HTML file. It replaces only another report."""
+    """Writes one self-contained page with runs' curves, their settings and a game.
+
+    Args:
+        runs: run folders, which may still be training.
+        out: an HTML file. It replaces only another report.
+
+    Returns:
+        The `file`, the `runs`, whether any rests on `made_up` data, and the `differences`: each key
+        in which the runs differ, with a value for each run.
+    """
     check_range("The number of runs", len(runs), 1, curves.MAX_RUNS)
     path, found = as_path(out), [_read(os.fspath(run)) for run in runs]
     try:

@@ -18,8 +18,14 @@ from zerojax.runtime.machine import use_compile_cache
 def report_study(folder: str | os.PathLike[str], *shards: str | os.PathLike[str]) -> dict[str, Any]:
     """Writes report.md, figure.png, runs.csv and report.json in a study's folder.
 
-    `shards` are other folders of the same study. Once every run has been tried, a study that is
-    measured in Elo plays its pool here. Returns what report.json holds.
+    Once every run has been tried, a study that is measured in Elo plays its pool here.
+
+    Args:
+        folder: the study's.
+        shards: other folders of the same study.
+
+    Returns:
+        What report.json holds: the `variants`, the `comparisons` and the `verdict`.
     """
     folders = [StudyFolder(path) for path in (folder, *shards)]
     out, (study, _) = folders[0].path, folders[0].read()

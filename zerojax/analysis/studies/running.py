@@ -41,7 +41,18 @@ def plan_study(
     scale: str = "cpu",
     shard: tuple[int, int] = (1, 1),
 ) -> dict[str, Any]:
-    """Checks every variant of a bundled study or a file, and says what would run."""
+    """Checks every variant of a study, and says what would run.
+
+    Args:
+        source: a bundled study's name, or a YAML file.
+        overrides: `key=value` changes to the study, or to the config of every variant.
+        scale: `smoke`, `cpu` or `paper`.
+        shard: `(i, n)` takes only the i-th of every n runs, counting from 1.
+
+    Returns:
+        The study's `variants`, `seeds`, `comparisons` and `runs`, and under `needs` any data that
+        it lacks.
+    """
     study = load_study(source, *overrides, scale=scale)
     _check(study, shard)
     needs = _missing_data(study)
@@ -71,9 +82,19 @@ def run_study(
     shard: tuple[int, int] = (1, 1),
     on_metrics: Callable[[Row], object] | None = None,
 ) -> dict[str, Any]:
-    """Runs or resumes a study, or shard I of N of it. Returns `report_study(out)`.
+    """Trains and judges every variant of a study on every seed, and writes the report.
 
-    A run that fails is listed under `failed`, and is tried again by the next call.
+    Args:
+        source: a bundled study's name, or a YAML file.
+        out: the study's folder. If it holds this study, the study resumes.
+        overrides: `key=value` changes to the study, or to the config of every variant.
+        scale: `smoke`, `cpu` or `paper`.
+        shard: `(i, n)` takes only the i-th of every n runs, counting from 1.
+        on_metrics: gets each row of metrics of each run.
+
+    Returns:
+        `report_study(out)`. A run that fails is listed under `failed`, and is tried again by the
+        next call.
     """
     study, folder = load_study(source, *overrides, scale=scale), StudyFolder(out)
     if needs := _missing_data(study):

@@ -30,7 +30,21 @@ def suggest_draft(
     simulations: int | None = None,
     top: int = 5,
 ) -> dict[str, Any]:
-    """The best submissions for the side to move. docs/draft.md says how moves are written."""
+    """Finds the best submissions for the side to move.
+
+    Args:
+        agent: a draft agent, in any form that `load_agent` takes.
+        moves: those so far, in a list or one string, as in `Azir,Vi,-,kaisa:bot`.
+        locked: the champions that a fearless series has used up.
+        first: the side that opens the draft, `blue` or `red`.
+        simulations: of a search ahead. By default the agent's `play.simulations`; 0 ranks by Q
+            alone.
+        top: how many suggestions to give.
+
+    Returns:
+        The `side` to move, the `kind` of move, and the `suggestions`, best first. Each has a
+        `champion`, a `role` and its `q`, and after a search its `visits` and `gain`.
+    """
     trained = load_draft_agent(agent)
     dqn, draft = draft_agent(trained.agent), read_draft(trained, moves, locked, first)
     check_range("The number of suggestions", top, 1, dqn.env.num_actions)
@@ -60,7 +74,18 @@ def suggest_draft(
 def score_draft(
     agent: AgentSource, moves: Names, *, locked: Names = (), first: str = "blue"
 ) -> dict[str, Any]:
-    """Each side's match score, the sum of its moves' Q-values. It is no chance of winning."""
+    """Rates a finished draft.
+
+    Args:
+        agent: a draft agent, in any form that `load_agent` takes.
+        moves: all twenty, written as for `suggest_draft`.
+        locked: the champions that a fearless series has used up.
+        first: the side that opens the draft, `blue` or `red`.
+
+    Returns:
+        The `scores`, which side's is `higher`, and the `moves`. A side's score is the sum of its
+        moves' Q-values, and is no chance of winning.
+    """
     trained = load_draft_agent(agent)
     draft = read_draft(trained, moves, locked, first)
     if len(draft.moves) < STEPS:

@@ -32,9 +32,17 @@ def evaluate_drafts(
     plots: str | os.PathLike[str] | None = None,
     game: str | None = None,
 ) -> dict[str, Any]:
-    """Scores the games that the agent was not trained on: by default, those of its `data.path`.
+    """Scores an agent on the games that it was not trained on, beside the baselines.
 
-    `plots` is a folder for pictures, of which one follows `game`, by default the latest.
+    Args:
+        agent: a draft agent, in any form that `load_agent` takes.
+        files: as for `validate_drafts`. By default, the agent's `data.path`.
+        per_move: also lists each recorded move, with its Q-value and rank.
+        plots: a folder for pictures of the learning curves and of one match.
+        game: the id of that match. By default, the latest.
+
+    Returns:
+        `top1`, `top5`, `baseline_top5` and the other fields of docs/draft.md.
     """
     trained = load_draft_agent(agent)
     config = trained.agent.config

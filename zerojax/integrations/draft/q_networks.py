@@ -30,28 +30,32 @@ class QNetwork(nn.Module):
     env: Draft
 
     def __call__(self, observation: Array, age: Array, keys: Array | None) -> Array:
-        """`[B, A]` Q-values.
+        """Values every action of each draft.
 
         Args:
+            observation: bool `[B, F]`: some flags, and then `env.columns` for each champion.
             age: `[B]`, how many spells of 100 to 300 games ago the draft was. 0 outside training.
-            keys: `[B]` in training, for `dropout`.
+            keys: `[B]` in training, for `dropout`, and otherwise None.
+
+        Returns:
+            Q-values `[B, A]`, unmasked.
         """
         raise NotImplementedError
 
     def dropout(self, x: Array, keys: Array | None, layer: int) -> Array:
-        """A key a row, so that the number of devices changes nothing. A byte decides each unit."""
+        """Each row has its own key, so the number of devices does not change what is dropped."""
         rows, width = x.shape
         if keys is None or not (dropped := round(256 * self.config.dqn.dropout)):
             return x
         draw = jax.vmap(
             lambda key: jax.random.bits(jax.random.fold_in(key, layer), (-(-width // 4),))
         )
-        lots = draw(keys).view(jnp.uint8).reshape(rows, -1)[:, :width]
-        return jnp.where(lots >= dropped, x * (256 / (256 - dropped)), 0)
+        draws = draw(keys).view(jnp.uint8).reshape(rows, -1)[:, :width]
+        return jnp.where(draws >= dropped, x * (256 / (256 - dropped)), 0)
 
 
 class Perceptron(QNetwork):
-    """swainBot's."""
+    """swainBot's network: an MLP over the whole observation."""
 
     @nn.compact
     def __call__(self, observation: Array, age: Array, keys: Array | None) -> Array:

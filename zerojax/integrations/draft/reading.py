@@ -50,7 +50,15 @@ def load_matches(*files: str | os.PathLike[str]) -> Matches:
 
 
 def validate_drafts(*files: str | os.PathLike[str]) -> dict[str, Any]:
-    """Replays every match in Oracle's Elixir exports or swainBot's database, or their folders."""
+    """Replays every match, and gives the reason for each that cannot be used.
+
+    Args:
+        files: Oracle's Elixir exports, swainBot's database, or folders of them.
+
+    Returns:
+        The counts of `games` and of `usable` ones, figures about those, and under `dropped` each
+        other game's id, file and reason.
+    """
     usable, dropped = load_matches(*files)
     moves = [move for match in usable for move in match.moves]
     dates = [match.date.date().isoformat() for match in usable if match.date]

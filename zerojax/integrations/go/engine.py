@@ -30,7 +30,14 @@ _COMMANDS = """
 
 
 def gtp(agent: AgentSource, *, simulations: int | None = None, verbose: bool = False) -> None:
-    """Speaks GTP on standard input and output, until `quit` or the end of the input."""
+    """Speaks GTP on standard input and output, until `quit` or the end of the input.
+
+    Args:
+        agent: one for Go, in any form that `load_agent` takes.
+        simulations: for each move. By default the agent's `play.simulations`; 0 is the network
+            alone.
+        verbose: logs each move's visits, choice, time and memory.
+    """
     use_compile_cache()
     lines = protocol.Lines(sys.stdin.fileno())
     engine = Engine(load_agent(agent), simulations, verbose, lines.wait)

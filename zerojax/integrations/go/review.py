@@ -32,9 +32,17 @@ def sgf(
     simulations: int | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> list[dict[str, Any]]:
-    """Describes the main line of each game in a file.
+    """Replays the main line of each game in an SGF file.
 
-    With an `agent`, each has `turns` too, and `out` gets the games with those as comments.
+    Args:
+        file: a record, or a collection of them.
+        agent: judges each turn, if it is given.
+        simulations: for each turn. By default the agent's `play.simulations`.
+        out: a file that gets the games, with the agent's judgements as comments.
+
+    Returns:
+        For each game, its `size`, `komi`, `moves`, last `board` and `area_score`, and with an agent
+        its `turns`. docs/go.md has every field.
     """
     if agent is None and (out is not None or simulations is not None):
         raise InputError("Comments and simulations need an agent: give --agent.")

@@ -9,7 +9,14 @@ from zerojax.integrations.unity.demos import read_demo
 
 
 def inspect_demo(path: str | os.PathLike) -> dict[str, Any]:
-    """Decodes a whole Unity .demo file. docs/unity.md describes the fields."""
+    """Decodes a whole recording.
+
+    Args:
+        path: a `.demo` file.
+
+    Returns:
+        Its behaviour, shapes, counts and sums. docs/unity.md describes the fields.
+    """
     demo = read_demo(path)
     header, behavior, rows = demo.header, demo.behavior, demo.rows
     totals = [x.sum(0, np.float64).ravel() for x in rows.observations]

@@ -19,12 +19,16 @@ from zerojax.runtime.paths import AnyPath, check_replaceable
 def compile(
     config: Config, topology: str | None = None, *, hlo: str | os.PathLike[str] | None = None
 ) -> dict[str, Any]:
-    """Compiles the training iteration, and says whether it fits. docs/compile.md has the fields.
+    """Compiles the training iteration without running it, and says whether it fits in memory.
 
     Args:
+        config: of the run.
         topology: a TPU slice such as `v5e:2x4` or `v5e-8`, which need not be present. By default,
             the devices that `train` would use here.
         hlo: a file for the text of the compiled program. It replaces only another such file.
+
+    Returns:
+        `fits`, `bytes_per_device`, `flops_per_iteration` and the other fields of docs/compile.md.
     """
     config = from_dict(asdict(config))  # checks a config that was edited in Python
     if config.env.name in registry().recorded_only:

@@ -46,7 +46,20 @@ def selfplay(
     simulations: int | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Writes an experience file. Overrides change the agent's `search.*` and `selfplay.*`."""
+    """Has an agent play itself, as in training, and writes the games to an experience file.
+
+    Args:
+        agent: anything that `load_agent` takes.
+        out: a NumPy `.npz` file, whose arrays docs/experience.md lists. It replaces only another
+            experience file.
+        overrides: changes to the agent's `search.*` and `selfplay.*` keys, as `key=value`.
+        games: how many to play.
+        simulations: for each move. By default the agent's `search.simulations`.
+        seed: of every random draw.
+
+    Returns:
+        The `file`, its `games`, `positions` and `bytes`, and the `iteration` of the weights.
+    """
     check_range("The number of games", games, 1, MAX_GAMES)
     check_seed(seed)
     for override in overrides:
