@@ -15,7 +15,7 @@ from jax import Array
 from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, is_over, open_at_random, select
 from zerojax.evaluation.external import ExternalPlayer, ForfeitError, ResignedError
-from zerojax.evaluation.players import Player, batch_size, keys_after_move
+from zerojax.evaluation.players import AnyPlayer, Player, batch_size, keys_after_move
 
 log = logging.getLogger("zerojax")
 
@@ -72,13 +72,7 @@ def varied_opening(env: Env, games: int) -> int:
 
 
 def play_games(
-    env: Env,
-    a: Player | ExternalPlayer,
-    b: Player | ExternalPlayer,
-    *,
-    games: int,
-    opening: int,
-    seed: int,
+    env: Env, a: AnyPlayer, b: AnyPlayer, *, games: int, opening: int, seed: int
 ) -> Iterator[Played]:
     """Each opening of that many random moves is played twice, with the colours swapped.
 
@@ -98,12 +92,7 @@ def play_games(
 
 
 def _play_with_engine(
-    env: Env,
-    a: Player | ExternalPlayer,
-    b: Player | ExternalPlayer,
-    games: int,
-    opening: int,
-    seed: int,
+    env: Env, a: AnyPlayer, b: AnyPlayer, games: int, opening: int, seed: int
 ) -> Iterator[Played]:
     batch_size([x for x in (a, b) if isinstance(x, Player)], 1)  # refuses a tree that is too large
     number = faults = 0
@@ -118,9 +107,7 @@ def _play_with_engine(
         number += 2 if game.fault else 1
 
 
-def _play_singly(
-    env: Env, a: Player | ExternalPlayer, b: Player | ExternalPlayer, table: _Table
-) -> Played:
+def _play_singly(env: Env, a: AnyPlayer, b: AnyPlayer, table: _Table) -> Played:
     try:
         while True:
             state = jax.tree.map(lambda x: x[0], jax.device_get(table.game.state))

@@ -7,7 +7,7 @@ from zerojax.evaluation.arena import Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.external import ExternalPlayer
 from zerojax.evaluation.host_episodes import play_on_host
-from zerojax.evaluation.players import Player, agent_player, make_players, running
+from zerojax.evaluation.players import AnyPlayer, agent_player, make_players, running
 from zerojax.runtime.hosted.host import HostEnv
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.runs.agent_files import TrainedAgent
@@ -19,7 +19,7 @@ class PeriodicEvaluation:
 
     def __init__(self, agent: Agent) -> None:
         self._config, self._env = agent.config.eval, agent.env
-        self._opponent: Player | ExternalPlayer | None = None
+        self._opponent: AnyPlayer | None = None
         tree = search_bytes(agent, self._config.simulations)
         if agent.env.num_players == 2:
             _, (self._opponent,) = make_players([self._config.opponent], agent.config.env, None)

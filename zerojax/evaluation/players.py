@@ -40,6 +40,9 @@ class Player(NamedTuple):
     iteration: int | None = None  # of an agent's weights
 
 
+AnyPlayer = Player | ExternalPlayer
+
+
 def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Player:
     """Searches as its `play` config says, with no noise. 0 simulations is the network alone."""
     agent, simulations = trained.agent, simulations_of(trained.agent, simulations)
@@ -58,7 +61,7 @@ def make_players(
     game: EnvConfig | None,
     simulations: int | None,
     timeout: float = TIMEOUT,
-) -> tuple[Env, list[Player | ExternalPlayer]]:
+) -> tuple[Env, list[AnyPlayer]]:
     """Players of one game: agents, `random`, `rollout:N` or another program, as `NAME:COMMAND`."""
     loaded = [source if is_baseline(source) else load_agent(source) for source in sources]
     agents = [x.agent for x in loaded if isinstance(x, TrainedAgent)]
@@ -78,7 +81,7 @@ def make_players(
             "Judge it with `zerojax eval AGENT --episodes N`."
         )
 
-    def player(source: AgentSource) -> Player | ExternalPlayer:
+    def player(source: AgentSource) -> AnyPlayer:
         if isinstance(source, TrainedAgent):
             return agent_player(source, simulations)
         kind, colon, command = os.fspath(source).partition(":")
@@ -90,7 +93,7 @@ def make_players(
 
 
 @contextmanager
-def running(players: Sequence[Player | ExternalPlayer]) -> Iterator[None]:
+def running(players: Sequence[AnyPlayer]) -> Iterator[None]:
     """Ends the players that are other programs, whatever happens."""
     with ExitStack() as stack:
         for player in players:

@@ -11,8 +11,7 @@ from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, RunError
 from zerojax.evaluation.arena import Played, Score, play_games, varied_opening
 from zerojax.evaluation.episodes import play_episodes
-from zerojax.evaluation.external import ExternalPlayer
-from zerojax.evaluation.players import Player, agent_player, make_players, running
+from zerojax.evaluation.players import AnyPlayer, Player, agent_player, make_players, running
 from zerojax.evaluation.positions import SolvedSet, bundled_positions
 from zerojax.guests import load
 from zerojax.runtime.runs.agent_files import TrainedAgent
@@ -74,7 +73,7 @@ class Judge:
         scores = {name: Score.of(x for x in played if x.seat in s) for name, s in seats.items()}
         return {name: score.points / score.games for name, score in scores.items()}
 
-    def match(self, a: Player, b: Player | ExternalPlayer, seed: int = 0) -> list[Played]:
+    def match(self, a: Player, b: AnyPlayer, seed: int = 0) -> list[Played]:
         env, games = self._env, self._study.games
         opening = varied_opening(env, games) if b.deterministic else 0
         with running([b]):
