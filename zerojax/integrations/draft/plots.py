@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from zerojax.config.made_up import MADE_UP_NOTICE
 from zerojax.errors import InputError
+from zerojax.integrations.draft.made_up import MADE_UP_NOTICE
 from zerojax.integrations.draft.matches import Match
 from zerojax.integrations.draft.ranking import UNRANKED, Marks
 from zerojax.integrations.draft.rules import SIDES, SLOTS, STEPS

@@ -10,6 +10,7 @@ import psutil
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
 from zerojax.errors import InputError
+from zerojax.guests import registry
 from zerojax.runtime.compilation.topologies import find_topology
 from zerojax.runtime.compilation.tpu import assess_for_tpu
 from zerojax.runtime.paths import AnyPath, check_replaceable
@@ -18,16 +19,23 @@ from zerojax.runtime.paths import AnyPath, check_replaceable
 def compile(
     config: Config, topology: str | None = None, *, hlo: str | os.PathLike[str] | None = None
 ) -> dict[str, Any]:
-    """Compiles the training iteration, and says whether it fits. docs/compile.md has the fields.
+    """Compiles the training iteration without running it, and says whether it fits in memory.
 
     Args:
+        config: of the run.
         topology: a TPU slice such as `v5e:2x4` or `v5e-8`, which need not be present. By default,
             the devices that `train` would use here.
         hlo: a file for the text of the compiled program. It replaces only another such file.
+
+    Returns:
+        `fits`, `bytes_per_device`, `flops_per_iteration` and the other fields of docs/compile.md.
     """
     config = from_dict(asdict(config))  # checks a config that was edited in Python
-    if config.env.name == "draft":
-        raise InputError("A draft agent's program depends on its matches, and trains on a CPU.")
+    if config.env.name in registry().recorded_only:
+        raise InputError(
+            f"The program of a {config.env.name} agent depends on the records that it learns from. "
+            "Use `zerojax train` with run.profile=true."
+        )
     if config.hosted:
         raise InputError(
             f"`compile` needs a game written in JAX: {config.env.name} runs outside it, so there "

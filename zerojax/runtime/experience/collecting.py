@@ -20,9 +20,8 @@ from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
 from zerojax.envs.episodes import Game
 from zerojax.envs.hosted import require_rules
-from zerojax.envs.registry import observation_spec
+from zerojax.envs.registry import observation_spec, require_result
 from zerojax.errors import InputError, check_range, check_seed
-from zerojax.integrations.draft.env import refuse_draft
 from zerojax.runtime import machine
 from zerojax.runtime.experience.files import (
     is_experience,
@@ -49,7 +48,20 @@ def selfplay(
     simulations: int | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Writes an experience file. Overrides change the agent's `search.*` and `selfplay.*`."""
+    """Has an agent play itself, as in training, and writes the games to an experience file.
+
+    Args:
+        agent: anything that `load_agent` takes.
+        out: a NumPy `.npz` file, whose arrays docs/experience.md lists. It replaces only another
+            experience file.
+        overrides: changes to the agent's `search.*` and `selfplay.*` keys, as `key=value`.
+        games: how many to play.
+        simulations: for each move. By default the agent's `search.simulations`.
+        seed: of every random draw.
+
+    Returns:
+        The `file`, its `games`, `positions` and `bytes`, and the `iteration` of the weights.
+    """
     check_range("The number of games", games, 1, MAX_GAMES)
     check_seed(seed)
     for override in overrides:
@@ -59,7 +71,7 @@ def selfplay(
     check_replaceable(path, "experience file", is_experience)
     machine.use_compile_cache()
     trained = load_agent(agent)
-    refuse_draft(trained.agent.env)
+    require_result(trained.agent.env)
     require_rules(trained.agent.env, "`selfplay`")
     budget = [] if simulations is None else [f"search.simulations={simulations}"]
     stored = asdict(trained.agent.config)
