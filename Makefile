@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= runs/demo
+# Where it is installed, XLA compiles the tests faster with it.
+JEMALLOC := $(firstword $(wildcard /usr/lib/*/libjemalloc.so.2))
 
 .PHONY: demo test lint docs benchmarks
 
@@ -16,7 +18,7 @@ demo: $(VENV)/installed
 	@echo "Play it: $(BIN)/zerojax play $(DEMO)"
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
+	$(if $(JEMALLOC),LD_PRELOAD=$(JEMALLOC)) $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal $(TESTS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from zerojax.evaluation.players import agent_player
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 BATCH = 1024  # more positions than any ply of tic-tac-toe has, once one side's moves are fixed
 

@@ -23,8 +23,8 @@ from zerojax.agents.registry import make_agent
 from zerojax.evaluation.players import agent_player
 from zerojax.evaluation.positions import SolvedSet
 from zerojax.runtime.machine import choose_devices
-from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
 from zerojax.runtime.runs.saved_agents import BUNDLED
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 from zerojax.training import parallel
 from zerojax.training.iteration import fresh_state, pmapped_iteration, to_devices
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 import zerojax
 from benchmarks.every_line import lines_lost
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 # The seeds of each preset, its measure, and the level to reach.
 PRESETS = {

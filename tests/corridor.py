@@ -9,7 +9,7 @@ from zerojax.envs import Env, State
 from zerojax.networks import Model, Transition
 from zerojax.networks.model import GAME_OVER, SAME_MOVER
 from zerojax.networks.support import Support
-from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 from zerojax.search.masks import mask, safe_log
 
 END, LOW_CEILING = 11, 4

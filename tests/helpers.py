@@ -19,7 +19,7 @@ from zerojax.agents.registry import make_agent
 from zerojax.cli.app import app
 from zerojax.runtime.experience.replays import recorded_replay
 from zerojax.runtime.preparation import check_sizes
-from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "zerojax"]

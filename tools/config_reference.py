@@ -28,7 +28,7 @@ Setting one budget clears the other two. Sizes are global, not for each device. 
 move of one game.
 
 A value is read by its key's type: `seed=0123` is 123, `run.frames=1e6` is a whole number, and
-`run.init_from=007` is text. `null` and `None` unset a key. Under `env.options`, the spelling
+`run.init_from=007` is text. `null` and `None` unset a key. Under any `options`, the spelling
 decides, so quote text that looks like a number, `true`, `no` or `None`. `env.options.a.b=1` nests,
 and a name inside the mapping keeps its dots.
 

@@ -1,3 +1,4 @@
+import os
 import threading
 from contextlib import contextmanager
 
@@ -54,8 +55,9 @@ def site(first_agent):
 @contextmanager
 def chromium():
     program, flags = require_program("chromium"), [f"--disable-{x}" for x in QUIET]
+    own = os.environ | {"LD_PRELOAD": ""}  # it has an allocator of its own
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+        yield playwright.chromium.launch(executable_path=program, args=flags, env=own)
 
 
 @pytest.fixture

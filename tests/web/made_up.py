@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from zerojax.agents.registry import make_agent
-from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 
 
 def with_any_weights(config):

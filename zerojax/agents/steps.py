@@ -43,7 +43,7 @@ class Step(NamedTuple):
     @classmethod
     def only(cls, **fields: Any) -> "Step":
         """With None for the fields that are not given."""
-        return cls._make([None] * len(cls._fields))._replace(**{"extras": {}} | fields)
+        return cls._make([None] * len(cls._fields))._replace(extras={}, **fields)
 
     def like(self, other: "Step") -> "Step":
         """Without the optional fields that `other` lacks."""

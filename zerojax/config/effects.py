@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from zerojax.config.schema import Config, SearchConfig
+from zerojax.config.schema import OPTIMIZER_KEYS, Config, SearchConfig
 from zerojax.config.validation import flatten
 from zerojax.guests import load, registry
 
@@ -64,6 +64,17 @@ def _of_learning(config: Config) -> Iterator[Rule]:
     train = config.train
     yield train.discount < 1, "search.solve play.solve", "proofs need train.discount=1"
     yield train.optimizer != "adamw", "train.beta2", "only train.optimizer=adamw reads it"
+    yield (
+        ":" in train.optimizer,
+        "train.momentum train.weight_decay",
+        f"{train.optimizer} takes its settings from train.optimizer_options",
+    )
+    for option, key in OPTIMIZER_KEYS.get(train.optimizer, {}).items():
+        yield (
+            option in train.optimizer_options,
+            f"train.{key}",
+            f"the option {option} takes its place",
+        )
     yield train.schedule == "constant", "train.decay_start", "train.schedule is constant"
     yield train.value_target != "mix", "train.value_lambda", "only train.value_target=mix reads it"
     yield not config.network.value_head, "train.value_weight", "network.value_head is false"
@@ -76,6 +87,10 @@ def _of_learning(config: Config) -> Iterator[Rule]:
 
 def _of_exploration(config: Config) -> Iterator[Rule]:
     selfplay = config.selfplay
+    yield not selfplay.fast_share, "selfplay.fast_simulations", "selfplay.fast_share is 0"
+    yield selfplay.resign_below is None, "selfplay.played_out", "selfplay.resign_below is not set"
+    if ":" in config.search.policy:  # the user's own
+        return
     yield (
         config.search.policy == "gumbel",
         keys_in("selfplay", _PUCT_EXPLORATION),
@@ -93,8 +108,6 @@ def _of_exploration(config: Config) -> Iterator[Rule]:
         "selfplay.sampled_moves",
         "selfplay.final_temperature equals selfplay.temperature",
     )
-    yield not selfplay.fast_share, "selfplay.fast_simulations", "selfplay.fast_share is 0"
-    yield selfplay.resign_below is None, "selfplay.played_out", "selfplay.resign_below is not set"
 
 
 def _of_search(name: str, search: SearchConfig) -> Iterator[Rule]:
@@ -102,7 +115,7 @@ def _of_search(name: str, search: SearchConfig) -> Iterator[Rule]:
     yield search.policy == "gumbel", keys_in(name, _PUCT), f"only {name}.policy=puct reads it"
     yield name == "play", "play.target", "only self-play makes targets"
     yield (
-        search.q_values == "rescaled",
+        search.q_values == "rescaled" and ":" not in search.policy,
         keys_in(name, "unvisited_value unvisited_from_parent"),
         f"only {name}.q_values=raw reads it",
     )

@@ -49,10 +49,14 @@ def _preset_files() -> dict[str, Path]:
 
 
 def load_config(source: str | os.PathLike[str], *overrides: str) -> Config:
-    """Reads a preset or a YAML file, then applies overrides such as `"search.simulations=32"`.
+    """Reads and checks a config. A setting that has no effect is logged, with the reason.
 
-    A file may start from a preset or another file, with `base: NAME`. A setting that has no
-    effect is logged, with the reason.
+    Args:
+        source: a preset or a YAML file, which may start from another with `base: NAME`.
+        overrides: settings such as `"search.simulations=32"`.
+
+    Returns:
+        Every key, as nested dataclasses.
     """
     return _announced(*read_config(source, *overrides))
 
@@ -79,10 +83,15 @@ def from_dict(values: Mapping[str, Any], *overrides: str) -> Config:
 
 
 def known_sections(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored config has every guest's section. This leaves out those of absent guests."""
-    sections = {name.partition(".")[0] for name in _KINDS}
+    """A stored config has every guest's section. This leaves out those of absent guests.
+
+    A name that is nearly one of ours is a misspelling, and stays to be refused.
+    """
+    ours = {name.partition(".")[0] for name in _KINDS}
     return {
-        name: x for name, x in _leaves(values) if name.split(".")[0] in sections or "." not in name
+        name: x
+        for name, x in _leaves(values)
+        if "." not in name or name in _KINDS or difflib.get_close_matches(name.split(".")[0], ours)
     }
 
 

@@ -8,6 +8,11 @@ from zerojax.guests import load, registry
 from zerojax.keys import free_keys, key
 
 MAX_SIMULATIONS = 100_000
+OPTIMIZER_KEYS = {
+    "adamw": {"b1": "momentum", "b2": "beta2", "weight_decay": "weight_decay"},
+    "sgd": {"momentum": "momentum", "weight_decay": "weight_decay"},
+}
+"""The arguments of the built-in optimisers that come from keys of `train`."""
 
 
 @dataclass

@@ -47,7 +47,13 @@ def check_shapes(env: Env) -> None:
 
 
 def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
-    """Plays random games, and raises `InputError` at the first breach of the contract."""
+    """Plays random games, and raises `InputError` at the first breach of the contract.
+
+    Args:
+        env: the game.
+        games: how many to play.
+        seed: decides their moves and their chance.
+    """
     check_shapes(env)
     keys = jax.random.split(jax.random.key(seed), games)
     states, boards, actions = _record(env, keys)

@@ -60,18 +60,42 @@ class Env(abc.ABC):
 
     @abc.abstractmethod
     def init(self, key: Array) -> State:
-        """The start of a game."""
+        """Starts a game.
+
+        Args:
+            key: a random key.
+
+        Returns:
+            A `State` with no batch axis, in which player 0 is to move.
+        """
 
     @abc.abstractmethod
     def step(self, state: State, action: Array, key: Array) -> State:
-        """The position after a legal action. The result for a finished game is never used."""
+        """Makes a move. The result for a finished game is never used.
+
+        Args:
+            state: one position.
+            action: int32 `[]`, a legal one.
+            key: a random key, for any chance.
+
+        Returns:
+            The next position, with the same shapes and dtypes.
+        """
 
     @abc.abstractmethod
     def observe(self, state: State, player: Array) -> Array:
-        """What `player` sees. The replay keeps it in this dtype, so prefer bool."""
+        """Shows a position to a player.
+
+        Args:
+            state: one position.
+            player: int32 `[]`.
+
+        Returns:
+            A board `[H, W, planes]`, or any array. The replay keeps its dtype, so prefer bool.
+        """
 
     def sensible_moves(self, state: State) -> Array:
-        """The legal moves, one or more, that random openings and playouts choose from."""
+        """`[actions]`: the legal moves, one or more, that random openings and playouts take."""
         return state.legal
 
     def follows_pass(self, state: State) -> Array:

@@ -34,7 +34,15 @@ _SWITCHES = (bool, "bool", inspect.Parameter.empty)
 
 
 def make_env(name: str, **options: object) -> Env:
-    """A built-in game, or the user's `module:Class`. The options go to its constructor."""
+    """Makes a game, and checks its shapes.
+
+    Args:
+        name: a built-in game, or the user's `module:Class`.
+        options: for its constructor.
+
+    Returns:
+        Its rules.
+    """
     game = resolve("game", name, GAMES, Env)
     with blaming(f"Making the game '{name}' with {options}"):
         check_arguments(game, "env.options", **options)

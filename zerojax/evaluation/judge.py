@@ -25,10 +25,17 @@ def evaluate(
     simulations: int | None = None,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Plays `episodes` of a game for one player, 100 by default, or else judges solved positions.
+    """Plays episodes of a game for one player, or else judges moves in solved positions.
 
-    `positions` is a CSV file; Connect Four has a bundled one. `simulations` is by default
-    the agent's `play.simulations`, and 0 is the network alone.
+    Args:
+        agent: as for `load_agent`.
+        positions: a CSV file. Connect Four and tic-tac-toe have a bundled one.
+        episodes: how many to play; by default 100.
+        simulations: by default the agent's `play.simulations`. 0 is the network alone.
+        seed: decides the episodes' starts and chance.
+
+    Returns:
+        The `returns`, `lengths` and `mean_return`, or the `error_rate` and each `chosen` move.
     """
     if positions is not None and episodes is not None:
         raise InputError("Give --positions or --episodes, not both.")

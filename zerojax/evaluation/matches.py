@@ -18,9 +18,9 @@ from zerojax.evaluation.external import TIMEOUT
 from zerojax.evaluation.players import make_players, running
 from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.saved_agents import AgentSource, is_run
+from zerojax.runtime.trained_agent import TrainedAgent
 
 MAX_GAMES = 1_000_000
 MAX_PLAYERS = 64

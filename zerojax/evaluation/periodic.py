@@ -10,8 +10,8 @@ from zerojax.evaluation.host_episodes import play_on_host
 from zerojax.evaluation.players import AnyPlayer, agent_player, make_players, running
 from zerojax.runtime.hosted.host import HostEnv
 from zerojax.runtime.machine import require_memory
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.search_budget import search_bytes
+from zerojax.runtime.trained_agent import TrainedAgent
 
 
 class PeriodicEvaluation:

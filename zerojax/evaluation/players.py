@@ -12,8 +12,8 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.agents import Agent, Variables
 from zerojax.agents.alphazero import step_in_rules
-from zerojax.agents.base import Agent, Variables
 from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_action
@@ -23,9 +23,9 @@ from zerojax.errors import InputError, check_range
 from zerojax.evaluation.external import TIMEOUT, ExternalPlayer
 from zerojax.guests import load, registry
 from zerojax.runtime import machine
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search.masks import mask
 from zerojax.search.planner import Planner, tree_bytes
 

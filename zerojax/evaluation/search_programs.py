@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents import Agent, Variables
 from zerojax.config.schema import SearchConfig
 from zerojax.envs import State
 from zerojax.search.core import Search

@@ -10,12 +10,12 @@ import jax
 import numpy as np
 import psutil
 
-from zerojax.agents.base import Agent
+from zerojax.agents import Agent
 from zerojax.envs import Env, State
 from zerojax.evaluation.search_programs import SearchPrograms, Summary
 from zerojax.runtime.machine import require_memory
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search import reuse
 from zerojax.search.core import Search
 from zerojax.search.planner import policy_class

@@ -5,6 +5,7 @@ layout for which it has no fast kernel, and runs it tens of times slower. So on 
 both gradients as ordinary NHWC convolutions.
 """
 
+import chex
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -18,12 +19,21 @@ def _convolve(x: Array, kernel: Array, padded_for: Array) -> Array:
 
 
 def _same(x: Array, kernel: Array) -> Array:
+    chex.assert_shape(kernel, (None, None, x.shape[-1], None))
     return _convolve(x, kernel, padded_for=kernel)
 
 
 @jax.custom_vjp
 def convolve(x: Array, kernel: Array) -> Array:
-    """`[B, H, W, I]` by a kernel `[h, w, I, O]` with odd sides, padded to keep the board's size."""
+    """Convolves boards, with padding that keeps their size.
+
+    Args:
+        x: `[B, H, W, I]`.
+        kernel: `[h, w, I, O]`, with odd sides.
+
+    Returns:
+        `[B, H, W, O]`.
+    """
     return _same(x, kernel)
 
 

@@ -21,7 +21,6 @@ from zerojax.runtime.distributed import joined
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.preparation import check_game
 from zerojax.runtime.runs import checkpoints, record
-from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
 from zerojax.runtime.runs.checkpoints import Checkpoint
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import Row
@@ -29,8 +28,9 @@ from zerojax.runtime.runs.recorder import Recorder
 from zerojax.runtime.runs.saved_agents import info, progress
 from zerojax.runtime.signals import deferred_signals
 from zerojax.runtime.tracking import Tracker, prepare_tracker
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 from zerojax.runtime.trainers.base import Trainer
-from zerojax.runtime.trainers.registry import open_trainer
+from zerojax.runtime.trainers.registry import open_trainer, trainer_of
 from zerojax.training import parallel
 from zerojax.training.iteration import TrainState, to_devices, to_host
 
@@ -64,7 +64,7 @@ def train(
         with hosts.together():
             folder = RunFolder(out)
             tracking = prepare_tracker(shared, str(folder.path))
-            check_training(shared)
+            check_training(shared, trainer_of(shared).trace)
             trainer = held.enter_context(open_trainer(shared))
             check_game(trainer.agent)
             # Made first, so that bad data or a bad run.init_from is refused before a folder exists.

@@ -15,7 +15,6 @@ import jax.numpy as jnp
 from zerojax.agents import Agent
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
-from zerojax.config.plugins import users_modules
 from zerojax.errors import InputError, blaming, did_you_mean
 from zerojax.networks import DEVICE_AXIS
 from zerojax.training.act import choose, new_game
@@ -39,10 +38,11 @@ def trace_iteration(agent: Agent) -> None:
 
 
 def check_training(config: Config, trace: Callable[[Agent], None] = trace_iteration) -> None:
-    """Refuses a fault in any code that the config names. `trace` is its trainer's."""
-    train, sections = config.train, (getattr(config, name) for name in _SECTIONS)
-    has_options = train.optimizer_options or any(section.options for section in sections)
-    if not (has_options or users_modules(config) or ":" in train.optimizer + train.schedule):
+    """Refuses a fault in the agent, or any part of it that the config names by its module."""
+    train = config.train
+    names = config.agent.name, config.network.name, config.search.policy, config.play.policy
+    options = train.optimizer_options, *(getattr(config, name).options for name in _SECTIONS)
+    if not (any(options) or any(":" in x for x in (*names, train.optimizer, train.schedule))):
         return
     short = replace(config.replay, capacity=min(config.replay.capacity, _MOST_FRAMES))
     shapes_are_known = not config.hosted or config.env.spec

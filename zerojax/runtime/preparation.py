@@ -7,7 +7,7 @@ from typing import Any
 import jax
 from jax import Array
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents import Agent, Variables
 from zerojax.agents.idle import idle_in_game
 from zerojax.config import Config
 from zerojax.config.effects import idle_keys
@@ -19,8 +19,8 @@ from zerojax.errors import InputError, blaming
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.machine import require_memory, size_in_bytes
 from zerojax.runtime.runs.saved_agents import load_agent
-from zerojax.runtime.runs.storage import by_name, in_shape_of
 from zerojax.runtime.search_budget import search_bytes
+from zerojax.runtime.storage import by_name, in_shape_of
 from zerojax.training.act import keeps_states
 from zerojax.training.iteration import TrainState, state_shapes
 from zerojax.training.sampling import check_replay_length, lookahead

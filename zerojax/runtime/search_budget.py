@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import jax
 
-from zerojax.agents.base import Agent
+from zerojax.agents import Agent
 from zerojax.config.schema import MAX_SIMULATIONS
 from zerojax.errors import check_range
 from zerojax.runtime import machine

@@ -19,8 +19,8 @@ from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError, check_seed
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.position import Position
-from zerojax.runtime.runs.storage import by_name, sha256
 from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.runtime.storage import by_name, sha256
 from zerojax.search import mask
 
 _APART_FROM_THE_GAME = 2**31 + 1  # a game with the same seed draws from smaller numbers

@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from zerojax.agents import Agent, Move
-from zerojax.agents.base import Variables
+from zerojax.agents import Agent, Move, Step, Variables
 from zerojax.envs.episodes import Game
 from zerojax.training import parallel, replay
 from zerojax.training.act import choose, recorded
-from zerojax.training.replay import Step
 
 
 class Programs(NamedTuple):

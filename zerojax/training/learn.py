@@ -8,8 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Lesson, Mean
-from zerojax.agents.base import Variables
+from zerojax.agents import Agent, Batch, Lesson, Mean, Variables
 from zerojax.contracts import check_shapes
 from zerojax.training import parallel
 from zerojax.training.batches import sample

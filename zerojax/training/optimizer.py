@@ -8,11 +8,11 @@ import optax
 from jax import Array
 
 from zerojax.config.plugins import check_arguments, resolve_function
-from zerojax.config.schema import TrainConfig
+from zerojax.config.schema import OPTIMIZER_KEYS, TrainConfig
 from zerojax.contracts import check_shapes
 from zerojax.errors import InputError
 
-OPTIMIZERS = {name: f"{__name__}:{name}" for name in ("adamw", "sgd")}
+OPTIMIZERS = {name: f"{__name__}:{name}" for name in OPTIMIZER_KEYS}
 SCHEDULES = {
     "constant": optax.constant_schedule(1.0),
     "linear": optax.linear_schedule(1.0, 0.0, transition_steps=1),
@@ -39,11 +39,8 @@ def make_optimizer(
 ) -> optax.GradientTransformation:
     """Built anew for each update's rate, which its state must not depend on."""
     function = resolve_function("optimiser", config.optimizer, OPTIMIZERS)
-    of_config = {
-        "adamw": {"b1": config.momentum, "b2": config.beta2, "weight_decay": config.weight_decay},
-        "sgd": {"momentum": config.momentum, "weight_decay": config.weight_decay},
-    }
-    options = {**of_config.get(config.optimizer, {}), **config.optimizer_options}
+    keys = OPTIMIZER_KEYS.get(config.optimizer, {})
+    options = {name: getattr(config, key) for name, key in keys.items()} | config.optimizer_options
     check_arguments(function, "train.optimizer_options", learning_rate, **options)
     if not isinstance(made := function(learning_rate, **options), optax.GradientTransformation):
         raise InputError(

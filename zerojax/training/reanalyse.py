@@ -8,12 +8,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.agents import Agent
-from zerojax.agents.base import Seen, Variables
+from zerojax.agents import Agent, Step, Variables
+from zerojax.agents.base import Seen
 from zerojax.envs import State
 from zerojax.envs.registry import observation_spec
 from zerojax.training import parallel
-from zerojax.training.replay import Step
 
 _PARTS = 1024  # a share is rounded to so many parts
 

@@ -7,14 +7,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from zerojax.agents import Variables
 from zerojax.agents.alphazero import AlphaZero
-from zerojax.agents.base import Variables
 from zerojax.envs import State
 from zerojax.envs.episodes import Game, is_over
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation.timed_search import TimedSearch
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.search_budget import search_bytes
+from zerojax.runtime.trained_agent import TrainedAgent
+from zerojax.search.planner import policy_class
 from zerojax.web.boards import Boards, Json
 from zerojax.web.table import Table
 
@@ -49,8 +50,8 @@ class BoardTable(Table):
         check_range("The number of simulations", simulations, 0, self._most)
         if is_over((game := self.replay(moves, seed)).state):
             raise InputError("This game is over.")
-        # Gumbel plans from its budget, so each needs a program. PUCT only stops sooner.
-        plans = self.trained.agent.config.play.policy == "gumbel"
+        # A policy that plans from its budget needs a program for each. Others only stop sooner.
+        plans = not policy_class(self.trained.config.play).anytime
         searcher = self._searcher_for(simulations if plans else self._most)
         thought = next(searcher.think(game.state, seconds=seconds, simulations=simulations))
         return self.boards.thought(game, thought, seed) | {"ownership": self._owners(game.state)}

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from zerojax.errors import InputError, check_range, needing
 from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import BUNDLED, AgentSource, load_agent
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.web.board_table import BoardTable
 from zerojax.web.table import Table
 

@@ -3,7 +3,7 @@
 import abc
 from pathlib import Path
 
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.web.boards import Json
 
 

@@ -2,12 +2,14 @@ import json
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import zerojax
+from tests.helpers import stack
 from tests.integrations.draft.made_up import command, constant, export, league, renamed, typed
 from zerojax.integrations.draft.ranking import mark
 from zerojax.integrations.draft.trainer import DraftTrainer
-from zerojax.runtime.runs.agent_files import Spent, TrainedAgent
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 
 MATCHES = league()
 
@@ -45,6 +47,21 @@ def test_ranks_and_scores_agree_with_the_suggestions(drafter):
         assert ranked["side"] == move["side"]
     blue = sum(x["q"] for x in rated["moves"] if x["side"] == "blue")
     assert rated["scores"]["blue"] == pytest.approx(blue)
+
+
+def test_predict_agrees_with_the_suggestions(drafter):
+    position, moves = drafter.new_game(), []
+    for _ in range(7):
+        action = int(np.flatnonzero(position.state.legal)[3])
+        moves.append(drafter.env.action_name(position.state, action))
+        position = position.step(action)
+    q = drafter.agent.q(drafter.variables, *stack((position.state.data, position.state.player)))
+    legal, temperature = position.state.legal, drafter.config.dqn.temperature
+    (policy,), (value,) = drafter.predict([position.observation], [legal])
+    np.testing.assert_allclose(policy[legal], softmax(q[0, legal] / temperature), rtol=1e-3)
+    best = zerojax.suggest_draft(drafter, moves)["suggestions"][0]
+    assert drafter.env.action_name(position.state, policy.argmax()).startswith(best["champion"])
+    assert value >= best["q"] - 1e-5
 
 
 def test_the_report_follows_from_its_moves(drafter, tmp_path):

@@ -8,13 +8,20 @@ import pytest
 
 import zerojax
 from tests.runtime.hosted.runs import SMALL, check_refused, lanes_of, replay_of
+from zerojax.agents import MuZero
 from zerojax.runtime.runs import agent_files
 
 BRANCHES = f"env.spec={json.dumps({'sensors': [[3]], 'branches': [40, 40], 'continuous': 0})}"
 
 
+class Recording(MuZero):
+    def record(self, variables, move):
+        return {"angle": move.state.data[:, 2]}
+
+
 def test_gymnasium_trains_and_is_judged(tmp_path):
-    config = zerojax.load_config("gym", *SMALL, "env.options.max_episode_steps=12")
+    agent = "agent.name=tests.integrations.gym.test_training:Recording"
+    config = zerojax.load_config("gym", *SMALL, "env.options.max_episode_steps=12", agent)
     zerojax.train(config, tmp_path)
     referee, replay = gymnasium.make("CartPole-v1").unwrapped, replay_of(tmp_path)
     for steps in lanes_of(replay):
@@ -24,11 +31,14 @@ def test_gymnasium_trains_and_is_judged(tmp_path):
             after, reward, terminated, *_ = referee.step(steps.action[t])
             assert (steps.reward[t], steps.terminated[t]) == (reward, terminated)
             assert terminated or np.allclose(steps.observation[t + 1], after, atol=1e-5)
+    np.testing.assert_array_equal(replay.steps.extras["angle"], replay.steps.observation[..., 2])
     assert replay.steps.truncated.any()
     assert replay.steps.terminated.any()
     result = zerojax.evaluate(tmp_path, episodes=11, simulations=0)
     assert result["returns"] == result["lengths"]
     assert len(result["returns"]) == 11
+    policy, value = zerojax.load_agent(tmp_path).predict([referee.reset()[0]])
+    assert (policy.shape, policy.sum(), value.shape) == ((1, 2), pytest.approx(1), (1,))
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """A user's own code at each extension point, and the faults that it can have."""
 
+import copy
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -13,6 +15,7 @@ from zerojax import InputError
 from zerojax.agents import AlphaZero, Context, Target, Term
 from zerojax.agents.registry import make_agent
 from zerojax.networks import Model, Network, Transition
+from zerojax.runtime.runs.agent_files import StoredAgent, write_stored
 from zerojax.search import PUCT
 
 HERE = "tests.runtime.driver.test_extensions"
@@ -118,6 +121,33 @@ def test_every_point_at_once_trains_resumes_exactly_and_is_saved(tmp_path):
     zerojax.train(zerojax.load_config(stopped / "config.yaml"), stopped)
     assert sha(stopped) == sha(run)
     assert zerojax.load_agent(run).config.agent.options == {"coefficient": 0.25}
+    zerojax.export(run, tmp_path / "mine.agent")
+    assert zerojax.info(tmp_path / "mine.agent")["config"]["run"]["tracker_options"] == {}
+    with pytest.raises(InputError, match=r"Nothing reads play\.options\.x"):
+        zerojax.load_agent(run, "play.options.x=1")
+
+
+def test_a_study_sweeps_an_option_and_refuses_a_misspelt_one(tmp_path):
+    (file := tmp_path / "study.yaml").write_text(
+        f"base: tic_tac_toe\nconfig: {{run.iterations: 2, agent.name: '{HERE}:Mine'}}\n"
+        "variants: {c: {agent.options.coefficient: [0, 1]}}\n"
+        "measure: error_rate\nconfirm: c-1 beats c-0\n"
+    )
+    assert len(zerojax.plan_study(file, "seeds=1")["runs"]) == 2
+    with pytest.raises(InputError, match=r"variant 'c-0': Nothing reads agent\.options\.other"):
+        zerojax.plan_study(file, "agent.options.other=1")
+
+
+def test_an_agent_file_chooses_no_optimiser_tracker_or_policy(tmp_path):
+    trained = zerojax.load_agent("tic_tac_toe")
+    stored = StoredAgent.of(trained)._replace(config=copy.deepcopy(trained.config))
+    stored.config.train.optimizer = stored.config.run.tracker = "no_such_module:f"
+    write_stored(file := tmp_path / "strange.agent", stored)
+    assert zerojax.load_agent(file, "play.c_puct=2").params_sha256 == trained.params_sha256
+    stored.config.play.policy = "no_such_module:Policy"
+    write_stored(file, stored)
+    with pytest.raises(InputError, match="a file may not choose what code runs"):
+        zerojax.load_agent(file)
 
 
 def test_dropout_follows_the_key_and_only_in_training():

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zerojax import load_config
+from zerojax.agents import Step
 from zerojax.config.spec import Spec
 from zerojax.envs.episodes import Game
 from zerojax.envs.hosted import Hosted
@@ -21,7 +22,6 @@ from zerojax.runtime.hosted.episodes import Episodes, in_batches
 from zerojax.runtime.hosted.host import Decisions, Endings, HostEnv, Turn
 from zerojax.runtime.hosted.lanes import Lanes
 from zerojax.runtime.hosted.timers import Timers
-from zerojax.training.replay import Step
 
 CONFIG = load_config("cartpole", "selfplay.games=4")
 CONFIG.env.spec = str(Spec(((2,),), (3,), 0))

@@ -156,6 +156,13 @@ def test_a_checkpoint_that_cannot_be_opened_is_not_called_saved(run, monkeypatch
     assert {"4", "6"} <= set(os.listdir(run / "checkpoints"))
 
 
+def test_a_config_file_with_a_misspelt_section_is_kept(run):
+    edited = (run / "config.yaml").read_text() + "trian:\n  learning_rate: 1\n"
+    (run / "config.yaml").write_text(edited)
+    zerojax.train(tiny("run.iterations=7"), run)
+    assert aside(run, "config.yaml").decode() == edited
+
+
 def test_an_edited_config_file_is_checked_against_the_weights(run):
     file = run / "config.yaml"
     text = file.read_text()

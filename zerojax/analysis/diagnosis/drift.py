@@ -9,10 +9,10 @@ import mctx
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents import Agent, Variables
 from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.training.act import new_game
 
 _LONGEST_LEAD_IN = 200  # moves

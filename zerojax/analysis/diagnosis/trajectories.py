@@ -10,10 +10,10 @@ import mctx
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents import Agent, Variables
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import Game, advance, is_over
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search.masks import is_legal
 from zerojax.search.tree import ROOT
 

@@ -1,7 +1,7 @@
 """One game of an agent against itself, with its thoughts."""
 
 from zerojax.evaluation.timed_search import TimedSearch
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.web.boards import Boards, Json
 
 _MOST_SIMULATIONS, _MOST_MOVES, _MOVES_SHOWN = 64, 400, 24

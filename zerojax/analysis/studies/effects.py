@@ -25,7 +25,7 @@ def check_effects(study: Study) -> None:
 
 def _idle(study: Study, variant: Variant) -> dict[str, str]:
     config = variant.config
-    unread = ["run.checkpoint_every", "run.profile"]
+    unread = ["run.checkpoint_every", "run.profile", "run.tracker"]
     unread += [] if trainer_of(config).stops_early(config) else ["eval."]
     unread += ["play."] if MEASURES[study.measure].judge else []  # it gets the weights alone
     keys = [key for key in flatten(config) if key.startswith(tuple(unread))]

@@ -16,7 +16,7 @@ from zerojax.errors import InputError, RunError
 from zerojax.runtime.paths import is_empty
 
 FORMAT = 1
-_MAY_CHANGE = ("run.devices", "run.checkpoint_every")
+_MAY_CHANGE = ("run.devices", "run.checkpoint_every", "run.tracker", "run.tracker_options")
 
 
 class StudyFolder:

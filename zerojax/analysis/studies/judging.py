@@ -14,7 +14,7 @@ from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.players import AnyPlayer, Player, agent_player, make_players, running
 from zerojax.evaluation.positions import SolvedSet, bundled_positions
 from zerojax.guests import load
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 
 class Judge:

@@ -24,11 +24,13 @@ from zerojax.envs.registry import check_switches, settings_of
 from zerojax.errors import InputError, RunError
 from zerojax.runtime import machine
 from zerojax.runtime.driver import train
+from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.experience.collecting import MAX_GAMES, selfplay
 from zerojax.runtime.preparation import check_game
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import Row
 from zerojax.runtime.runs.saved_agents import load_agent
+from zerojax.runtime.tracking import prepare_tracker
 from zerojax.runtime.trainers.registry import trainer_of
 from zerojax.training.sampling import check_replay_length
 
@@ -132,6 +134,10 @@ def _check(study: Study, shard: tuple[int, int]) -> Judge:
     if not 1 <= shard[0] <= shard[1]:
         raise InputError(f"There is no shard {shard[0]}/{shard[1]}: I counts from 1 to N.")
     with about(study.name):
+        for variant in study.variants:
+            with about(f"variant '{variant.name}'"):
+                prepare_tracker(variant.config, "")
+                check_training(variant.config, trainer_of(variant.config).trace)
         judge = Judge(study)
         for variant in study.variants:
             with about(f"variant '{variant.name}'"):

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Variables
+from zerojax.agents import Variables
 from zerojax.errors import InputError, check_range
 from zerojax.integrations.draft.agents import draft_agent, load_draft_agent
 from zerojax.integrations.draft.dataset import encode

@@ -4,8 +4,8 @@ from zerojax.agents import Agent
 from zerojax.errors import InputError
 from zerojax.integrations.draft.dqn import DQN
 from zerojax.runtime.machine import use_compile_cache
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 
 def draft_agent(agent: Agent) -> DQN:

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from zerojax.agents import Mean
+from zerojax.agents import Mean, Step
 from zerojax.config.schema import Config
 from zerojax.integrations.draft import submissions
 from zerojax.integrations.draft.dqn import DQN, Moves
@@ -21,7 +21,7 @@ from zerojax.training import parallel, replay
 from zerojax.training.iteration import TrainState
 from zerojax.training.learn import Learner, Metrics, new_learner, update
 from zerojax.training.optimizer import learning_rate
-from zerojax.training.replay import Replay, Step
+from zerojax.training.replay import Replay
 from zerojax.training.sampling import Pool, draw
 
 FAULTS = [code for code in Status if code > Status.FINISHED]
@@ -122,6 +122,17 @@ def fresh_state(agent: DQN, seed: int) -> TrainState:
     clock: Any = Clock(none, none, none)
     learner = new_learner(agent, agent.init(network_key))
     return TrainState(learner, jax.random.key_data(key), clock, ring)
+
+
+def trace(agent: DQN) -> None:
+    """The updates of an epoch, on shapes alone."""
+
+    def updates(state: TrainState, count: Array, progress: Array) -> Any:
+        key = jax.random.wrap_key_data(state.key)
+        return _learn(agent, state.learner, state.replay, count, count, progress, key)
+
+    on_one_device = jax.make_jaxpr(updates, axis_env=[(parallel.DEVICE_AXIS, 1)])
+    on_one_device(fresh_state.eval_shape(agent, 0), 1, 0.0)
 
 
 def rate_in(config: Config, epoch: Array, progress: Array, updates: Array) -> Array:

@@ -16,8 +16,8 @@ from zerojax.integrations.draft.matches import Match
 from zerojax.integrations.draft.ranking import UNRANKED, Marks, listed_moves, mark, mean_and_error
 from zerojax.integrations.draft.reading import load_matches
 from zerojax.integrations.draft.rules import MOVER, PHASES, STEPS
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import AgentSource
+from zerojax.runtime.trained_agent import TrainedAgent
 
 # swainBot's limits for a team's ten moves, at the steps of either team.
 _LENIENT = np.array([10, 10, 10, 9, 8, 7, 6, 6, 6, 5])[

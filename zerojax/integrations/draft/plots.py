@@ -15,9 +15,9 @@ from zerojax.integrations.draft.matches import Match
 from zerojax.integrations.draft.ranking import UNRANKED, Marks
 from zerojax.integrations.draft.rules import SIDES, SLOTS, STEPS
 from zerojax.runtime.paths import as_path
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row, read_metrics
 from zerojax.runtime.runs.saved_agents import AgentSource, is_run
+from zerojax.runtime.trained_agent import TrainedAgent
 
 log = logging.getLogger("zerojax")
 

@@ -9,14 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Variables
+from zerojax.agents import Variables
 from zerojax.integrations.draft import rules, submissions
 from zerojax.integrations.draft.dataset import encode
 from zerojax.integrations.draft.dqn import DQN, of_action
 from zerojax.integrations.draft.matches import Match
 from zerojax.integrations.draft.rules import MOVER, STEPS
 from zerojax.integrations.draft.submissions import NEXT_TURN, Recorded
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search.masks import mask
 
 UNRANKED = 2**30

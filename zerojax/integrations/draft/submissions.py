@@ -11,14 +11,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Variables
+from zerojax.agents import Step, Variables
 from zerojax.envs.episodes import random_action, select
 from zerojax.integrations.draft import rules
 from zerojax.integrations.draft.dqn import DQN, movers
 from zerojax.integrations.draft.rules import MOVER, NOBODY, SLOTS, STEPS, Board, Status
 from zerojax.integrations.draft.schema import DQNConfig
 from zerojax.search.masks import mask
-from zerojax.training.replay import Step
 
 NEXT_TURN = np.array(
     [next((u for u in range(t + 1, STEPS) if MOVER[u] == MOVER[t]), STEPS) for t in range(STEPS)]

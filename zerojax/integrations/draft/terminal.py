@@ -9,7 +9,7 @@ from zerojax.integrations.draft.dataset import encode
 from zerojax.integrations.draft.made_up import MADE_UP_NOTICE, is_made_up
 from zerojax.integrations.draft.rules import IS_PICK, MOVER, SIDES, STEPS
 from zerojax.integrations.draft.typed import read_draft
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 
 def play_draft(trained: TrainedAgent, second: bool, simulations: int | None) -> float | None:

@@ -13,7 +13,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Variables
+from zerojax.agents import Agent, Variables
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.errors import InputError
@@ -27,9 +27,9 @@ from zerojax.integrations.draft.reading import ASK_FOR_MATCHES
 from zerojax.integrations.draft.rules import STEPS
 from zerojax.runtime import machine
 from zerojax.runtime.paths import AnyPath, copy_tree
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row, read_metrics
-from zerojax.runtime.runs.storage import by_name
+from zerojax.runtime.storage import by_name
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.runtime.trainers.base import Trainer
 from zerojax.training import parallel
 from zerojax.training.iteration import TrainState
@@ -86,6 +86,10 @@ class DraftTrainer(Trainer):
     @staticmethod
     def stops_early(config: Config) -> bool:
         return bool(config.dqn.patience)
+
+    @staticmethod
+    def trace(agent: Agent) -> None:
+        epoch.trace(draft_agent(agent))
 
     @property
     def frames(self) -> int:

@@ -19,7 +19,7 @@ from zerojax.integrations.draft.rules import (
     STEPS,
     Status,
 )
-from zerojax.runtime.runs.agent_files import TrainedAgent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 Names = str | Iterable[str]
 

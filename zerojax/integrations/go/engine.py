@@ -18,8 +18,8 @@ from zerojax.integrations.go.clock import Clock
 from zerojax.integrations.go.protocol import CommandError, Handler
 from zerojax.integrations.go.records import Move, SetUp
 from zerojax.runtime.machine import use_compile_cache
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+from zerojax.runtime.trained_agent import TrainedAgent
 
 _COMMANDS = """
     protocol_version name version known_command list_commands quit boardsize clear_board komi

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents import Agent, Variables
 from zerojax.envs import State
 from zerojax.errors import InputError
 from zerojax.integrations.go import records, writing
@@ -18,9 +18,9 @@ from zerojax.integrations.go.board import Board
 from zerojax.integrations.go.notation import COLOURS, go_of, warn_of_komi, win_rate
 from zerojax.integrations.go.records import Move, Record, SetUp
 from zerojax.runtime.machine import require_memory, use_compile_cache
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.runtime.trained_agent import TrainedAgent
 
 _BATCH = 16  # positions searched at once; fixed, so that every record uses one compiled search
 

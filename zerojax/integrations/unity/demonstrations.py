@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from zerojax.agents import Agent
+from zerojax.agents import Agent, Step
 from zerojax.envs.hosted import Hosted
 from zerojax.errors import InputError
 from zerojax.integrations.unity.demos import Demo, EmptyRecordingError, Episode, read_demo
 from zerojax.integrations.unity.specs import Behavior
 from zerojax.integrations.unity.turns import channels_last, host_spec
 from zerojax.runtime.hosted.connecting import Demonstrations
-from zerojax.training.replay import Step
 
 log = logging.getLogger("zerojax")
 

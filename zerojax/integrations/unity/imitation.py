@@ -12,8 +12,8 @@ from zerojax.runtime.experience.replays import filled_replay
 from zerojax.runtime.hosted.connecting import read_demonstrations, with_spec
 from zerojax.runtime.hosted.episodes import joined, take
 from zerojax.runtime.preparation import warm_started
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.runtime.trainers.device import DeviceTrainer
 from zerojax.training.iteration import TrainState, fresh_state, own_lanes
 

@@ -12,8 +12,7 @@ from typing import Any
 import jax
 from jax.interpreters.partial_eval import dce_jaxpr
 
-from zerojax.agents import Agent, Batch
-from zerojax.agents.base import Variables
+from zerojax.agents import Agent, Batch, Variables
 from zerojax.envs import State
 from zerojax.networks import DEVICE_AXIS
 from zerojax.training.batches import sample

@@ -14,6 +14,7 @@ from zerojax.config import Config
 from zerojax.errors import RunError
 from zerojax.runtime.compilation.buffers import largest_buffers
 from zerojax.runtime.compilation.flops import iteration_flops
+from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.paths import write_whole, writing_output
 from zerojax.training.iteration import TrainState, pmapped_iteration, state_shapes
 from zerojax.training.sampling import check_replay_length
@@ -23,6 +24,7 @@ _HOPELESS = 16  # times the memory; such a program is not worth the wait, if it 
 
 def assess(config: Config, devices: list[Any], limit: int, hlo: str | None) -> dict[str, Any]:
     """The report of `zerojax.compile`, for devices with `limit` bytes each."""
+    check_training(config)
     agent = make_agent(config)
     check_replay_length(agent)
     # JAX cannot describe an absurdly long replay, so these have one step in each lane.

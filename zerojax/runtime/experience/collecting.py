@@ -13,9 +13,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from zerojax.agents import Agent, Move
+from zerojax.agents import Agent, Move, Step, Variables
 from zerojax.agents.auxiliary import ending_of
-from zerojax.agents.base import Variables
 from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
 from zerojax.envs.episodes import Game
@@ -23,6 +22,7 @@ from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import observation_spec, require_result
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.runtime import machine
+from zerojax.runtime.dry_run import check_search
 from zerojax.runtime.experience.files import (
     is_experience,
     join_games,
@@ -35,7 +35,6 @@ from zerojax.runtime.search_budget import search_bytes
 from zerojax.search.tree import ROOT
 from zerojax.training import parallel
 from zerojax.training.act import act, new_game
-from zerojax.training.replay import Step
 
 MAX_GAMES = 10**6
 
@@ -79,6 +78,7 @@ def selfplay(
     stored["selfplay"] |= {"fast_share": 0, "random_opening": 0}
     stored["train"] |= {"reanalyse": 0, "target_period": None, "target_tau": 1}  # it learns nothing
     config = from_dict(stored, *budget, *overrides)
+    check_search(config, "search")
     player = make_agent(config)
     with writing_output(path):
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,14 +10,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from zerojax.agents import Agent
+from zerojax.agents import Agent, Step
 from zerojax.envs.registry import observation_spec, settings_of
 from zerojax.errors import InputError
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.paths import AnyPath, write_whole
 from zerojax.runtime.runs.agent_files import DamagedError
-from zerojax.runtime.runs.storage import FORMAT, by_name, check_format, in_shape_of
-from zerojax.training.replay import Step
+from zerojax.runtime.storage import FORMAT, by_name, check_format, in_shape_of
 
 
 def split_games(steps: Step) -> list[Step]:

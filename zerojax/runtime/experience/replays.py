@@ -11,12 +11,12 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from zerojax.agents import Agent
+from zerojax.agents import Agent, Step
 from zerojax.errors import InputError
 from zerojax.guests import load, registry
 from zerojax.runtime.experience.files import read_experience
 from zerojax.training.act import keeps_states
-from zerojax.training.replay import Replay, Step
+from zerojax.training.replay import Replay
 
 log = logging.getLogger("zerojax")
 

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from zerojax.agents import Mean
+from zerojax.agents import Mean, Step
 from zerojax.envs.episodes import Game
 from zerojax.envs.hosted import Hosted
 from zerojax.runtime.hosted.episodes import Episode, Episodes, joined, take
 from zerojax.runtime.hosted.lanes import Lanes
 from zerojax.runtime.hosted.timers import Timers
-from zerojax.training.replay import Step
 
 Choose = Callable[[Game], Step]
 """The moves for one or more positions, as steps that lack their results."""

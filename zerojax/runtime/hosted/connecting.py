@@ -4,13 +4,12 @@ import abc
 from dataclasses import replace
 from pathlib import Path
 
-from zerojax.agents import Agent
+from zerojax.agents import Agent, Step
 from zerojax.config import Config
 from zerojax.config.spec import Spec
 from zerojax.errors import InputError, needing
 from zerojax.guests import load, registry
 from zerojax.runtime.hosted.host import HostEnv
-from zerojax.training.replay import Step
 
 
 class Demonstrations(abc.ABC):

@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from zerojax.agents import Step
 from zerojax.runtime.hosted.episodes import joined, take
-from zerojax.training.replay import Step
 
 
 class Lanes:

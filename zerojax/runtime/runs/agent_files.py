@@ -13,7 +13,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from zerojax.agents.base import Agent, Variables
+from zerojax.agents import Agent, Variables
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
@@ -21,7 +21,7 @@ from zerojax.config.stored import from_stored
 from zerojax.errors import InputError
 from zerojax.runtime.paths import AnyPath, on_disk, write_whole
 from zerojax.runtime.runs.migrations import migrated
-from zerojax.runtime.runs.storage import (
+from zerojax.runtime.storage import (
     FORMAT,
     by_name,
     check_format,

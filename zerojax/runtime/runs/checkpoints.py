@@ -16,10 +16,11 @@ from zerojax.errors import InputError
 from zerojax.runtime import hosts
 from zerojax.runtime.paths import move, names_in, remove_tree
 from zerojax.runtime.runs import array_store
-from zerojax.runtime.runs.agent_files import DamagedError, Spent
+from zerojax.runtime.runs.agent_files import DamagedError
 from zerojax.runtime.runs.folder import RunFolder, is_number
 from zerojax.runtime.runs.migrations import migrated
-from zerojax.runtime.runs.storage import by_name, in_shape_of, sha256
+from zerojax.runtime.storage import by_name, in_shape_of, sha256
+from zerojax.runtime.trained_agent import Spent
 from zerojax.training.iteration import TrainState, own_lanes
 
 KEEP = 2

@@ -29,7 +29,7 @@ from zerojax.runtime.paths import (
 )
 from zerojax.runtime.runs import claims
 from zerojax.runtime.runs.background import in_background
-from zerojax.runtime.runs.storage import check_format
+from zerojax.runtime.storage import check_format
 
 T = TypeVar("T")
 

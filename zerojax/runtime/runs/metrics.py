@@ -10,8 +10,8 @@ from typing import Any
 
 from zerojax.runtime.paths import AnyPath, copy_tree, names_in, reaching, write_whole
 from zerojax.runtime.runs import events
-from zerojax.runtime.runs.agent_files import Spent
 from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.trained_agent import Spent
 
 Row = dict[str, Any]
 

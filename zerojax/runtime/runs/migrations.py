@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from zerojax.runtime.runs.storage import by_name
+from zerojax.runtime.storage import by_name
 
 # The optimiser was one flat chain. Now it is clipping, and then the optimiser's own chain.
 _MOVED = {

@@ -25,7 +25,7 @@ from zerojax.runtime.paths import on_disk, write_whole
 from zerojax.runtime.runs.agent_files import DamagedError, read_stored
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.sources import module_digests
-from zerojax.runtime.runs.storage import FORMAT
+from zerojax.runtime.storage import FORMAT
 
 log = logging.getLogger("zerojax")
 

@@ -19,7 +19,7 @@ from zerojax.runtime.runs.background import in_background
 from zerojax.runtime.runs.checkpoints import Checkpoint
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import MetricsLog, Row, open_metrics
-from zerojax.runtime.runs.storage import by_name
+from zerojax.runtime.storage import by_name
 
 _SECONDS_FOR_A_LAST_SAVE = 10
 

@@ -14,6 +14,7 @@ from zerojax.config.plugins import users_modules
 from zerojax.config.validation import with_defaults
 from zerojax.errors import InputError, unknown
 from zerojax.guests import registry
+from zerojax.runtime.dry_run import check_search
 from zerojax.runtime.paths import (
     AnyPath,
     as_path,
@@ -24,16 +25,10 @@ from zerojax.runtime.paths import (
     writing_output,
 )
 from zerojax.runtime.runs import record
-from zerojax.runtime.runs.agent_files import (
-    DamagedError,
-    Spent,
-    StoredAgent,
-    TrainedAgent,
-    read_stored,
-    write_stored,
-)
+from zerojax.runtime.runs.agent_files import DamagedError, StoredAgent, read_stored, write_stored
 from zerojax.runtime.runs.folder import RunFolder, is_number
-from zerojax.runtime.runs.storage import FORMAT, sha256
+from zerojax.runtime.storage import FORMAT, sha256
+from zerojax.runtime.trained_agent import Spent, TrainedAgent
 
 AgentSource = str | os.PathLike[str] | TrainedAgent
 
@@ -47,10 +42,17 @@ class _Found(NamedTuple):
 
 
 def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
-    """Loads an agent. Overrides such as `"play.c_puct=2"` change how it searches.
+    """Loads an agent.
 
-    A run folder is trusted. An agent file may be a stranger's, so if its game, network or agent
-    is in a module of its own, the caller must have imported that module.
+    A run folder is trusted. An agent file may be a stranger's, so if its game, network, agent or
+    search policy is in a module of its own, the caller must have imported that module.
+
+    Args:
+        source: a run folder, `RUN@ITERATION`, an exported file, or a bundled agent's name.
+        overrides: change how it searches, as in `"play.c_puct=2"`.
+
+    Returns:
+        The agent, with `predict`, `search`, `new_game`, `apply` and its `variables`.
     """
     free = ("play.", *registry().connection_keys)
     for override in overrides:
@@ -74,15 +76,26 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
                 "Python import it first."
             )
     try:
-        return _with_no_program(stored).build(*overrides)
+        trained = _with_no_program(stored).build(*overrides)
     except InputError:
         raise
     except ValueError as error:
         raise InputError(f"The weights of {source} do not fit its network: {error}.") from error
+    if overrides:
+        check_search(trained.config, "play")
+    return trained
 
 
 def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
-    """Writes an agent to one small file, and returns its size. It replaces only an agent file."""
+    """Writes an agent to one small file.
+
+    Args:
+        source: as for `load_agent`.
+        file: its name. Only another agent file is replaced.
+
+    Returns:
+        The file's size in bytes.
+    """
     stored, path = _with_no_program(_find(source).stored), as_path(file)
     if path.parent.name == "snapshots" and is_run(path.parent.parent):
         raise InputError(f"{path} is among a run's own snapshots. Choose another folder.")
@@ -93,7 +106,15 @@ def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
 
 
 def info(source: AgentSource) -> dict[str, Any]:
-    """The config and progress of an agent, or of a run as it was last saved."""
+    """Describes an agent, or a run as it was last saved.
+
+    Args:
+        source: as for `load_agent`.
+
+    Returns:
+        Its `config`, `iteration`, `frames`, `seconds`, `progress` and `params_sha256`, and for a
+        run its `snapshots` and `starts`.
+    """
     stored, run = _find(source)
     report = {
         "format": FORMAT,
@@ -139,7 +160,8 @@ def _is_agent(path: AnyPath) -> bool:
 
 def _with_no_program(stored: StoredAgent) -> StoredAgent:
     """What was stored has no say in which program is started, or how."""
-    return stored._replace(config=with_defaults(stored.config, registry().program_keys))
+    keys = "run.tracker", *registry().program_keys
+    return stored._replace(config=with_defaults(stored.config, keys))
 
 
 def _find(source: AgentSource) -> _Found:

@@ -10,9 +10,10 @@ from jax import Array
 
 from zerojax.agents import Agent
 from zerojax.config import Config
+from zerojax.runtime.dry_run import trace_iteration
 from zerojax.runtime.paths import AnyPath
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.training.iteration import TrainState
 from zerojax.training.learn import Metrics
 
@@ -53,6 +54,11 @@ class Trainer(abc.ABC):
     def stops_early(config: Config) -> bool:
         """Whether `has_stalled` can be true, so that the `eval.*` keys change what is learned."""
         return False
+
+    @staticmethod
+    def trace(agent: Agent) -> None:
+        """Calls all of the agent that training will, on shapes alone."""
+        trace_iteration(agent)
 
     def close(self) -> None:  # noqa: B027
         """Gives up any process or port that the trainer holds. It may be called twice."""

@@ -11,8 +11,8 @@ from zerojax.runtime.experience.replays import recorded_replay
 from zerojax.runtime.paths import AnyPath
 from zerojax.runtime.preparation import check_sizes, warm_started
 from zerojax.runtime.profiling import profile
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.runtime.trainers.base import Trainer
 from zerojax.training.iteration import TrainState, fresh_state, own_lanes, pmapped_iteration
 from zerojax.training.learn import Metrics

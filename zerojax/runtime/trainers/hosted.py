@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from zerojax.agents import Step
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.envs.episodes import Game
@@ -24,13 +25,12 @@ from zerojax.runtime.hosted.timers import Timers
 from zerojax.runtime.paths import AnyPath
 from zerojax.runtime.preparation import check_sizes, warm_started
 from zerojax.runtime.profiling import profile
-from zerojax.runtime.runs.agent_files import TrainedAgent
 from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.runtime.trainers.base import Trainer
 from zerojax.training import hosted, parallel
 from zerojax.training.iteration import TrainState, fresh_state, pmapped_iteration
 from zerojax.training.learn import Metrics
-from zerojax.training.replay import Step
 from zerojax.training.sampling import lookahead
 
 log = logging.getLogger("zerojax")
