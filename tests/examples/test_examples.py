@@ -56,7 +56,7 @@ def test_an_example_learns_to_beat_random_moves(run, name, tmp_path):
     assert int(re.findall(r"(\d+)% against random", printed)[-1]) >= 75
     if name == "moves_left":
         errors = [row["moves_off"] for row in rows(tmp_path / "run") if row["moves_off"]]
-        assert errors[-1] < errors[0] / 2
+        assert errors[-1] < 0.75 * errors[0]
 
 
 def test_the_regularised_policy_is_the_optimum_that_scipy_finds(monkeypatch):

@@ -1,4 +1,3 @@
-from dataclasses import astuple
 from functools import partial
 
 import jax
@@ -25,9 +24,9 @@ def steps(length, **fields):
 
 def targets(lane, count, **settings):
     """The targets of the first `count` steps, through a ring that has wrapped round."""
-    config = TrainConfig(**{"value_target": "outcome"} | settings)
+    config = {"value_target": "outcome"} | settings
     window = wrapped(lane, count)
-    return returns(astuple(config), window, window.value, 1)[0].tolist()
+    return returns(tuple(config.items()), window, window.value, 1)[0].tolist()
 
 
 @partial(jax.jit, static_argnums=1)
@@ -41,7 +40,7 @@ def wrapped(lane, count):
 
 @partial(jax.jit, static_argnums=(0, 3))
 def returns(config, *arguments):
-    return lambda_returns(TrainConfig(*config), *arguments)
+    return lambda_returns(TrainConfig(**dict(config)), *arguments)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What a loss is handed, and what it gives back."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -41,7 +42,7 @@ class Batch(NamedTuple):
     value_weight: Array
     move_weight: Array  # of the reward and the sequel
     auxiliary: dict[str, Target] = {}  # noqa: RUF012
-    context: Context | None = None
+    context: Callable[[], Context] | None = None  # hidden from a map over the batch's arrays
 
     @property
     def first(self) -> "Batch":

@@ -50,7 +50,7 @@ class AgentWithTerms(Agent):
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
         rows = batch.weight.shape[-1]
-        context = batch.context or _blank_context(variables, rows)
+        context = batch.context() if batch.context else _blank_context(variables, rows)
         outputs = self.forward(variables, batch, context)
         total, metrics = jnp.float32(0), {}
         for name, term in self.losses(variables, outputs, batch, context).items():
@@ -72,6 +72,6 @@ class AgentWithTerms(Agent):
 
 
 def _blank_context(variables: Variables, rows: int) -> Context:
-    """For a batch that was made by hand."""
+    """For a batch that no update is made from."""
     keys = jax.random.split(jax.random.key(0), rows)
     return Context(keys, jax.lax.stop_gradient(variables), jnp.float32(0))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Context, Mean, Step, Target, Variables, Window
+from zerojax.agents import Agent, Batch, Mean, Step, Target, Variables, Window
 from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.envs.registry import observation_spec
 from zerojax.envs.symmetries import Symmetries
@@ -18,12 +18,7 @@ from zerojax.training.sampling import Pool, Rows, draw, horizon
 
 
 def sample(
-    agent: Agent,
-    target_variables: Variables,
-    replay: Replay,
-    pool: Pool,
-    key: Array,
-    progress: Array | float = 0.0,
+    agent: Agent, target_variables: Variables, replay: Replay, pool: Pool, key: Array
 ) -> tuple[Batch, Rows, dict[str, Mean]]:
     """This device's rows of a batch, where they came from, and metrics of the data.
 
@@ -32,8 +27,8 @@ def sample(
     config, env, count = agent.config, agent.env, agent.unroll + 1
     size = parallel.local_size(config.train.batch_size)
     rows_key, share_key = jax.random.split(key)
-    split = jax.vmap(partial(jax.random.split, num=4), out_axes=1)
-    draw_keys, chance_keys, search_keys, loss_keys = split(parallel.global_keys(rows_key, size))
+    split = jax.vmap(partial(jax.random.split, num=3), out_axes=1)
+    draw_keys, chance_keys, search_keys = split(parallel.global_keys(rows_key, size))
     rows = draw(agent, replay, pool, draw_keys)
 
     # Two reads, so that nothing large is gathered from the far end of the window.
@@ -68,8 +63,7 @@ def sample(
         any_action=(chance[1:] % env.num_actions).astype(jnp.int32),
         weight=rows.weight,
     )
-    context = Context(loss_keys, target_variables, jnp.float32(progress))
-    batch = batch._replace(auxiliary=auxiliary, context=context)
+    batch = batch._replace(auxiliary=auxiliary)
     if env.symmetries is not None and config.train.augment:
         batch = _turned(agent, env.symmetries, batch, chance[0] % len(env.symmetries.cells))
 

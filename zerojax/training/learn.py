@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from zerojax.agents import Agent, Batch, Lesson, Mean, Variables
+from zerojax.agents import Agent, Batch, Context, Lesson, Mean, Variables
 from zerojax.contracts import check_shapes
 from zerojax.training import parallel
 from zerojax.training.batches import sample
@@ -79,7 +79,12 @@ def learn(
     def step(learner: Learner, priority: Any, index: Array) -> tuple[Learner, Any, Metrics]:
         target_variables = learner.variables if learner.target is None else learner.target
         sample_key = jax.random.fold_in(key, index)
-        batch, rows, of_data = sample(agent, target_variables, replay, pool, sample_key, progress)
+        batch, rows, of_data = sample(agent, target_variables, replay, pool, sample_key)
+        loss_key = jax.random.fold_in(sample_key, 2)  # sampling draws from its first two parts
+        context = Context(
+            parallel.global_keys(loss_key, len(rows.lane)), target_variables, progress
+        )
+        batch = batch._replace(context=jax.tree_util.Partial(lambda: context))
         rate = learning_rate(agent.config.train, progress, learner.updates)
         learner, lesson = update(agent, learner, batch, rate)
         if priority is not None:

@@ -34,6 +34,9 @@ class Mine(AlphaZero):
     def turn(self, name, value, symmetry):
         return self.env.symmetries.turn_actions(value, symmetry)
 
+    def loss(self, variables, batch):
+        return super().loss(variables, jax.tree.map(lambda x: x[:], batch))
+
     def losses(self, variables, outputs, batch, context):
         ones, lag = batch.policy_weight, optax.tree.sub(variables, context.target_variables)
         seen = {
@@ -157,7 +160,7 @@ def test_dropout_follows_the_key_and_only_in_training():
     @jax.jit
     def loss(seed):
         context = Context(jax.random.split(jax.random.key(seed), 8), variables, 0.0)
-        return agent.loss(variables, batch._replace(context=context))[0]
+        return agent.loss(variables, batch._replace(context=lambda: context))[0]
 
     assert loss(0) == loss(0) != loss(1)
     assert np.isfinite(agent.predict(variables, batch.observation[0])[1]).all()

@@ -12,7 +12,8 @@ TOUR = """
 import json, os, sys
 import jax, zerojax
 from tests.helpers import tiny
-from zerojax.runtime.runs import folder, places
+from zerojax.runtime import paths
+from zerojax.runtime.runs import folder
 
 run, found = "gs://ours/a b/run", {}
 
@@ -31,8 +32,8 @@ def stop_at_five(row):
 try:
     zerojax.train(tiny("distributed.heartbeat=12"), run, on_metrics=stop_at_five)
 except KeyboardInterrupt:
-    places.place(run + "/checkpoints/6/_METADATA").write_text("a save that was cut off")
-    for name in places.names_in(data := places.place(run + "/checkpoints/4/ocdbt.process_0/d")):
+    paths.as_path(run + "/checkpoints/6/_METADATA").write_text("a save that was cut off")
+    for name in paths.names_in(data := paths.as_path(run + "/checkpoints/4/ocdbt.process_0/d")):
         (data / name).write_text("damage")
 found["info"] = zerojax.train(tiny(), run + "/")
 zerojax.export(run + "@2", "gs://ours/two.agent")
