@@ -16,8 +16,10 @@ from zerojax.config import Config
 
 
 class Tracker:
-    def __init__(self, config: Config, folder: str, **options: Any) -> None:
-        self.run = wandb.init(name=folder, config=asdict(config), **options)
+    def __init__(
+        self, config: Config, folder: str, mode: Any = "online", project: str = "zerojax"
+    ) -> None:
+        self.run = wandb.init(name=folder, config=asdict(config), mode=mode, project=project)
 
     def __call__(self, row: dict[str, Any]) -> None:
         self.run.log({name: x for name, x in row.items() if x is not None}, step=row["iteration"])

@@ -7,6 +7,7 @@ import pytest
 import zerojax
 from tests.helpers import after, tiny, untrained
 from zerojax.evaluation.timed_search import TimedSearch
+from zerojax.search import PUCT
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +63,15 @@ def test_an_agents_own_search_is_the_one_that_plays():
     assert (report.visits[0], report.visits.sum()) == (0, 30)
     assert report.action != 0
     assert next(searcher.think(about_to_win, allowed=np.arange(9) == 7)).action == 7
+
+
+class Cornered(PUCT):
+    def prepare_root(self, key, prior_logits):
+        return super().prepare_root(key, prior_logits.at[8].add(50))
+
+
+def test_a_policy_that_prepares_its_root_does_so_at_every_move():
+    trained = untrained(tiny("play.policy=tests.evaluation.test_timed_search:Cornered"))
+    searcher, env = TimedSearch(trained, 8), trained.agent.env
+    for moves in ([0], [0, 8]):
+        assert searcher.choose(after(env, moves)).kept == 0

@@ -81,6 +81,16 @@ def test_a_rule_that_reads_the_whole_tree_builds_mctxs():
     np.testing.assert_array_equal(ours.tree.children_visits, theirs.tree.children_visits)
 
 
+class Lawless(Breadth):
+    def decide(self, tree, allowed):
+        return jnp.argmin(allowed), jnp.arange(9) / 36
+
+
+def test_no_illegal_move_is_played_or_learned():
+    found = search(TIC_TAC_TOE, after(TIC_TAC_TOE, (8, 4)), policy=f"{HERE}:Lawless", simulations=0)
+    assert (found.action[0], found.policy[0, 4], found.policy[0, 8]) == (7, 0, 0)
+
+
 def test_a_parents_shortcut_is_not_inherited():
     assert PUCT.select_first is not SearchPolicy.select_first
     assert MinMax.select_first is SearchPolicy.select_first

@@ -116,7 +116,10 @@ class Agent(abc.ABC):
         self, variables: Variables, observation: Array, legal: Array
     ) -> mctx.RootFnOutput:
         """`root`, for an agent that needs only `observation [B, ...]` and `legal [B, A]`."""
-        raise NotImplementedError(f"{type(self).__name__} cannot evaluate a bare observation")
+        raise InputError(
+            f"{type(self).__name__} cannot evaluate a bare observation. Define its `predict`, or "
+            "for a learned model, `root_from_observation`."
+        )
 
     @abc.abstractmethod
     def recurrent(
@@ -263,6 +266,9 @@ class Agent(abc.ABC):
             Targets `[B, ...]` by name, which the loss finds in `batch.auxiliary`. Their weights
             `[B]` should be multiples of `window.weight`.
         """
+        train = self.config.train
+        if train.ownership_weight or train.score_weight or train.opponent_policy_weight:
+            raise InputError("KataGo's targets need a subclass of AlphaZero or MuZero.")
         return {}
 
     @property
@@ -273,8 +279,8 @@ class Agent(abc.ABC):
     def turn(self, name: str, value: Array, symmetry: Array) -> Array:
         """Transforms an auxiliary target along with its position, under `train.augment`.
 
-        By default, a number stays as it is, and a target that has a head of its name, on the
-        `cells` or the `actions`, moves with those.
+        By default, a single float or bool stays as it is. A target whose name is that of a head
+        on the `cells` or the `actions` moves with those. Any other needs an override.
 
         Args:
             name: the target's.
@@ -290,7 +296,7 @@ class Agent(abc.ABC):
             return symmetries.turn_board(value, symmetry)
         if self.heads.get(name) == "actions":
             return symmetries.turn_actions(value, symmetry)
-        if value.ndim:
+        if value.ndim or jnp.issubdtype(value.dtype, jnp.integer):  # which may be an action
             raise InputError(
                 f"{type(self).__name__} must say how a symmetry transforms the target '{name}'. "
                 "Override `turn`, or set train.augment=false."

@@ -66,6 +66,8 @@ class AgentWithTerms(Agent):
         """Broadcasting would hide a wrong shape, and change the term's weight."""
         if not isinstance(term, Term):
             raise breach(self.losses, f"'{name}' must be a zerojax.agents.Term")
+        if name == "loss":
+            raise breach(self.losses, "no term may be called 'loss', which names their sum")
         shape = (*jnp.shape(term.weights)[:-1], rows)
         parts = zip(Term._fields, term, (shape, shape, ()), strict=True)
         check_shapes(self.losses, **{f"{name}.{part}": (x, s) for part, x, s in parts})

@@ -17,7 +17,10 @@ def config(source: Source, overrides: Overrides = None, as_json: AsJson = False)
     """Print a config, with every key."""
     from zerojax.agents.registry import make_agent
     from zerojax.config.loading import to_yaml
+    from zerojax.runtime.dry_run import check_training
+    from zerojax.runtime.trainers.registry import trainer_of
 
     loaded = zerojax.load_config(source, *overrides or ())
+    check_training(loaded, trainer_of(loaded).trace)
     make_agent(loaded)  # refuses an unknown game, network or agent
     report(asdict(loaded), as_json, to_yaml(loaded).splitlines())

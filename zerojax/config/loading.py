@@ -188,8 +188,10 @@ def _options_holding(key: str) -> str | None:
 
 
 def _with_option(options: dict[str, Any], name: str, value: Any) -> dict[str, Any]:
-    """The dots in `env.options.a.b` lead into nested mappings."""
-    value = words.untyped(value)
+    """The dots in `env.options.a.b` lead into nested mappings. `agent.options=null` clears."""
+    is_null, value = value != "" and words.untyped(value) is None, words.untyped(value)
+    if is_null and name in _OPTIONS and name != "env.options":  # which are the base's game
+        return {}
     for part in reversed(name.split(".")[2:]):
         value = {part: value}
     if not isinstance(value, dict | None):

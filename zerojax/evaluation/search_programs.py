@@ -40,7 +40,7 @@ class SearchPrograms:
 
     @_compiled
     def begin(self, variables: Variables, key: Array, states: State, allowed: Array) -> Search:
-        root = self.agent.root(variables, states)
+        root = self.agent.evaluate(variables, states)
         root = root.replace(prior_logits=mask(root.prior_logits, allowed))
         return self.agent.planner(variables, self._config).begin(key[None], root, self.capacity)
 

@@ -16,7 +16,7 @@ from zerojax.evaluation.search_programs import SearchPrograms, Summary
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.search_budget import search_bytes, simulations_of
 from zerojax.runtime.trained_agent import TrainedAgent
-from zerojax.search import reuse
+from zerojax.search import PUCT, SearchPolicy, reuse
 from zerojax.search.core import Search
 from zerojax.search.planner import policy_class
 
@@ -62,8 +62,7 @@ class TimedSearch:
         agent, config = trained.agent, trained.agent.config.play
         self.simulations = self.capacity = simulations_of(agent, simulations)
         self._in_parts = type(agent).search is Agent.search and config.engine == "zerojax"
-        reusable = agent.knows_rules and policy_class(config).anytime and not config.max_depth
-        self._reuses = keep and reusable and self._in_parts
+        self._reuses = keep and self._in_parts and _any_node_can_be_a_root(agent)
         if self._reuses:
             spare = _SPARE_BYTES // search_bytes(agent, 0)
             self.capacity += min(_SPARE_SEARCHES * self.simulations, spare)
@@ -138,6 +137,14 @@ class TimedSearch:
         if old is not None and self._reuses and (node := _find(old.tree, states)) >= 0:
             return _reroot(old, node, ~allowed)
         return self._programs.begin(self._variables, self._key, states, allowed)
+
+
+def _any_node_can_be_a_root(agent: Agent) -> bool:
+    """Not if the user's code treats a root otherwise than the nodes below it."""
+    config, policy = agent.config.play, policy_class(agent.config.play)
+    is_plain = policy.prepare_root in (SearchPolicy.prepare_root, PUCT.prepare_root)
+    is_plain &= type(agent).evaluate is Agent.evaluate
+    return is_plain and policy.anytime and agent.knows_rules and not config.max_depth
 
 
 def _report(summary: Summary, kept: int, simulations: int, began: float) -> SearchReport:

@@ -67,11 +67,11 @@ def check_heads(
 
 
 def _sizes(env: Env, shape: HeadShape) -> tuple[int, ...]:
-    if not isinstance(shape, str):
+    if isinstance(shape, tuple):
         return shape
     sizes = {"cells": math.prod(observation_spec(env).shape[:-1]), "actions": env.num_actions}
-    if shape not in sizes:
-        raise unknown("shape of a head", shape, sizes, "Give `cells`, `actions` or a tuple.")
+    if not (isinstance(shape, str) and shape in sizes):
+        raise unknown("shape of a head", str(shape), sizes, "Give `cells`, `actions` or a tuple.")
     return (sizes[shape],)
 
 

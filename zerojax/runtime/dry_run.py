@@ -3,7 +3,8 @@
 Options are free, so only tracing can tell that one is misspelt: nothing reads it.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,17 +12,21 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.interpreters.partial_eval import dce_jaxpr
 
 from zerojax.agents import Agent
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
-from zerojax.errors import InputError, blaming, did_you_mean
+from zerojax.config.options import Watched
+from zerojax.errors import InputError, blaming
 from zerojax.networks import DEVICE_AXIS
 from zerojax.training.act import choose, new_game
 from zerojax.training.iteration import iteration, state_shapes
+from zerojax.training.learn import taken
+from zerojax.training.optimizer import make_optimizer
 
 _SECTIONS = ("agent", "network", "search", "play")
-_OF_THE_DRIVER = {"iteration", "frames", "seconds", "progress", "updates"}
+_OF_THE_DRIVER = re.compile(r"iteration|frames|seconds|progress|updates|\w+_per_second|eval_\w+")
 _MOST_FRAMES = 2**24  # JAX cannot describe an absurd replay, which is refused later
 
 
@@ -31,8 +36,8 @@ def trace_iteration(agent: Agent) -> None:
         partial(iteration, agent), axis_env=[(DEVICE_AXIS, 1)], return_shape=True
     )
     _, (_, metrics) = trace(state_shapes(agent), jnp.float32(0))
-    for name in metrics.keys() & _OF_THE_DRIVER:
-        raise InputError(f"The agent has a metric '{name}', and so has every run. Rename it.")
+    for name in filter(_OF_THE_DRIVER.fullmatch, metrics):
+        raise taken(name)
     if agent.config.hosted or not agent.config.plays:  # so the iteration does not search
         _trace_self_play(agent)
 
@@ -48,6 +53,7 @@ def check_training(config: Config, trace: Callable[[Agent], None] = trace_iterat
     shapes_are_known = not config.hosted or config.env.spec
     with _watching(replace(config, replay=short), _SECTIONS if shapes_are_known else ()) as agent:
         if shapes_are_known:
+            _check_optimizer(agent)
             trace(agent)
             _trace_play(agent)
 
@@ -58,6 +64,26 @@ def check_search(config: Config, section: str) -> None:
     if search.options or ":" in search.policy:
         with _watching(config, (section,)) as agent:
             (_trace_play if section == "play" else _trace_self_play)(agent)
+
+
+def _check_optimizer(agent: Agent) -> None:
+    config = agent.config.train
+
+    def start(rate: jax.Array) -> Any:
+        return make_optimizer(config, rate).init(agent.init(jax.random.key(0))["params"])
+
+    jaxpr = jax.make_jaxpr(start)(1.0).jaxpr
+    _, (keeps_the_rate,) = dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars))
+    if keeps_the_rate:
+        raise InputError(
+            f"{config.optimizer} keeps the learning rate in its state, so no schedule could reach "
+            "it. Leave out any optax.inject_hyperparams, or give it a rate of its own."
+        )
+    if any(jnp.issubdtype(x.aval.dtype, jax.dtypes.prng_key) for x in jaxpr.outvars):
+        raise InputError(
+            f"{config.optimizer} keeps a random key in its state, and checkpoints hold only "
+            "numbers. Give it a raw one, from jax.random.PRNGKey."
+        )
 
 
 def _trace_self_play(agent: Agent) -> None:
@@ -80,47 +106,11 @@ def _trace_play(agent: Agent) -> None:
 @contextmanager
 def _watching(config: Config, must_read: tuple[str, ...]) -> Iterator[Agent]:
     """An agent that equals no other, so that no cache spares it a read of its options."""
-    watched = {name: _Watched(name, getattr(config, name).options) for name in _SECTIONS}
+    watched = {
+        name: Watched(getattr(config, name).options, f"{name}.options") for name in _SECTIONS
+    }
     sections = {name: replace(getattr(config, name), options=x) for name, x in watched.items()}
     with blaming("A trial of this config"):
         yield make_agent(replace(config, **sections))
     for name in must_read:
         watched[name].check_all_were_read()
-
-
-class _MissingOptionError(InputError, KeyError):
-    __str__ = InputError.__str__
-
-
-class _Watched(Mapping[str, Any]):
-    """Options that remember which names were asked for."""
-
-    def __init__(self, section: str, options: Mapping[str, Any]) -> None:
-        self._key, self._options, self._asked = f"{section}.options", options, set[str]()
-
-    def __getitem__(self, name: str) -> Any:
-        self._asked.add(name)
-        if name not in self._options:
-            given = f" The config has {', '.join(self._options)}." if self._options else ""
-            raise _MissingOptionError(f"{self._key}.{name} is needed, and is not set.{given}")
-        return self._options[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._options)
-
-    def __len__(self) -> int:
-        return len(self._options)
-
-    def __or__(self, other: dict[str, Any]) -> dict[str, Any]:
-        return {**self, **other}
-
-    def __ror__(self, other: dict[str, Any]) -> dict[str, Any]:
-        return {**other, **self}
-
-    def copy(self) -> dict[str, Any]:
-        return {**self}
-
-    def check_all_were_read(self) -> None:
-        for name in (name for name in self._options if name not in self._asked):
-            hint = did_you_mean(name, self._asked) or " Remove it, or read it in `__init__`."
-            raise InputError(f"Nothing reads {self._key}.{name}, so it would have no effect.{hint}")

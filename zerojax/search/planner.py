@@ -22,7 +22,7 @@ from zerojax.search import core
 from zerojax.search.engines import ENGINES
 from zerojax.search.masks import is_legal, mask
 from zerojax.search.policy import SearchPolicy, root_visits
-from zerojax.search.tree import ROOT, Backup, Rule
+from zerojax.search.tree import ROOT, Backup, Rule, best
 
 POLICIES = {"gumbel": "zerojax.search.gumbel:Gumbel", "puct": "zerojax.search.puct:PUCT"}
 
@@ -102,6 +102,9 @@ class Planner:
             action, policy = self.policy.decide(tree, allowed)
             check_shapes(self.policy.decide, action=(action, ()), policy=(policy, allowed.shape))
             action = _as_slot(self.policy.decide, action)
+            # Whatever the policy says, no illegal move is played or learned.
+            action = jnp.where(allowed[action], action, best(jnp.where(allowed, policy, -1)))
+            policy = jnp.where(tree.root_invalid_actions, 0, policy)
             visited = root_visits(tree)[action] > 0
             value = jnp.where(visited, tree.qvalues(ROOT)[action], tree.raw_values[ROOT])
             return action, policy.astype(jnp.float32), value

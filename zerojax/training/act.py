@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import mctx
 from jax import Array
 
 from zerojax.agents import Agent, Mean, Move, Step, Variables, passing
@@ -75,14 +76,14 @@ def recorded(record: Record, variables: Variables, move: Move) -> dict[str, Any]
 @lru_cache(maxsize=8)
 def extra_fields(agent: Agent) -> dict[str, Any]:
     """The shapes of what the agent records of one step."""
-    config = agent.config
-    if ":" not in config.agent.name and not agent.heads:  # ours record only for their heads
+    config, is_users = agent.config, ":" in agent.config.agent.name
+    if not (is_users or agent.heads):  # ours record only for their heads
         return {}
 
     def of_one_step(keys: Array) -> dict[str, Any]:
         variables, states = agent.init(keys[0]), jax.vmap(agent.env.init)(keys)
-        bare = replace(config.search, simulations=0)  # which is quick to trace
-        decision = agent.search(variables, states, keys, bare, config.selfplay)
+        search = config.search if is_users else replace(config.search, simulations=0)  # quicker
+        decision = agent.search(variables, states, keys, search, config.selfplay)
         move = Move(states, decision, decision.action, None if config.hosted else states)
         return jax.tree.map(lambda x: x[0], recorded(agent.record, variables, move))
 
@@ -99,6 +100,14 @@ def choose(
     # One draw for all lanes, since a batch of searches lasts as long as its longest.
     fast = jax.random.uniform(key) < selfplay.fast_share if selfplay.fast_share else None
     decision = agent.search(variables, state, search_keys, config.search, selfplay, fast)
+    check_shapes(
+        agent.search,
+        action=(decision.action, (lanes,)),
+        policy=(decision.policy, state.legal.shape),
+        value=(decision.value, (lanes,)),
+    )
+    if not isinstance(decision.tree, mctx.Tree):
+        raise breach(agent.search, "its tree must be an mctx.Tree")
     keys = jax.vmap(partial(jax.random.split, num=3))(move_keys)
     policy = agent.planner(variables, config.search, selfplay, fast).policy
     action = jax.vmap(partial(_explore, agent, policy))(games, decision, keys[:, 0])
@@ -154,6 +163,8 @@ def _explore(
     choices = passing.choices(agent.env, agent.config.search, game.state)
     chances = policy.explore(decision.action, decision.policy, choices, game.moves)
     check_shapes(policy.explore, result=(chances, choices.shape))
+    chances = jnp.where(choices, chances, 0)
+    chances = jnp.where(chances.any(), chances, jax.nn.one_hot(decision.action, len(chances)))
     is_random = coin < agent.config.selfplay.random_moves
     return random_action(
         jnp.where(is_random, choices, chances), jnp.where(is_random, at_random, by_policy)

@@ -15,7 +15,7 @@ from zerojax.envs.episodes import Game
 from zerojax.envs.registry import observation_spec
 from zerojax.training import parallel, replay
 from zerojax.training.act import act, extra_fields, keeps_states, new_game
-from zerojax.training.learn import Learner, Metrics, cool_down, learn, new_learner
+from zerojax.training.learn import Learner, Metrics, combined, cool_down, learn, new_learner
 
 
 class TrainState(NamedTuple):
@@ -38,7 +38,7 @@ def iteration(agent: Agent, state: TrainState, progress: Array) -> tuple[TrainSt
     learner = learner._replace(variables=cool_down(agent, learner.variables, memory, cooldown_key))
 
     of_weights = {"weight_norm": Mean(optax.tree.norm(learner.variables["params"]), jnp.float32(1))}
-    metrics = parallel.total(of_play | of_learning | of_weights)
+    metrics = parallel.total(combined(of_play, of_learning, of_weights))
     return TrainState(learner, jax.random.key_data(key), games, memory), metrics
 
 

@@ -1,5 +1,6 @@
 """Updates from the replay. Every device takes the same step, so the replicas stay equal."""
 
+from collections import Counter
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from jax import Array
 
 from zerojax.agents import Agent, Batch, Context, Lesson, Mean, Variables
 from zerojax.contracts import check_shapes
+from zerojax.errors import InputError
 from zerojax.training import parallel
 from zerojax.training.batches import sample
 from zerojax.training.optimizer import learning_rate, make_optimizer
@@ -26,6 +28,18 @@ class Learner(NamedTuple):
     optimizer: Any
     updates: Array
     target: Variables | None  # weights that lag behind, under `train.target_period`
+
+
+def combined(*parts: Metrics) -> Metrics:
+    """An agent names its own metrics, and none may take another's place."""
+    for name, count in Counter(name for part in parts for name in part).items():
+        if count > 1:
+            raise taken(name)
+    return {name: x for part in parts for name, x in part.items()}
+
+
+def taken(name: str) -> InputError:
+    return InputError(f"The agent has a metric '{name}', and so has the run itself. Rename it.")
 
 
 def new_learner(agent: Agent, variables: Variables) -> Learner:
@@ -52,7 +66,7 @@ def update(agent: Agent, learner: Learner, batch: Batch, rate: Array) -> tuple[L
     grads = parallel.mean(grads)
     one = jnp.float32(1)
     of_step = {"gradient_norm": Mean(optax.tree.norm(grads), one), "learning_rate": Mean(rate, one)}
-    lesson = lesson._replace(metrics=lesson.metrics | of_step)
+    lesson = lesson._replace(metrics=combined(lesson.metrics, of_step))
     if not config.backprop:
         return learner, lesson
 
@@ -88,8 +102,9 @@ def learn(
         rate = learning_rate(agent.config.train, progress, learner.updates)
         learner, lesson = update(agent, learner, batch, rate)
         if priority is not None:
+            check_shapes(agent.loss, error=(lesson.error, rows.lane.shape))
             priority = reprioritise(agent, priority, rows, lesson.error)
-        return learner, priority, of_data | lesson.metrics
+        return learner, priority, combined(of_data, lesson.metrics)
 
     def accumulate(index: Array, carry: tuple[Learner, Any, Metrics]) -> Any:
         learner, priority, metrics = step(*carry[:2], index)

@@ -44,7 +44,8 @@ def make_optimizer(
     check_arguments(function, "train.optimizer_options", learning_rate, **options)
     if not isinstance(made := function(learning_rate, **options), optax.GradientTransformation):
         raise InputError(
-            f"The optimiser '{config.optimizer}' must return an optax.GradientTransformation."
+            f"The optimiser '{config.optimizer}' must return an optax.GradientTransformation, "
+            f"not {type(made).__name__}."
         )
     clip = optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity()
     return optax.chain(clip, made)

@@ -71,6 +71,13 @@ def test_imagining_needs_no_game_and_its_noise_is_seeded(exact, monkeypatch):
     assert noisy[0] == noisy[1] != noisy[2]
 
 
+def test_an_agents_own_search_is_the_one_that_is_shown():
+    trained = with_any_weights(tiny("agent.name=tests.toys:Shy", "play.simulations=4"))
+    found = zerojax.diagnose(trained, horizon=1, starts=2)
+    assert found.real.search_policy[0, 0] == found.imagined.search_policy[0, 0] == 0
+    assert np.isnan(found.real.action_values[0, 0])
+
+
 def test_zero_is_drawn_as_zero_and_unvisited_as_missing_on_one_scale(exact):
     figures = zerojax.diagnose(exact, horizon=8).figures()
     imagined, real = figures["prior_rewards"].axes[:2]

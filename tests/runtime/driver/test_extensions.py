@@ -59,11 +59,11 @@ class Dropping(Network):
 
 
 class Hasty(PUCT):
-    """Self-play takes the first or the last free cell, whatever the search says."""
+    """Self-play takes the first or the last free cell, though it gives taken ones a chance too."""
 
     def explore(self, action, policy, allowed, move_number):
         cells = jnp.arange(len(allowed)) * (1 if self.config.options["last"] else -1)
-        return jax.nn.one_hot(jnp.argmax(jnp.where(allowed, cells, -99)), len(allowed))
+        return jax.nn.one_hot(jnp.argmax(jnp.where(allowed, cells, -99)), len(allowed)) + ~allowed
 
 
 class Tracker:
@@ -173,12 +173,12 @@ class Broadcasting(AlphaZero):
 
 class Usurping(AlphaZero):
     def losses(self, variables, outputs, batch, context):
-        return {"frames": Term(outputs.value, batch.value_weight)}
+        return {self.config.agent.options["name"]: Term(outputs.value, batch.value_weight)}
 
 
 class Unturned(AlphaZero):
     def targets(self, window):
-        return {"mine": Target(window.at(0).policy, window.weight)}
+        return {"mine": Target(window.at(0).action, window.weight)}
 
 
 class Flat(AlphaZero):
@@ -230,7 +230,10 @@ class Growing(Model):
         ("run.tracker=*:Tracker run.tracker_options.tga=1", "Did you mean 'tag'"),
         ("run.tracker_options.tag=1", "run.tracker is not set"),
         ("agent.name=*:Broadcasting", r"mine\.values must be \[16\], not \[16, 16\]"),
-        ("agent.name=*:Usurping", "has a metric 'frames'"),
+        ("agent.name=*:Usurping agent.options.name=frames", "has a metric 'frames'"),
+        ("agent.name=*:Usurping agent.options.name=weight_norm", "has a metric 'weight_norm'"),
+        ("train.optimizer=optax:rprop", "keeps the learning rate in its state"),
+        ("train.optimizer=optax:noisy_sgd train.optimizer_options.key=0", "keeps a random key"),
         ("agent.name=*:Unturned", "how a symmetry transforms the target 'mine'"),
         ("agent.name=*:Flat", r"Flat\.value_targets .* must be \[1, 16\], not \[16\]"),
         ("agent.name=*:Shadowing", "'value' must be an identifier, and none of"),

@@ -65,11 +65,19 @@ class Searcher:
         search_key, move_key = jax.random.split(jax.random.fold_in(self.key, step))
         return search_key, move_key
 
-    def think(self, root: mctx.RootFnOutput, step: int) -> tuple[dict[str, Any], mctx.Tree]:
-        """What a search finds, by the names of `Trajectory`'s fields, and its tree."""
+    def think(
+        self, root: mctx.RootFnOutput, step: int, state: State | None = None
+    ) -> tuple[dict[str, Any], mctx.Tree]:
+        """What a search finds, by the names of `Trajectory`'s fields, and its tree.
+
+        An agent's own `search` can be called only where there is a real `state`.
+        """
         agent, variables, key = self.trained.agent, self.trained.variables, self.keys(step)[0]
+        states = None
+        if type(agent).search is not Agent.search:
+            states = root.embedding if agent.knows_rules else jax.tree.map(lambda x: x[None], state)
         row, tree = jax.device_get(
-            _think(agent, self.simulations, self.noise, variables, root, key)
+            _think(agent, self.simulations, self.noise, variables, root, states, key)
         )
         depth = np.zeros(len(tree.parents), int)
         for node in np.flatnonzero(tree.parents >= 0):  # a parent comes before its children
@@ -99,7 +107,7 @@ def follow(searcher: Searcher, game: Game, actions: np.ndarray, keep_playing: bo
     for step, action in enumerate(actions):
         state = game.state
         root = real_root(agent, variables, state)
-        row, tree = searcher.think(root, step)
+        row, tree = searcher.think(root, step, state)
         rows.append(row | {"players": int(state.player)})
         states.append(state)
         if step == 0:
@@ -172,12 +180,16 @@ def _think(
     noise: bool,
     variables: Variables,
     root: mctx.RootFnOutput,
+    states: State | None,
     key: Array,
 ) -> tuple[dict[str, Array], mctx.Tree]:
     config, actions = agent.config, jnp.arange(agent.env.num_actions)
     search = replace(config.play, simulations=simulations)
-    planner = agent.planner(variables, search, config.selfplay if noise else None)
-    decision = planner.plan(key[None], root)
+    exploration = config.selfplay if noise else None
+    if states is None:
+        decision = agent.planner(variables, search, exploration).plan(key[None], root)
+    else:
+        decision = agent.search(variables, states, key[None], search, exploration)
     tree = jax.tree.map(lambda x: x[0], decision.tree)
     copies = jax.tree.map(lambda x: jnp.repeat(x, len(actions), 0), root.embedding)
     each, _ = agent.recurrent(variables, jax.random.split(key, len(actions)), actions, copies)

@@ -44,6 +44,8 @@ def write_experience(path: Path, agent: Agent, games: list[Step], **notes: Any) 
         "zerojax": np.array(json.dumps(header)),
     }
     arrays["observation"] = arrays["observation"].reshape(-1, *observation_spec(agent.env).shape)
+    # NumPy's format has no bfloat16.
+    arrays = {name: np.float32(x) if x.dtype.kind == "V" else x for name, x in arrays.items()}
     np.savez_compressed(buffer := io.BytesIO(), allow_pickle=False, **arrays)
     write_whole(path, buffer.getvalue())
 
