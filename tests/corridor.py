@@ -77,6 +77,11 @@ class HopefulThirdMove(Exact):
         return action**2 + 2 * (hidden[:, 1] == 2)
 
 
+class Lazy(Exact):
+    def reward(self, hidden, action):
+        return action**2 + 9 * (action == 0)
+
+
 def hand_built(model, *overrides):
     config = tiny(
         "env.name=tests.corridor:Corridor",

@@ -95,7 +95,9 @@ def test_plays_a_game_in_the_terminal(side):
 def test_diagnoses_the_bundled_cartpole_agent(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     found = json.loads(
-        command("diagnose", "cartpole", "--horizon", 3, "--moves", "left,Right", "--json")
+        command(
+            "diagnose", "cartpole", "--games", 0, "--horizon", 3, "--moves", "left,Right", "--json"
+        )
     )
     assert (found["end_reason"], found["divergence_index"]) == ("horizon", None)
     assert found["real"]["rewards"] == pytest.approx(found["imagined"]["rewards"], abs=0.05)

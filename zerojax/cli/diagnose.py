@@ -23,6 +23,9 @@ def diagnose(
         bool, typer.Option("--keep-playing", help="Replace an illegal move by the search's choice.")
     ] = False,
     starts: Annotated[int, typer.Option(help="Positions over which errors are averaged.")] = 256,
+    games: Annotated[
+        int, typer.Option(help="For each measure of the gain from search. 0 leaves it out.")
+    ] = 32,
     tree_nodes: Annotated[int, typer.Option(help="The most nodes in the tree's picture.")] = 30,
     tree_format: Annotated[str, typer.Option(help="svg or pdf.")] = "svg",
     seed: int = 0,
@@ -37,6 +40,7 @@ def diagnose(
         noise=noise,
         keep_playing=keep_playing,
         starts=starts,
+        games=games,
         tree_nodes=tree_nodes,
         tree_format=tree_format,
         seed=seed,

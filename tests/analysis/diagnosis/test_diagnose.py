@@ -1,5 +1,6 @@
 import json
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,6 +14,8 @@ from tests.web.made_up import with_any_weights
 from zerojax import InputError
 from zerojax.analysis.diagnosis import page
 
+diagnose = partial(zerojax.diagnose, games=0)
+
 
 @pytest.fixture(scope="module")
 def exact():
@@ -25,7 +28,7 @@ def blind():
 
 
 def test_an_exact_model_has_no_error_and_no_divergence(exact):
-    found = zerojax.diagnose(exact, horizon=8)
+    found = diagnose(exact, horizon=8)
     assert (found.end_reason, found.divergence_index) == ("done", None)
     assert found.real.actions.tolist() == [2, 2, 1, 2, 2, 2]
     assert found.real.rewards.tolist() == [4, 4, 1, 4, 4, 4]
@@ -40,7 +43,7 @@ def test_an_exact_model_has_no_error_and_no_divergence(exact):
 
 
 def test_a_wrong_reward_shows_at_its_own_depth():
-    found = zerojax.diagnose(hand_built("HopefulThirdMove"), horizon=4)
+    found = diagnose(hand_built("HopefulThirdMove"), horizon=4)
     assert (found.end_reason, found.divergence_index) == ("horizon", None)
     np.testing.assert_allclose(found.errors.reward, [0, 0, 2, 0], atol=1e-4)
     np.testing.assert_allclose(found.errors.value + found.errors.policy, 0, atol=1e-4)
@@ -49,7 +52,7 @@ def test_a_wrong_reward_shows_at_its_own_depth():
 
 @pytest.mark.parametrize(("moves", "index"), [("", 2), ("Step, step", 1), ([2, "jump"], 0)])
 def test_an_illegal_move_ends_the_real_game_at_its_step(blind, moves, index):
-    found = zerojax.diagnose(blind, horizon=8, moves=moves).to_dict()
+    found = diagnose(blind, horizon=8, moves=moves).to_dict()
     assert (found["end_reason"], found["divergence_index"]) == ("illegal_move", index)
     assert found["real"]["actions"] == [2] * index + [None]
     assert (
@@ -58,13 +61,26 @@ def test_an_illegal_move_ends_the_real_game_at_its_step(blind, moves, index):
 
 
 def test_keep_playing_takes_the_real_searchs_choice(blind):
-    found = zerojax.diagnose(blind, horizon=8, keep_playing=True)
+    found = diagnose(blind, horizon=8, keep_playing=True)
     assert (found.end_reason, found.divergence_index) == ("done", 2)
     assert found.real.actions.tolist() == [2, 2, 1, 2, 2, 2]
 
 
+def test_the_rules_mend_a_planted_fault_at_its_own_stage():
+    """The model thinks that resting pays, so its search soon rests until the game is cut off."""
+    found = zerojax.diagnose(hand_built("Lazy", "play.simulations=40"), horizon=1, games=8)
+    planning = found.to_dict()["planning"]
+    results = planning["results"]
+    assert results["network"] == results["true_endings"] == results["true_positions"] == 21
+    assert results["model"] == results["true_legal_moves"] < 10
+    # Resting is 9 off at each of 8 starts. It is chosen at 2, which leaves 6 of 15 other moves.
+    errors = planning["chosen_error"], planning["unchosen_error"]
+    assert errors == pytest.approx((9 * 2 / 8, 9 * 6 / 15), abs=1e-3)
+    assert f"{planning['chosen_error']:.3f} if chosen" in found.table()
+
+
 def test_imagining_needs_no_game_and_its_noise_is_seeded(exact, monkeypatch):
-    expected = zerojax.diagnose(exact, horizon=8, moves="step").imagined
+    expected = diagnose(exact, horizon=8, moves="step").imagined
     monkeypatch.delattr(Corridor, "step")
     np.testing.assert_equal(zerojax.imagine(exact, [1], horizon=8).imagined, expected)
     noisy = [zerojax.imagine(exact, [1], noise=True, seed=seed).to_dict() for seed in (0, 0, 1)]
@@ -73,13 +89,13 @@ def test_imagining_needs_no_game_and_its_noise_is_seeded(exact, monkeypatch):
 
 def test_an_agents_own_search_is_the_one_that_is_shown():
     trained = with_any_weights(tiny("agent.name=tests.toys:Shy", "play.simulations=4"))
-    found = zerojax.diagnose(trained, horizon=1, starts=2)
+    found = diagnose(trained, horizon=1, starts=2)
     assert found.real.search_policy[0, 0] == found.imagined.search_policy[0, 0] == 0
     assert np.isnan(found.real.action_values[0, 0])
 
 
 def test_zero_is_drawn_as_zero_and_unvisited_as_missing_on_one_scale(exact):
-    figures = zerojax.diagnose(exact, horizon=8).figures()
+    figures = diagnose(exact, horizon=8).figures()
     imagined, real = figures["prior_rewards"].axes[:2]
     assert [text.get_text() for text in real.texts[6:9]] == ["0", "1.00", "-"]
     assert real.images[0].get_array().mask[2].tolist() == [False, False, True]
@@ -87,9 +103,7 @@ def test_zero_is_drawn_as_zero_and_unvisited_as_missing_on_one_scale(exact):
 
 
 def test_the_tree_is_pruned_by_visits_and_marks_illegal_moves(blind):
-    whole, pruned = (
-        zerojax.diagnose(blind, horizon=8, tree_nodes=most).tree.source for most in (99, 9)
-    )
+    whole, pruned = (diagnose(blind, horizon=8, tree_nodes=most).tree.source for most in (99, 9))
     visits = [sorted(map(int, re.findall(r"visits (\d+)", x))) for x in (whole, pruned)]
     assert len(visits[0]) > len(visits[1]) == 9
     assert visits[1][-3:] == visits[0][-3:]
@@ -106,7 +120,7 @@ def test_the_page_holds_it_all_and_names_stay_text(exact, tmp_path, monkeypatch)
     require_program("dot")
     name = '<b>"$\\x$\\'
     monkeypatch.setattr(Corridor, "action_name", lambda _, state, action: name + str(action))
-    found = zerojax.diagnose(exact, horizon=8, out=tmp_path)
+    found = diagnose(exact, horizon=8, out=tmp_path)
     html = (tmp_path / "index.html").read_text()
     assert "<b>" not in html
     linked = set(re.findall(r'(?:src|href)="(.*?)"', html))
@@ -125,7 +139,7 @@ def test_a_new_diagnosis_replaces_only_what_an_earlier_one_wrote(exact, tmp_path
         return {str(x.relative_to(tmp_path)): x.read_bytes() for x in tmp_path.rglob("*.*")}
 
     require_program("dot")
-    found = zerojax.diagnose(exact, horizon=8)
+    found = diagnose(exact, horizon=8)
     monkeypatch.setattr(type(found), "figures", lambda _: {"errors": Figure((1, 1))})
     (tmp_path / "diagnosis.json").write_text("a patient's")
     page.write_page(found, tmp_path, "svg")
@@ -146,12 +160,12 @@ def test_a_new_diagnosis_replaces_only_what_an_earlier_one_wrote(exact, tmp_path
 def test_somebody_elses_page_is_not_replaced(exact, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not from a diagnosis"):
-        zerojax.diagnose(exact, out=tmp_path)
+        diagnose(exact, out=tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"
 
 
 def test_without_graphviz_it_says_how_to_draw_the_tree(exact, tmp_path, monkeypatch, caplog):
-    tree = zerojax.diagnose(exact, horizon=8).tree
+    tree = diagnose(exact, horizon=8).tree
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "dot -Tsvg" in page.write_tree(tree, tmp_path, "svg")
     assert "dot -Tsvg" in caplog.text
@@ -161,7 +175,7 @@ def test_without_graphviz_it_says_how_to_draw_the_tree(exact, tmp_path, monkeypa
 @pytest.mark.parametrize("game", ["minatar_freeway", "gardner_chess"])
 def test_an_untrained_model_of_a_larger_game(game):
     trained = with_any_weights(tiny(*MUZERO, f"env.name={game}"))
-    found = zerojax.diagnose(trained, horizon=3, simulations=0, starts=2, keep_playing=True)
+    found = diagnose(trained, horizon=3, simulations=0, starts=2, keep_playing=True)
     env = trained.agent.env
     assert len(found.column_names) == min(12, env.num_actions)
     assert found.real.players.tolist() == [0, env.num_players - 1, 0]
@@ -170,7 +184,7 @@ def test_an_untrained_model_of_a_larger_game(game):
 
 def test_alphazero_imagines_in_the_rules():
     trained = with_any_weights(tiny("env.name=connect_four"))
-    found = zerojax.diagnose(trained, horizon=3, moves="121212", simulations=32, starts=4)
+    found = diagnose(trained, horizon=3, moves="121212", simulations=32, starts=4)
     assert (found.end_reason, found.move_names["imagined"]) == ("done", ["1 (end)"])
     assert re.search(rf"prior {found.real.prior_policy[0, 0]:.2f}.*reward 1.00", found.tree.source)
     assert np.nanmax(found.errors[2:]) < 1e-4
@@ -195,7 +209,7 @@ def test_alphazero_imagines_in_the_rules():
 )
 def test_nonsense_is_refused(exact, options, cause):
     with pytest.raises(InputError, match=cause):
-        zerojax.diagnose(exact, **options)
+        diagnose(exact, **options)
 
 
 @pytest.mark.parametrize(

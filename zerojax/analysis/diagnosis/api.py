@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from zerojax.analysis.diagnosis import page, trajectories
 from zerojax.analysis.diagnosis.drift import measure_drift
 from zerojax.analysis.diagnosis.moves import Moves, column_names, move_names, play_moves
+from zerojax.analysis.diagnosis.planning import measure_planning
 from zerojax.analysis.diagnosis.report import Diagnosis, Imagination
 from zerojax.analysis.diagnosis.trajectories import Searcher, open_root, real_root, real_start
 from zerojax.analysis.diagnosis.tree_picture import draw_tree
@@ -37,6 +38,7 @@ def diagnose(
     noise: bool = False,
     keep_playing: bool = False,
     starts: int = 256,
+    games: int = 32,
     tree_nodes: int = 30,
     tree_format: str = "svg",
     seed: int = 0,
@@ -53,6 +55,7 @@ def diagnose(
         noise: adds self-play's root noise to each search.
         keep_playing: the real search's choice stands in for an illegal imagined move.
         starts: the positions over which the error at each depth is averaged.
+        games: how many measure each gain from search. 0 leaves that out.
         tree_nodes: the most nodes in the tree's picture.
         tree_format: `svg` or `pdf`.
         seed: of every random draw.
@@ -62,6 +65,8 @@ def diagnose(
         Both trajectories, where they part, and the model's error at each depth.
     """
     check_range("The number of starts", starts, 1, MAX_STARTS)
+    if games:
+        check_range("The number of games", games, 2, MAX_STARTS)
     check_range("The number of tree nodes", tree_nodes, 1, MAX_TREE_NODES)
     if tree_format not in page.TREE_FORMATS:
         raise unknown("tree format", tree_format, page.TREE_FORMATS)
@@ -84,6 +89,11 @@ def diagnose(
     log.info(f"Measuring the model's error from {starts:,} starts; --starts sets how many.")
     errors = measure_drift(trained, horizon, starts, drift_key)
 
+    planning = None
+    if games and searcher.simulations and not algorithm.knows_rules:
+        log.info(f"Measuring the gain from search in {games:,} games; --games 0 leaves it out.")
+        planning = measure_planning(trained, searcher.simulations, games, seed)
+
     columns = main_actions([imagined, real.trajectory])
     diagnosis = Diagnosis(
         imagined=imagined,
@@ -97,6 +107,7 @@ def diagnose(
         columns=columns,
         column_names=column_names(env, state, columns),
         errors=errors,
+        planning=planning,
         tree=draw_tree(env, game, real.first_tree, real.first_choice, tree_nodes),
         start=env.render(state),
         settings={

@@ -48,7 +48,7 @@ def _measure(
     agent: Agent, horizon: int, starts: int, variables: Variables, key: Array
 ) -> dict[str, tuple[Array, Array]]:
     start_key, key = jax.random.split(key)
-    games = _starts(agent, variables, starts, start_key)
+    games = draw_starts(agent, variables, starts, start_key)
 
     def deeper(carry: tuple[Game, Any], key: Array) -> Any:
         before, embedding = carry
@@ -73,7 +73,7 @@ def _measure(
     return jax.lax.scan(deeper, start, jax.random.split(key, horizon))[1]
 
 
-def _starts(agent: Agent, variables: Variables, count: int, key: Array) -> Game:
+def draw_starts(agent: Agent, variables: Variables, count: int, key: Array) -> Game:
     """From each of `count` games, one position, drawn evenly from those of its first moves."""
 
     def move(carry: tuple[Game, Game], inputs: tuple[Array, Array]) -> Any:

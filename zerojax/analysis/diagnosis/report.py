@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from zerojax.analysis.diagnosis import figures, table
 from zerojax.analysis.diagnosis.drift import Drift
+from zerojax.analysis.diagnosis.planning import Planning
 from zerojax.analysis.diagnosis.trajectories import NO_ACTION, Trajectory
 
 
@@ -65,6 +66,7 @@ class Diagnosis(Imagination):
         end_reason: why that ended: `horizon`, `done` or `illegal_move`.
         divergence_index: the first step, from 0, whose imagined move was illegal.
         errors: the model's, against the depth of an unroll.
+        planning: the gain from search, for a learned model.
         tree: the search at the first real position. A notebook draws it.
         start: that position, as text.
         settings: what was asked for.
@@ -74,6 +76,7 @@ class Diagnosis(Imagination):
     end_reason: str
     divergence_index: int | None
     errors: Drift
+    planning: Planning | None
     tree: graphviz.Digraph
     start: str
     settings: dict[str, Any]
@@ -84,7 +87,8 @@ class Diagnosis(Imagination):
 
     def table(self) -> str:
         errors = table.drift_table(self.errors)
-        return f"{super().table()}\n\nError against unroll depth\n{errors}"
+        parts = [super().table(), f"Error against unroll depth\n{errors}"]
+        return "\n\n".join(parts + ([table.planning_table(self.planning)] if self.planning else []))
 
     def verdict(self) -> str:
         steps, index = len(self.real.actions), self.divergence_index
@@ -109,6 +113,7 @@ class Diagnosis(Imagination):
             "divergence_index": self.divergence_index,
             **super().to_dict(),
             "errors": _plain(self.errors),
+            "planning": self.planning and self.planning._asdict(),
         }
 
     def _sides(self) -> dict[str, Trajectory]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from zerojax.analysis.diagnosis.drift import Drift
+from zerojax.analysis.diagnosis.planning import Planning
 from zerojax.analysis.diagnosis.trajectories import Trajectory
 from zerojax.analysis.diagnosis.views import BY_ACTION, number
 
@@ -27,6 +28,19 @@ def drift_table(drift: Drift) -> str:
         for depth, starts, *errors in zip(*drift, strict=True)
     ]
     return _aligned([list(Drift._fields), *rows])
+
+
+def planning_table(planning: Planning) -> str:
+    rows = [
+        [name.replace("_", " "), f"{result:.3f}", f"± {planning.margins[name]:.3f}"]
+        for name, result in planning.results.items()
+    ]
+    others = "-" if planning.unchosen_error is None else f"{planning.unchosen_error:.3f}"
+    return (
+        f"Gain from search, in {planning.games:,} games each\n"
+        f"{_aligned([['with', 'result', '95%'], *rows])}\n"
+        f"Error of an imagined Q: {planning.chosen_error:.3f} if chosen, {others} if not"
+    )
 
 
 def _aligned(rows: list[list[str]]) -> str:

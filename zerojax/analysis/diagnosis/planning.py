@@ -1,0 +1,128 @@
+"""Whether search in a learned model pays, and which of the model's errors stop it.
+
+The same search is run with more and more of the model replaced by the game's own rules.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+from jax import Array
+
+from zerojax.agents import Agent, Variables
+from zerojax.agents.alphazero import step_in_rules
+from zerojax.analysis.diagnosis.drift import draw_starts
+from zerojax.envs import State
+from zerojax.envs.episodes import select
+from zerojax.evaluation.arena import play_games, varied_opening
+from zerojax.evaluation.episodes import play_episodes
+from zerojax.evaluation.players import Player, agent_player
+from zerojax.runtime.trained_agent import TrainedAgent
+from zerojax.search import mask
+
+AIDS = ("model", "true_legal_moves", "true_endings", "true_positions")
+"""What a search is given. Each has all those before it."""
+
+
+class Planning(NamedTuple):
+    """A result is a mean return, or with two players, the share of points against the network."""
+
+    games: int
+    results: dict[str, float]  # for the `network` alone, and for a search with each of `AIDS`
+    margins: dict[str, float]  # half of each one's 95% interval
+    chosen_error: float  # of the imagined Q of the search's choice, against its real child's
+    unchosen_error: float | None  # the same for the other legal moves, if there were any
+
+
+def measure_planning(trained: TrainedAgent, simulations: int, games: int, seed: int) -> Planning:
+    agent, variables = trained.agent, jax.device_put(trained.variables)
+    alone, searching = agent_player(trained, 0), agent_player(trained, simulations)
+    players = {
+        aid: searching._replace(move=partial(_move, agent, simulations, variables, level))
+        for level, aid in enumerate(AIDS)
+    }
+    results = {
+        name: _results(agent, player, alone, games, seed)
+        for name, player in ({"network": alone} | players).items()
+    }
+    key = jax.random.key(seed)
+    states = _draw_starts(agent, variables, games, key).state
+    chosen = players["model"].move(states, jax.random.split(key, games))
+    errors = np.asarray(_child_errors(agent, variables, states, key))
+    is_chosen = np.arange(agent.env.num_actions) == np.asarray(chosen)[:, None]
+    others = errors[np.asarray(states.legal) & ~is_chosen]
+    return Planning(
+        games,
+        results={name: float(x.mean()) for name, x in results.items()},
+        margins={name: float(1.96 * x.std(ddof=1) / len(x) ** 0.5) for name, x in results.items()},
+        chosen_error=float(errors[is_chosen].mean()),
+        unchosen_error=float(others.mean()) if others.size else None,
+    )
+
+
+def _results(agent: Agent, player: Player, alone: Player, games: int, seed: int) -> np.ndarray:
+    env = agent.env
+    if env.num_players == 1:
+        return np.asarray(play_episodes(env, player, episodes=games, seed=seed).score)
+    opening = varied_opening(env, games)
+    played = play_games(env, player, alone, games=games, opening=opening, seed=seed)
+    return np.array([(1 + np.sign(game.result)) / 2 for game in played])
+
+
+_draw_starts = jax.jit(draw_starts, static_argnums=(0, 2))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _move(
+    agent: Agent, simulations: int, variables: Variables, level: int, states: State, keys: Array
+) -> Array:
+    """Each node holds its real position beside the imagined one. `level` indexes `AIDS`."""
+
+    def recurrent(keys: Array, actions: Array, embedding: tuple[Any, State]) -> Any:
+        hidden, before = embedding
+        guess, hidden = agent.recurrent(variables, keys, actions, hidden)
+        truth, after = _real_step(agent, variables, keys, actions, before)
+        # A prior that the model has masked is lost, so a legal move gets a small one back.
+        floor = guess.prior_logits.max(-1, keepdims=True) - 10
+        legal = guess.replace(
+            prior_logits=mask(jnp.maximum(guess.prior_logits, floor), after.legal)
+        )
+        ended = legal.replace(reward=truth.reward, discount=truth.discount)
+        output = jax.tree.map(lambda *x: jnp.stack(x)[level], guess, legal, ended, truth)
+        real = agent.root(variables, after).embedding
+        return output, (select(jnp.bool(level == len(AIDS) - 1), real, hidden), after)
+
+    config, root = (
+        replace(agent.config.play, simulations=simulations),
+        agent.root(variables, states),
+    )
+    logits = mask(root.prior_logits, agent.candidates(config, states))
+    planner = replace(agent.planner(variables, config), recurrent=recurrent)
+    root = root.replace(prior_logits=logits, embedding=(root.embedding, states))
+    return planner.plan(keys, root, agent.choices(config, states)).action
+
+
+@partial(jax.jit, static_argnums=0)
+def _child_errors(agent: Agent, variables: Variables, states: State, key: Array) -> Array:
+    """`[B, A]`: how far each move's imagined Q is from what the network says of its real child."""
+    keys, hidden = jax.random.split(key, len(states.legal)), agent.root(variables, states).embedding
+
+    def of_action(action: Array) -> Array:
+        actions = jnp.full(len(keys), action)
+        guess, _ = agent.recurrent(variables, keys, actions, hidden)
+        truth, _ = _real_step(agent, variables, keys, actions, states)
+        imagined, real = (x.reward + x.discount * x.value for x in (guess, truth))
+        return jnp.abs(imagined - real)
+
+    return jax.lax.map(of_action, jnp.arange(agent.env.num_actions)).T
+
+
+def _real_step(
+    agent: Agent, variables: Variables, keys: Array, actions: Array, states: State
+) -> tuple[mctx.RecurrentFnOutput, State]:
+    evaluate, discount = partial(agent.root, variables), agent.config.train.discount
+    return step_in_rules(agent.env, evaluate, keys, actions, states, discount)
