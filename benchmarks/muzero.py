@@ -21,7 +21,7 @@ from zerojax.runtime.trained_agent import TrainedAgent
 PRESETS = {
     "cartpole": (3, "mean return", 475),
     "tic_tac_toe_muzero": (1, "lines lost", 0),
-    "connect_four_muzero": (1, "% errors", 7.2),
+    "connect_four_muzero": (1, "% errors", 1.5),
     "minatar_breakout": (1, "mean return", 15),
 }
 SHARES = (0, 0.1, 0.25, 0.5, 0.75, 1)  # of the budget, at which snapshots are judged

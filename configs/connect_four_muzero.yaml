@@ -3,14 +3,7 @@ base: connect_four
 agent:
   name: muzero
 model:
-  unroll: 3
+  blocks: 0  # one layer learns where a stone falls, and line planes show a win
   bins: 3
-search:
-  simulations: 16
-replay:
-  window: 0.5
-train:
-  replay_ratio: 5
-  value_lambda: 0.8
 run:
   checkpoint_every: 50

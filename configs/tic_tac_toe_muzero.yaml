@@ -1,8 +1,9 @@
-# Tic-tac-toe with MuZero: five minutes on a CPU.
+# Tic-tac-toe with MuZero and the paper's latent model: five minutes on a CPU.
 base: tic_tac_toe
 agent:
   name: muzero
 model:
+  kind: latent
   bins: 3
 play:
   simulations: 50

@@ -8,6 +8,7 @@ setting: >
 
 base: connect_four_muzero
 config:
+  model.kind: latent
   search.solve: false
   play.solve: false
   run.frames: 819200
@@ -23,6 +24,12 @@ confirm:
   - model-1600 keeps pace with rules-1600 within 0.02
 
 scales:
+  cpu:
+    config:
+      model: {blocks: 1, unroll: 3}
+      search.simulations: 16
+      replay.window: 0.5
+      train: {replay_ratio: 5, value_lambda: 0.8}
   smoke:
     base: tic_tac_toe_muzero
     only: [model-16, rules-16]

@@ -37,7 +37,7 @@ TINY = (
     "run.checkpoint_every=2",
     "run.devices=2",
 )
-MUZERO = ("agent.name=muzero", "model.blocks=0", "model.unroll=2")
+MUZERO = ("agent.name=muzero", "model.kind=latent", "model.blocks=0", "model.unroll=2")
 EXTRAS = (
     "replay.priority_exponent=0.5",
     "train.target_period=3",

@@ -66,7 +66,8 @@ def test_the_idle_keys_leave_the_program_as_it_is(settings):
 )
 def test_an_override_with_no_effect_says_why(settings, said, caplog):
     base = "tic_tac_toe", "eval.opponent=rollout:32"
-    check_game(make_agent(zerojax.load_config(*base, *settings.split())))
+    config = zerojax.load_config(*base, *settings.split())
+    check_game(make_agent(config), config)
     assert len(caplog.messages) == bool(said)
     assert said is None or ("has no effect: " in caplog.text and said in caplog.text)
 

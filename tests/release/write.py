@@ -15,13 +15,14 @@ import tempfile
 from pathlib import Path
 
 import zerojax
-from tests.helpers import MUZERO, TINY
+from tests.helpers import TINY
 
 RUNS = {
     "alphazero": ("tic_tac_toe", *TINY),
     "lr[1]": ("tic_tac_toe", *TINY, "run.iterations=2"),
     "muzero": (
-        *("tic_tac_toe", *TINY, *MUZERO, "env.name=cartpole"),
+        *("tic_tac_toe", *TINY, "env.name=cartpole"),
+        *("agent.name=muzero", "model.blocks=0", "model.unroll=2"),
         *("train.horizon=3", "train.target_period=3", "run.iterations=2"),
     ),
     "draft": (

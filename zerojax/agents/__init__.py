@@ -4,6 +4,7 @@ from zerojax.agents.alphazero import AlphaZero, Outputs
 from zerojax.agents.base import Agent
 from zerojax.agents.learning import Batch, Context, Lesson, Mean, Target, Term, Variables
 from zerojax.agents.muzero import MuZero, UnrolledOutputs
+from zerojax.agents.observing import ObservedOutputs
 from zerojax.agents.steps import Move, Step, Window
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Mean",
     "Move",
     "MuZero",
+    "ObservedOutputs",
     "Outputs",
     "Step",
     "Target",

@@ -1,5 +1,6 @@
 """MuZero: it learns a model of the game, and searches in that."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,13 +10,21 @@ import mctx
 import optax
 from jax import Array
 
+from zerojax.agents import observing
 from zerojax.agents.auxiliary import AuxiliaryTargets
 from zerojax.agents.learning import Batch, Context, Term, Variables
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
 from zerojax.envs.registry import observation_spec
 from zerojax.networks import DEVICE_AXIS
-from zerojax.networks.model import GAME_OVER, OTHER_MOVER, SAME_MOVER, Transition, make_model
+from zerojax.networks.model import (
+    GAME_OVER,
+    OTHER_MOVER,
+    SAME_MOVER,
+    Transition,
+    make_model,
+    model_kind,
+)
 from zerojax.networks.support import Support
 from zerojax.search.masks import mask
 
@@ -41,9 +50,11 @@ class MuZero(AuxiliaryTargets):
     knows_rules = False
 
     def __init__(self, config: Config, env: Env) -> None:
+        config = replace(config, model=replace(config.model, kind=model_kind(config, env)))
         super().__init__(config, env)
         self.model = make_model(config, env, self.heads)
-        self.unroll = config.model.unroll
+        self._is_latent = config.model.kind == "latent"
+        self.unroll = config.model.unroll if self._is_latent else 1
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
@@ -111,7 +122,12 @@ class MuZero(AuxiliaryTargets):
         )
         return output, hidden
 
-    def forward(self, variables: Variables, batch: Batch, context: Context) -> UnrolledOutputs:
+    def forward(self, variables: Variables, batch: Batch, context: Context) -> Any:
+        if self._is_latent:
+            return self._unrolled(variables, batch, context)
+        return observing.forward(self.model, self.supports(variables)[0], variables, batch)
+
+    def _unrolled(self, variables: Variables, batch: Batch, context: Context) -> UnrolledOutputs:
         """Follows the batch's actions in the model."""
         train, keys = partial(self._train, variables), jax.random.split(context.keys[0], 3)
 
@@ -135,38 +151,43 @@ class MuZero(AuxiliaryTargets):
         return UnrolledOutputs(hidden, logits, value, value_logits, transitions, heads, statistics)
 
     def losses(
-        self, variables: Variables, outputs: UnrolledOutputs, batch: Batch, context: Context
+        self, variables: Variables, outputs: Any, batch: Batch, context: Context
     ) -> dict[str, Term]:
         train, model, moves = self.config.train, self.config.model, outputs.transitions
         values, rewards = self.supports(variables)
 
         # The sampled position counts once, and the K steps from it count once between them.
-        share = jnp.full((self.unroll + 1, 1), 1 / self.unroll).at[0].set(1)
+        judged = slice(len(outputs.logits))  # a model of observations evaluates only the first
+        share = jnp.full((self.unroll + 1, 1), 1 / self.unroll).at[0].set(1)[judged]
+        of_policy = share * batch.policy_weight[judged]
+        of_value = share * batch.value_weight[judged]
         of_move = batch.move_weight[:-1] / self.unroll
-        # No mask: below the root, only a prior near 0 keeps search off an illegal move.
+        # In a latent model, only a prior near 0 keeps search off an illegal move below the root.
         log_policy = jax.nn.log_softmax(outputs.logits)
-        policy_loss = -(batch.policy * log_policy).sum(-1)
-        value_loss = values.cross_entropy(outputs.value_logits, batch.value)
+        policy_loss = -(batch.policy[judged] * log_policy).sum(-1)
+        value_loss = values.cross_entropy(outputs.value_logits, batch.value[judged])
         reward_loss = rewards.cross_entropy(moves.reward, batch.reward[:-1])
         sequel = jax.nn.one_hot(batch.sequel[:-1], 3)
         sequel_loss = optax.softmax_cross_entropy(moves.sequel, sequel)
         entropy = -(jnp.exp(log_policy[0]) * log_policy[0]).sum(-1)
         clipped = values.clips(batch.value) | rewards.clips(batch.reward)
         terms = {
-            "policy_loss": Term(policy_loss, share * batch.policy_weight, train.policy_weight),
-            "value_loss": Term(value_loss, share * batch.value_weight, train.value_weight),
+            "policy_loss": Term(policy_loss, of_policy, train.policy_weight),
+            "value_loss": Term(value_loss, of_value, train.value_weight),
             "reward_loss": Term(reward_loss, of_move, model.reward_weight),
             "sequel_loss": Term(sequel_loss, of_move, model.reward_weight),
             "entropy": Term(entropy, batch.policy_weight[0], 0),
             "clipped": Term(clipped, batch.value_weight, 0),
         }
-        if model.consistency_weight:
+        if not self._is_latent:
+            terms |= observing.losses(outputs, batch, model.reward_weight)
+        elif model.consistency_weight:
             distance = self._inconsistency(variables, moves.hidden, batch.observation[1:])
             of_real = share * batch.weight * batch.legal.any(-1)  # not past the game's end
             terms["consistency_loss"] = Term(distance, of_real[1:], model.consistency_weight)
         return terms | super().losses(variables, outputs, batch, context)
 
-    def value_error(self, variables: Variables, outputs: UnrolledOutputs, batch: Batch) -> Array:
+    def value_error(self, variables: Variables, outputs: Any, batch: Batch) -> Array:
         values, _ = self.supports(variables)
         return values.squash(values.decode(outputs.value_logits[0])) - values.squash(batch.value[0])
 

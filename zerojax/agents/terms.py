@@ -25,7 +25,7 @@ class AgentWithTerms(Agent):
             context: keys, the target weights and the run's progress.
 
         Returns:
-            `Outputs` for AlphaZero, and `UnrolledOutputs` for MuZero.
+            `Outputs` for AlphaZero. For MuZero, `UnrolledOutputs` or `ObservedOutputs`.
         """
 
     def losses(

@@ -51,6 +51,11 @@ def _of_algorithm(config: Config) -> Iterator[Rule]:
     yield agent != "muzero", "model.", f"agent.name={agent} learns no model of the game"
     yield agent == "muzero", "search.solve play.solve", "MuZero's search proves no results"
     yield (
+        config.model.kind == "observation",
+        "model.unroll model.consistency_weight",
+        "only model.kind=latent is unrolled",
+    )
+    yield (
         not (config.plays or config.train.reanalyse),
         SELF_PLAY_KEYS,
         "this run learns from recorded games, and plays none",

@@ -82,6 +82,12 @@ class NetworkConfig:
 class ModelConfig:
     """MuZero's learned model. AlphaZero has none."""
 
+    kind: str | None = key(
+        None,
+        "What the dynamics predicts: a hidden state, as in the paper, or the next observation. "
+        "By default the second, if the game is `solvable` and its observations are boolean.",
+        among=("latent", "observation"),
+    )
     blocks: int = key(1, "Blocks in the dynamics network.", least=0, most=256)
     unroll: int = key(5, "Moves that training follows in the model.", least=1, most=100)
     bins: int = key(11, "Points in the supports of value and reward.", least=2, most=10_001)

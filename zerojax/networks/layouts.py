@@ -27,6 +27,13 @@ def arrange(config: NetworkConfig, observation: Array) -> Array:
     return x
 
 
+def restore(config: NetworkConfig, x: Array, shape: tuple[int, ...]) -> Array:
+    """The inverse of `arrange`, for as many numbers as observations of that `shape` have."""
+    if config.name == "columns":
+        return x.reshape(shape[0], shape[2], shape[1], -1).swapaxes(1, 2)
+    return x.reshape(shape)
+
+
 def action_cells(config: NetworkConfig, env: Env) -> np.ndarray | None:
     """`Env.action_cells`, for the arranged board."""
     if config.name == "columns":

@@ -13,12 +13,16 @@ from zerojax.config.plugins import resolve
 from zerojax.config.schema import Config
 from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.envs import Env
+from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError
 from zerojax.networks import heads, layouts
 from zerojax.networks.extremes import largest
 from zerojax.networks.towers import Tower
 
-MODELS = dict.fromkeys(layouts.KINDS, f"{__name__}:TowerModel")
+MODELS = {
+    "latent": f"{__name__}:TowerModel",
+    "observation": "zerojax.networks.observation_model:ObservationModel",
+}
 
 SAME_MOVER, OTHER_MOVER, GAME_OVER = range(3)
 """A move's *sequel* is who moves next. Learning it lets one model serve any order of turns."""
@@ -207,8 +211,21 @@ def _flattened(hidden: Any) -> Array:
     return jnp.hstack([x.reshape(len(x), -1) for x in jax.tree.leaves(hidden)])
 
 
+def model_kind(config: Config, env: Env) -> str:
+    """`model.kind`, or by default the kind that suits the game."""
+    spec, name = observation_spec(env), config.network.name
+    can_round = spec.dtype == bool and name in layouts.KINDS
+    if config.model.kind == "observation" and not can_round:
+        raise InputError(
+            f"model.kind=observation needs a built-in network and boolean observations, and this "
+            f"is {name} on {spec.dtype}{list(spec.shape)}. Set model.kind=latent."
+        )
+    return config.model.kind or ("observation" if can_round and env.solvable else "latent")
+
+
 def make_model(config: Config, env: Env, head_shapes: Mapping[str, heads.HeadShape] = {}) -> Model:
-    model = resolve("network", config.network.name, MODELS, Model)
+    built_in = dict.fromkeys(layouts.KINDS, MODELS[model_kind(config, env)])
+    model = resolve("network", config.network.name, built_in, Model)
     layouts.check_fit(config.network, env)
     if not config.network.value_head or config.network.towers != "shared":
         raise InputError(

@@ -19,7 +19,7 @@ from zerojax.errors import EnvironmentLostError, RunError
 from zerojax.runtime import hosts, machine
 from zerojax.runtime.distributed import joined
 from zerojax.runtime.dry_run import check_training
-from zerojax.runtime.preparation import check_game
+from zerojax.runtime.preparation import check_game, with_kind_of_weights
 from zerojax.runtime.runs import checkpoints, record
 from zerojax.runtime.runs.checkpoints import Checkpoint
 from zerojax.runtime.runs.folder import RunFolder
@@ -63,10 +63,11 @@ def train(
     with joined(config) as shared, ExitStack() as held:
         with hosts.together():
             folder = RunFolder(out)
+            shared = with_kind_of_weights(shared, folder)
             tracking = prepare_tracker(shared, str(folder.path))
             check_training(shared, trainer_of(shared).trace)
             trainer = held.enter_context(open_trainer(shared))
-            check_game(trainer.agent)
+            check_game(trainer.agent, config)
             # Made first, so that bad data or a bad run.init_from is refused before a folder exists.
             fresh = [] if folder.has_checkpoints() else [trainer.fresh()]
         check = partial(record.check_resumes, folder, trainer.agent.config)

@@ -1,6 +1,7 @@
 """What is checked before a run compiles anything or makes a folder."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +19,9 @@ from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError, blaming
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.machine import require_memory, size_in_bytes
-from zerojax.runtime.runs.saved_agents import load_agent
+from zerojax.runtime.runs import record
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.runs.saved_agents import info, load_agent
 from zerojax.runtime.search_budget import search_bytes
 from zerojax.runtime.storage import by_name, in_shape_of
 from zerojax.training.act import keeps_states
@@ -26,15 +29,19 @@ from zerojax.training.iteration import TrainState, state_shapes
 from zerojax.training.sampling import check_replay_length, lookahead
 
 
-def check_game(agent: Agent) -> None:
-    """Refuses a user's game that breaks the contract, and names the keys that a game ignores."""
+def check_game(agent: Agent, asked: Config) -> None:
+    """Refuses a user's game that breaks the contract, and names the keys that a game ignores.
+
+    `asked` is the config before the game settled any of its defaults.
+    """
     config, defaults = agent.config, flatten(Config())
     if ":" in config.env.name:
         with blaming("Checking the game"):
             _check_once(agent.env)
     changed = [key for key, value in flatten(config).items() if value != defaults[key]]
-    announced = idle_keys(config)  # when the config was loaded
-    announce_idle(config, [key for key in changed if key not in announced], idle_in_game(agent))
+    announced = idle_keys(asked)  # when the config was loaded
+    reasons = idle_keys(config) | idle_in_game(agent)
+    announce_idle(config, [key for key in changed if key not in announced], reasons)
 
 
 _check_once = lru_cache(maxsize=8)(check_env)
@@ -91,6 +98,18 @@ def activation_bytes(agent: Agent) -> tuple[int, int]:
     arrays = jax.tree.leaves(jax.eval_shape(kept, variables, shapes.games.state))
     sizes = [size_in_bytes(x) // games for x in arrays if x.shape[:1] == (games,)]
     return sum(sizes) * max(1, agent.unroll), max(sizes, default=0)
+
+
+def with_kind_of_weights(config: Config, folder: RunFolder) -> Config:
+    """Where `model.kind` is left to its default, weights that exist already decide it."""
+    if config.model.kind or config.agent.name == "alphazero":
+        return config
+    stored = record.trained_under(folder) if folder.has_run() else None
+    if stored:
+        kind = stored.model.kind
+    else:
+        kind = config.run.init_from and info(config.run.init_from)["config"]["model"]["kind"]
+    return replace(config, model=replace(config.model, kind=kind))
 
 
 def warm_started(state: TrainState, source: str | None) -> TrainState:

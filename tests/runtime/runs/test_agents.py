@@ -134,7 +134,7 @@ def test_says_why_a_name_is_no_agent(tiny_run):
         zerojax.load_agent(tiny_run, "network.blocks=3")
 
 
-@pytest.mark.parametrize("name", ["connect_four", "go7", "gomoku", "hex", "othello", "tic_tac_toe"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.agent")))
 def test_a_bundled_agent_is_small_and_trained_for_its_presets_game(name):
     assert (BUNDLED / f"{name}.agent").stat().st_size < 2_000_000
     trained = zerojax.load_agent(name)
@@ -144,3 +144,10 @@ def test_a_bundled_agent_is_small_and_trained_for_its_presets_game(name):
 
 def test_the_bundled_connect_four_agent_is_strong():
     assert zerojax.evaluate("connect_four", simulations=0)["error_rate"] < 0.08
+
+
+def test_the_bundled_muzero_agent_gains_from_search():
+    alone, searching = (
+        zerojax.evaluate("connect_four_muzero", simulations=n)["error_rate"] for n in (0, 32)
+    )
+    assert searching < 0.8 * alone < 0.07

@@ -34,4 +34,4 @@ def _idle(study: Study, variant: Variant) -> dict[str, str]:
     for name, search in (("search", config.search), ("play", config.play)):
         if search.considered >= agent.env.num_actions:  # idle among the variants of which it holds
             of_study[f"{name}.considered"] = f"the game has only {agent.env.num_actions} actions"
-    return idle_in_game(agent) | idle_keys(config) | of_study
+    return idle_in_game(agent) | idle_keys(agent.config) | of_study

@@ -104,7 +104,8 @@ def run_study(
     machine.use_compile_cache()
     machine.make_cpu_devices(study.variants[0].config)  # before a game starts JAX's backend
     judge = _check(study, shard)
-    study = replace(study, inputs=inputs.digests(study))
+    settled = [replace(x, config=make_agent(x.config).config) for x in study.variants]
+    study = replace(study, variants=settled, inputs=inputs.digests(study))
     stamp = {"study": folder.claim(study)}
     if study.teacher:
         stamp["data_sha256"] = _record_games(study, folder.path / TEACHER_FILE)
@@ -143,7 +144,7 @@ def _check(study: Study, shard: tuple[int, int]) -> Judge:
             with about(f"variant '{variant.name}'"):
                 check_replay_length(agent := make_agent(variant.config))
                 check_switches(variant.config.env)
-                check_game(agent)
+                check_game(agent, variant.config)
         if study.teacher:
             with about("`teacher`"):
                 name, _, overrides = _teacher(study)

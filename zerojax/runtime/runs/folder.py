@@ -69,6 +69,9 @@ class RunFolder:
         last = self.read_manifest().get("saved", 0) if self.manifest.exists() else 0
         return sorted({*self.snapshots(), *self.saved(), last})
 
+    def has_run(self) -> bool:
+        return self._promptly(self.manifest.exists)
+
     def has_checkpoints(self) -> bool:
         """Whether a checkpoint was ever begun here."""
         return self._promptly(lambda: self.checkpoints.is_dir() and not is_empty(self.checkpoints))

@@ -1,0 +1,89 @@
+"""MuZero with a model that predicts the next observation."""
+
+import json
+
+import jax
+import numpy as np
+import pytest
+
+import zerojax
+from tests.helpers import MUZERO, rows, tiny
+from zerojax import InputError
+from zerojax.agents.registry import make_agent
+from zerojax.config.schema import NetworkConfig
+from zerojax.envs.episodes import open_at_random
+from zerojax.networks import layouts
+from zerojax.runtime.preparation import check_game, with_kind_of_weights
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.search import is_legal
+
+
+def test_it_learns_the_rules_and_search_in_them_pays(tmp_path):
+    settings = ("agent.name=muzero", "model.bins=3", "network.channels=64", "run.devices=1")
+    settings += ("selfplay.games=64", "selfplay.random_moves=0.5", "train.batch_size=64")
+    settings += ("replay.capacity=8192", "run.iterations=60", "run.checkpoint_every=60")
+    zerojax.train(tiny(*settings, "train.learning_rate=0.01"), tmp_path)
+    assert rows(tmp_path)[-1]["observation_errors"] < 0.01
+    trained = zerojax.load_agent(tmp_path)
+    agent, env = trained.agent, trained.env
+
+    @jax.jit
+    def imagined_and_real(keys):
+        states = jax.vmap(lambda key: open_at_random(env, key, 0, 7)[0].state)(keys)
+        actions = jax.random.categorical(keys[0], np.float32(50) * states.legal)
+        hidden = agent.root(trained.variables, states).embedding
+        after = jax.vmap(env.step)(states, actions, keys)
+        guess, hidden = agent.recurrent(trained.variables, keys, actions, hidden)
+        return guess, hidden.observation, after, jax.vmap(env.observe)(after, after.player)
+
+    found = imagined_and_real(jax.random.split(jax.random.key(1), 300))
+    guess, imagined, after, real = jax.device_get(found)
+    live = ~after.terminated
+    assert (imagined == real).all((1, 2, 3))[live].mean() > 0.97
+    assert (is_legal(guess.prior_logits) == after.legal).all(1)[live].mean() > 0.97
+    assert ((guess.discount == 0) == after.terminated).mean() > 0.9
+    alone, searching = (zerojax.evaluate(trained, simulations=n)["error_rate"] for n in (0, 100))
+    assert searching < alone / 2
+
+
+@pytest.mark.parametrize(
+    ("overrides", "kind"),
+    [
+        ((), "observation"),
+        (("model.kind=latent",), "latent"),
+        (("env.name=cartpole",), "latent"),
+        (("env.name=minatar_freeway",), "latent"),
+        (("network.name=tests.corridor:Exact",), "latent"),
+    ],
+)
+def test_the_game_settles_the_kind(overrides, kind):
+    assert make_agent(tiny("agent.name=muzero", *overrides)).config.model.kind == kind
+
+
+def test_real_values_cannot_be_rounded():
+    with pytest.raises(InputError, match=r"float32\[4\]. Set model.kind=latent"):
+        make_agent(tiny("agent.name=muzero", "env.name=cartpole", "model.kind=observation"))
+
+
+def test_an_unroll_has_no_effect_and_says_so(caplog):
+    config = tiny("agent.name=muzero", "model.unroll=2")
+    check_game(make_agent(config), config)
+    assert "model.unroll=2 has no effect: only model.kind=latent" in caplog.text
+
+
+def test_a_run_from_before_there_were_kinds_stays_latent(run):
+    record = json.loads((run / "run.json").read_text())
+    record["config"]["agent"]["name"] = "muzero"
+    del record["config"]["model"]["kind"]
+    (run / "run.json").write_text(json.dumps(record))
+    config = tiny(*(x for x in MUZERO if "kind" not in x))
+    assert with_kind_of_weights(config, RunFolder(run)) == tiny(*MUZERO)
+    config.run.init_from = "cartpole"
+    assert with_kind_of_weights(config, RunFolder(run / "new")).model.kind == "latent"
+
+
+@pytest.mark.parametrize("name", layouts.KINDS)
+def test_restoring_undoes_a_layout(name):
+    config, boards = NetworkConfig(name), np.arange(2 * 6 * 7 * 3.0).reshape(2, 6, 7, 3)
+    restored = layouts.restore(config, layouts.arrange(config, boards), boards.shape)
+    np.testing.assert_array_equal(restored, boards)
