@@ -12,7 +12,10 @@ from tests.analysis.studies.made_up import results_of, study_file, study_of
 from tests.helpers import COMMAND, TINY, command, contents
 from zerojax import InputError
 from zerojax.analysis.studies import running
+from zerojax.analysis.studies.building import load_study
 from zerojax.analysis.studies.figure import draw
+from zerojax.analysis.studies.folder import StudyFolder
+from zerojax.analysis.studies.running import with_settled_kinds
 from zerojax.analysis.studies.summary import summarise
 from zerojax.analysis.studies.tables import as_csv, as_markdown
 
@@ -184,3 +187,19 @@ def test_a_bundled_study_from_the_command_line(tmp_path):
     no_shard = ("experiment", "run", "gumbel_policy_target", "--shard", "1-2", "--dry-run")
     refused = subprocess.run([*COMMAND, *no_shard], capture_output=True, text=True)
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
+
+
+def test_a_study_from_before_there_were_kinds_of_model_stays_latent(tmp_path):
+    (file := tmp_path / "study.yaml").write_text(
+        "base: tic_tac_toe\nconfig: {agent.name: muzero, run.iterations: 2}\n"
+        "variants: {n: {play.simulations: [0, 8]}}\nmeasure: error_rate\nconfirm: n-8 beats n-0\n"
+    )
+    study, folder = load_study(file), StudyFolder(tmp_path / "out")
+
+    def kinds():
+        return {x.config.model.kind for x in with_settled_kinds(study, folder).variants}
+
+    assert kinds() == {"observation"}
+    folder.claim(study)  # which records no kind
+    assert kinds() == {"latent"}
+    folder.claim(with_settled_kinds(study, folder))

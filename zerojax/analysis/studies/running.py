@@ -104,8 +104,7 @@ def run_study(
     machine.use_compile_cache()
     machine.make_cpu_devices(study.variants[0].config)  # before a game starts JAX's backend
     judge = _check(study, shard)
-    settled = [replace(x, config=make_agent(x.config).config) for x in study.variants]
-    study = replace(study, variants=settled, inputs=inputs.digests(study))
+    study = replace(with_settled_kinds(study, folder), inputs=inputs.digests(study))
     stamp = {"study": folder.claim(study)}
     if study.teacher:
         stamp["data_sha256"] = _record_games(study, folder.path / TEACHER_FILE)
@@ -129,6 +128,18 @@ def run_study(
 def _missing_data(study: Study) -> str | None:
     needs = (trainer_of(x.config).missing_data(x.config) for x in study.variants)
     return next(filter(None, needs), None)
+
+
+def with_settled_kinds(study: Study, folder: StudyFolder) -> Study:
+    """Where `model.kind` is left to its default, a study that has begun keeps the kind it had."""
+    begun = folder.read()[0].variants if folder.manifest.exists() else []
+    kinds, variants = {x.name: x.config.model.kind for x in begun}, []
+    for variant in study.variants:
+        model = variant.config.model
+        model = replace(model, kind=model.kind or kinds.get(variant.name))
+        config = make_agent(replace(variant.config, model=model)).config
+        variants.append(replace(variant, config=config))
+    return replace(study, variants=variants)
 
 
 def _check(study: Study, shard: tuple[int, int]) -> Judge:
