@@ -17,6 +17,7 @@ from tests.search.test_planner import TIC_TAC_TOE, after, search
 EXAMPLES = ROOT / "examples"
 QUICKER = ("search.simulations=4", "selfplay.games=64", "run.iterations=40", "run.devices=1")
 QUICKER += ("train.replay_ratio=2", "eval.games=100")  # so that its matches share a program
+FOR_A_MODEL = ("model.unroll=2", "train.learning_rate=0.01", "train.warmup_updates=0")
 
 
 @pytest.fixture
@@ -52,8 +53,9 @@ def test_an_example_is_short_and_uses_only_public_names(path):
     ],
 )
 def test_an_example_learns_to_beat_random_moves(run, name, tmp_path):
-    printed = run(f"{name}.py", tmp_path / "run", *QUICKER)
-    assert int(re.findall(r"(\d+)% against random", printed)[-1]) >= 75
+    more, least = (FOR_A_MODEL, 70) if name == "lstm_model" else ((), 75)  # MuZero is slower
+    printed = run(f"{name}.py", tmp_path / "run", *QUICKER, *more)
+    assert int(re.findall(r"(\d+)% against random", printed)[-1]) >= least
     if name == "moves_left":
         errors = [row["moves_off"] for row in rows(tmp_path / "run") if row["moves_off"]]
         assert errors[-1] < 0.75 * errors[0]
