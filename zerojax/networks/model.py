@@ -157,11 +157,8 @@ class _Dynamics(nn.Module):
 
     @nn.compact
     def __call__(self, hidden: Array, action: Array, training: bool) -> Transition:
-        network, model = self.config.network, self.config.model
-        x = layouts.with_action(network, self.env, hidden, action)
-        x = Tower(replace(network, blocks=model.blocks))(x, training)
-        logits = heads.output(model.bins + 3, heads.summarise(network, x))
-        return Transition(normalise(x), logits[:, :-3], logits[:, -3:])
+        move = dynamics_tower(self.config, self.env, hidden, action, training)
+        return move._replace(hidden=normalise(move.hidden))
 
 
 class _Prediction(nn.Module):
@@ -198,6 +195,15 @@ class _Perceptron(nn.Module):
     def __call__(self, x: Array) -> Array:
         x = nn.LayerNorm()(nn.Dense(self.width)(x.reshape(len(x), -1)))
         return nn.Dense(self.width)(nn.relu(x))
+
+
+def dynamics_tower(config: Config, env: Env, x: Array, action: Array, training: bool) -> Transition:
+    """Its `hidden` is the tower's output. Call it inside a compact Flax module."""
+    network, model = config.network, config.model
+    x = layouts.with_action(network, env, x, action)
+    x = Tower(replace(network, blocks=model.blocks))(x, training)
+    logits = heads.output(model.bins + 3, heads.summarise(network, x))
+    return Transition(x, logits[:, :-3], logits[:, -3:])
 
 
 def normalise(hidden: Array) -> Array:

@@ -4,7 +4,6 @@ Search rounds that prediction and shows it to an ordinary policy and value netwo
 errors do not pile up with depth, and every node is evaluated as well as the root is.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -14,7 +13,7 @@ from jax import Array
 from zerojax.config.schema import Config
 from zerojax.envs import Env
 from zerojax.networks import heads, layouts
-from zerojax.networks.model import Model, Transition
+from zerojax.networks.model import Model, Transition, dynamics_tower
 from zerojax.networks.towers import Tower
 from zerojax.search.masks import mask
 
@@ -91,13 +90,12 @@ class _Dynamics(nn.Module):
 
     @nn.compact
     def __call__(self, observation: Array, action: Array, training: bool) -> Transition:
-        network, model = self.config.network, self.config.model
-        x = layouts.with_action(network, self.env, layouts.arrange(network, observation), action)
-        x = Tower(replace(network, blocks=model.blocks))(x, training)
-        logits = heads.output(model.bins + 3, heads.summarise(network, x))
+        network = self.config.network
+        arranged = layouts.arrange(network, observation)
+        move = dynamics_tower(self.config, self.env, arranged, action, training)
 
         # Most bits are copied from the same cell, though perhaps from the other player's plane.
         old = 2 * observation.astype(jnp.float32) - 1
-        change = heads.output(old[0].size // x[0, ..., 0].size, x)
+        change = heads.output(old[0].size // move.hidden[0, ..., 0].size, move.hidden)
         bits = heads.output(old.shape[-1], old) + layouts.restore(network, change, old.shape)
-        return Transition(_GAIN * bits, logits[:, :-3], logits[:, -3:])
+        return move._replace(hidden=_GAIN * bits)

@@ -72,7 +72,7 @@ class Position:
             action, legal = np.asarray(move).tolist(), np.flatnonzero(self.state.legal).tolist()
             if not isinstance(action, Integral) or action not in legal:
                 raise InputError(f"Action {move} is not legal here. Choose from: {legal}")
-        game = _advance(self.env, self._game, np.int32(action), self._seed)
+        game = seeded_advance(self.env, self._game, np.int32(action), self._seed)
         return replace(self, _game=jax.device_get(game))
 
     def __str__(self) -> str:
@@ -85,7 +85,8 @@ def _start(env: Env, seed: int) -> Game:
 
 
 @jax.jit(static_argnums=0)
-def _advance(env: Env, game: Game, action: Array, seed: int) -> Game:
+def seeded_advance(env: Env, game: Game, action: Array, seed: int) -> Game:
+    """Makes a move, whose chance follows from the seed and the move's number."""
     return advance(env, game, action, jax.random.fold_in(jax.random.key(seed), game.moves))
 
 

@@ -10,9 +10,10 @@ from jax import Array
 
 from zerojax.agents import Agent
 from zerojax.envs import Env, State, Tally
-from zerojax.envs.episodes import Game, advance, is_over
+from zerojax.envs.episodes import Game, is_over
 from zerojax.envs.registry import tally_spec
 from zerojax.evaluation.timed_search import SearchReport
+from zerojax.runtime.position import seeded_advance
 
 Json = dict[str, Any]
 
@@ -50,7 +51,7 @@ class Boards:
         return jax.device_get(_start(self.env, seed))
 
     def after(self, game: Game, action: int, seed: int) -> Game:
-        return jax.device_get(_after(self.env, game, action, seed))
+        return jax.device_get(seeded_advance(self.env, game, np.int32(action), seed))
 
     def name(self, state: State, action: int) -> str:
         if self.kind == "text":
@@ -127,12 +128,6 @@ def _fixed_name(env: Env, action: int) -> str:
 @partial(jax.jit, static_argnums=0)
 def _start(env: Env, seed: int) -> Game:
     return Game.start(env, jax.random.key(seed))
-
-
-@partial(jax.jit, static_argnums=0)
-def _after(env: Env, game: Game, action: int, seed: int) -> Game:
-    key = jax.random.fold_in(jax.random.key(seed), game.moves)
-    return advance(env, game, jnp.int32(action), key)
 
 
 @partial(jax.jit, static_argnums=0)
