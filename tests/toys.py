@@ -58,6 +58,19 @@ class Dice(Cycle):
         return state._replace(data=jax.random.randint(key, (), 0, 6))
 
 
+class Hollow(Cycle):
+    """Its state holds an empty array, as pgx's Asterix does."""
+
+    def init(self, key):
+        return super().init(key)._replace(data=(jnp.int32(0), jnp.zeros(0)))
+
+    def step(self, state, action, key):
+        return state._replace(data=(1 - state.data[0], state.data[1]), player=1 - state.player)
+
+    def observe(self, state, player):
+        return jax.nn.one_hot(state.data[0], 8)
+
+
 class Linear(Network):
     """Has no value head."""
 

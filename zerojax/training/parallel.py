@@ -62,7 +62,8 @@ def replicate(tree: Any, devices: Sequence[Any]) -> Any:
 def shard(tree: Any, devices: Sequence[Any]) -> Any:
     """Shares out the leading axis between the devices."""
     count = len(own_devices(devices))
-    return _place(jax.tree.map(lambda x: x.reshape(count, -1, *x.shape[1:]), tree), devices)
+    parts = jax.tree.map(lambda x: x.reshape(count, len(x) // count, *x.shape[1:]), tree)
+    return _place(parts, devices)
 
 
 def _place(tree: Any, devices: Sequence[Any]) -> Any:

@@ -233,3 +233,12 @@ def test_an_edited_module_is_recorded_and_no_study_pools_it(tmp_path, monkeypatc
     shutil.rmtree(tmp_path / "study" / "results")
     (failure,) = zerojax.run_study(*shard, shard=(1, 2))["failed"].values()
     assert "the module my_rules was edited" in failure
+
+
+def test_a_state_with_an_empty_array_is_searched_stored_and_resumed(tmp_path):
+    config = tiny("env.name=tests.toys:Hollow", "train.target_period=2", "run.iterations=4")
+    expected = zerojax.train(config, tmp_path)["params_sha256"]
+    shutil.rmtree(tmp_path / "checkpoints" / "4")
+    again = []
+    assert zerojax.train(config, tmp_path, on_metrics=again.append)["params_sha256"] == expected
+    assert [row["iteration"] for row in again] == [3, 4]

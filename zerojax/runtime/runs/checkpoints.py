@@ -45,7 +45,8 @@ def save(run: RunFolder, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag
     Every process calls it, from any thread, with one `tag` that no other save has.
     """
     state, spent, devices = checkpoint
-    named = by_name({"state": state, "spent": spent})
+    # Orbax refuses an empty array, and its shape is all there is to know of one.
+    named = {name: x for name, x in by_name({"state": state, "spent": spent}).items() if np.size(x)}
     shared, lanes = _split(named | {"devices": np.frombuffer(devices.encode(), np.uint8)})
     shared = {name: np.asarray(x) for name, x in shared.items()}
     shared["sha256"], lanes["lane_sha256"] = _checksum(shared), _lane_checksums(lanes)
@@ -140,8 +141,11 @@ def _read(run: RunFolder, iteration: int, by_host: jax.NamedSharding | None) -> 
 def _in_shape(arrays: Arrays, shapes: TrainState) -> Checkpoint:
     template = {"state": TrainState(*shapes[:2], *own_lanes(shapes[2:]))}
     of_state = {name: x for name, x in arrays.items() if name.startswith("state.")}
+    empty = {
+        name: np.empty(x.shape, x.dtype) for name, x in by_name(template).items() if not x.size
+    }
     try:
-        state = in_shape_of(template, migrated(of_state, template))["state"]
+        state = in_shape_of(template, migrated(empty | of_state, template))["state"]
     except ValueError as error:
         raise InputError(
             f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "
