@@ -8,6 +8,7 @@ network:
   blocks: 1
   channels: 64
 model:
+  blocks: 0
   unroll: 3
   bins: 21
   value_limit: 400

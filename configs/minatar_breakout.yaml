@@ -7,13 +7,16 @@ network:
   name: mlp
   blocks: 1
   channels: 128
+  centred: true
 model:
+  blocks: 0
   bins: 31
   value_limit: 30
   unroll: 3
+  reward_weight: 4  # rewards and deaths are rare, and search lives on them
 search:
-  simulations: 6
-  value_scale: 0.3
+  simulations: 4
+  value_scale: 0.5
 play:
   policy: gumbel
   max_depth: 3
@@ -25,9 +28,10 @@ replay:
   capacity: 524288
 train:
   replay_ratio: 2
-  learning_rate: 2e-3
+  learning_rate: 1e-3
   discount: 0.99
   horizon: 20
+  value_lambda: 0.8
 eval:
   every: 500
   games: 32

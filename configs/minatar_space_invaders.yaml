@@ -2,3 +2,5 @@
 base: minatar_breakout
 env:
   name: minatar_space_invaders
+model:
+  value_limit: 60

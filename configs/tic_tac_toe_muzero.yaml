@@ -1,9 +1,10 @@
-# Tic-tac-toe with MuZero and the paper's latent model: five minutes on a CPU.
+# Tic-tac-toe with MuZero and a latent model: five minutes on a CPU.
 base: tic_tac_toe
 agent:
   name: muzero
 model:
   kind: latent
+  blocks: 0
   bins: 3
 play:
   simulations: 50

@@ -8,7 +8,7 @@ setting: >
 
 base: connect_four_muzero
 config:
-  model.kind: latent
+  model.kind: plain_latent
   search.solve: false
   play.solve: false
   run.frames: 819200

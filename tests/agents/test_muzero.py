@@ -100,7 +100,7 @@ def test_below_the_root_search_never_touches_the_game(policy, monkeypatch):
     assert np.flatnonzero(decision.policy[0]).tolist() == [6, 8]
     assert is_legal(tree.children_prior_logits[1:]).all()
     assert tree.children_visits[1:, :6].any()
-    np.testing.assert_allclose([tree.embeddings.min(1), tree.embeddings.max(1) - 1], 0, atol=1e-6)
+    np.testing.assert_allclose(np.square(tree.embeddings.state).mean(1), 1, atol=0.05)
 
 
 class Chain(Model):
@@ -119,14 +119,37 @@ class Chain(Model):
         return hidden * jax.nn.one_hot(0, 9), jnp.zeros((len(hidden), 11))
 
 
-def test_each_unrolled_step_has_a_kth_of_the_weight_and_half_the_gradient_of_the_last(monkeypatch):
+@pytest.mark.parametrize(("kind", "first"), [("latent", 1), ("plain_latent", 1 / 2)])
+def test_each_unrolled_step_has_a_kth_of_the_weight_and_half_the_gradient_of_the_last(
+    kind, first, monkeypatch
+):
     monkeypatch.setattr("zerojax.agents.muzero.make_model", Chain)
-    agent, batch = make_agent(tiny(*MUZERO, "model.unroll=3")), batch_of(steps=4)
+    agent = make_agent(tiny(*MUZERO, f"model.kind={kind}", "model.unroll=3"))
+    batch = batch_of(steps=4)
     grads = jax.jit(jax.grad(lambda v: agent.loss(v, batch)[0]))(agent.init(jax.random.key(0)))
     of_each_step = (1 / 9 - batch.policy[..., 0]).mean(1)
-    assert grads["params"]["start"] == pytest.approx(
-        of_each_step @ [1, 1 / 6, 1 / 12, 1 / 24], 1e-4
-    )
+    shares = [1, first / 3, first / 6, first / 12]
+    assert grads["params"]["start"] == pytest.approx(of_each_step @ shares, 1e-4)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.float32])
+def test_the_reconstruction_loss_decodes_each_step_into_its_own_observation(dtype, monkeypatch):
+    class Counter(Chain):
+        def dynamics(self, hidden, action, training):
+            return super().dynamics(hidden + 1, action, training)
+
+        def reconstruct(self, hidden):
+            return hidden[..., None, None] * jnp.ones((3, 3, 2))
+
+    monkeypatch.setattr("zerojax.agents.muzero.make_model", Counter)
+    agent, batch = make_agent(tiny(*MUZERO, "model.reconstruction_weight=1")), batch_of(steps=3)
+    legal = batch.legal & (np.arange(3) < 2)[:, None, None]  # the game is over at the last step
+    seen, depth = batch.observation.astype(dtype), np.arange(3).reshape(3, 1, 1, 1, 1)
+    batch = batch._replace(observation=seen, legal=legal)
+    lesson = jax.jit(agent.loss)(agent.init(jax.random.key(0)), batch)[1]
+    errors = np.logaddexp(0, depth) - depth * seen if dtype is bool else (depth - seen) ** 2
+    expected = errors.sum((1, 2, 3, 4)) @ [1, 1 / 2, 0]
+    assert lesson.metrics["reconstruction_loss"].total == pytest.approx(expected, 1e-5)
 
 
 def test_the_consistency_loss_compares_each_imagined_step_with_its_own_observation(monkeypatch):
@@ -164,9 +187,11 @@ def test_it_learns_whose_turn_it_is(tmp_path):
     assert errors.reward.max() < 0.2
 
 
-@pytest.mark.parametrize("wage", [0.001, 5000.0])
-def test_it_learns_values_and_rewards_of_any_scale(wage):
+@pytest.mark.parametrize(("wage", "prefix"), [(0.001, False), (5000.0, True)])
+def test_it_learns_values_and_rewards_of_any_scale(wage, prefix):
+    """The prefix begins again after two of the three days."""
     game = "env.name=tests.toys:Wages", f"env.options.wage={wage}", "train.value_target=outcome"
+    game += (f"model.value_prefix={prefix}",)
     agent = make_agent(tiny(*MUZERO, *game, "train.learning_rate=0.01", "selfplay.random_moves=0"))
     devices = jax.devices()[:1]
     state = to_devices(fresh_state(agent, 0), devices)
@@ -175,13 +200,22 @@ def test_it_learns_values_and_rewards_of_any_scale(wage):
         assert metrics["clipped"].total == 0
 
     @jax.jit
-    def first_day(variables):
+    def three_days(variables):
         root = agent.root(variables, jax.vmap(agent.env.init)(jax.random.key(0)[None]))
-        after, _ = agent.recurrent(variables, None, jnp.array([1]), root.embedding)
-        return jnp.concatenate([root.value, after.reward, after.value])
+        hidden, days = root.embedding, []
+        for _ in range(3):
+            day, hidden = agent.recurrent(variables, None, jnp.array([1]), hidden)
+            days.append(day)
+        return jnp.concatenate([root.value, days[0].value, *(day.reward for day in days)])
 
-    found = first_day(to_host(state).learner.variables)
-    np.testing.assert_allclose(found, np.array([6, 1, 5]) * wage, rtol=0.1)
+    found = three_days(to_host(state).learner.variables)
+    np.testing.assert_allclose(found[:4], np.array([6, 5, 1, 2]) * wage, rtol=0.1)
+    assert found[4] == pytest.approx(3 * wage, rel=0.2)  # deeper than training goes
+
+
+def test_a_prefix_is_for_one_player():
+    with pytest.raises(zerojax.InputError, match="a lone player's rewards"):
+        make_agent(tiny(*MUZERO, "model.value_prefix=true"))
 
 
 def test_a_run_resumes_exactly_and_exports_and_plays(tmp_path):

@@ -68,18 +68,18 @@ def test_real_values_cannot_be_rounded():
 def test_an_unroll_has_no_effect_and_says_so(caplog):
     config = tiny("agent.name=muzero", "model.unroll=2")
     check_game(make_agent(config), config)
-    assert "model.unroll=2 has no effect: only model.kind=latent" in caplog.text
+    assert "model.unroll=2 has no effect: only a latent model" in caplog.text
 
 
-def test_a_run_from_before_there_were_kinds_stays_latent(run):
+def test_a_run_from_before_there_were_kinds_keeps_its_model(run):
     record = json.loads((run / "run.json").read_text())
     record["config"]["agent"]["name"] = "muzero"
     del record["config"]["model"]["kind"]
     (run / "run.json").write_text(json.dumps(record))
     config = tiny(*(x for x in MUZERO if "kind" not in x))
-    assert with_kind_of_weights(config, RunFolder(run)) == tiny(*MUZERO)
+    assert with_kind_of_weights(config, RunFolder(run)) == tiny(*MUZERO, "model.kind=plain_latent")
     config.run.init_from = "cartpole"
-    assert with_kind_of_weights(config, RunFolder(run / "new")).model.kind == "latent"
+    assert with_kind_of_weights(config, RunFolder(run / "new")).model.kind == "plain_latent"
 
 
 @pytest.mark.parametrize("name", layouts.KINDS)

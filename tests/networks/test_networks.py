@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from tests.helpers import MUZERO, batch_of, tiny
 from zerojax import InputError
 from zerojax.agents.registry import make_agent
-from zerojax.networks import DEVICE_AXIS, convolve
+from zerojax.config.schema import NetworkConfig
+from zerojax.networks import DEVICE_AXIS, convolve, layouts
 from zerojax.networks.extremes import largest
 from zerojax.networks.lines import add_line_planes
 
@@ -63,12 +64,17 @@ def test_every_weight_gets_a_float32_gradient(name, norm, towers, dtype):
 
 
 @pytest.mark.parametrize(
-    ("name", "norm", "dtype"),
-    [("mlp", "batch", "bfloat16"), ("resnet", "layer", "float32"), ("columns", "none", "float32")],
+    ("kind", "name", "norm", "dtype"),
+    [
+        ("latent", "mlp", "batch", "bfloat16"),
+        ("plain_latent", "resnet", "layer", "float32"),
+        ("latent", "columns", "none", "float32"),
+    ],
 )
-def test_every_weight_of_a_model_gets_a_float32_gradient(name, norm, dtype):
+def test_every_weight_of_a_model_gets_a_float32_gradient(kind, name, norm, dtype):
     network = f"network.name={name}", f"network.norm={norm}", f"network.dtype={dtype}"
-    agent = make_agent(tiny(*MUZERO, *network, "model.consistency_weight=1"))
+    losses = "model.consistency_weight=1", "model.reconstruction_weight=1"
+    agent = make_agent(tiny(*MUZERO, f"model.kind={kind}", *network, *losses))
     grads, (_, updated, _) = gradients(agent, batch_of(steps=3))
     assert_all_learn(name, grads)
     assert len(jax.tree.leaves(updated)) == 4 * (norm == "batch")
@@ -137,6 +143,7 @@ def test_line_planes_mark_the_cells_that_complete_a_line(seed):
     [
         (["env.name=tests.toys:Cycle", "network.name=resnet"], "network.name=mlp"),
         (["network.line_length=4"], "line_length"),
+        (["env.name=tests.toys:Cycle", "network.centred=true"], "centred needs a board"),
         (["network.name=resnett"], "Did you mean 'resnet'"),
         (["network.name=os:system"], "subclass"),
     ],
@@ -155,3 +162,12 @@ def test_the_largest_has_jaxs_gradient_but_never_divides(axis):
         ours(x), jax.value_and_grad(lambda x: jnp.sin(x.max(axis)).sum())(x)
     )
     assert " div " not in str(jax.make_jaxpr(ours)(x))
+
+
+def test_a_centred_board_is_rolled_to_the_player_and_says_where_that_was():
+    boards = np.random.default_rng(0).random((20, 4, 5, 3)) < 0.5
+    boards[..., 0] = np.eye(20).reshape(20, 4, 5)
+    found = layouts.arrange(NetworkConfig("mlp", centred=True), boards)
+    for board, x, (row, column) in zip(boards, np.asarray(found), np.ndindex(4, 5), strict=True):
+        rolled = np.roll(board, (-row, -column), (0, 1))
+        np.testing.assert_array_equal(x, np.r_[rolled.ravel(), np.eye(4)[row], np.eye(5)[column]])

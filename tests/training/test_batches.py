@@ -126,6 +126,17 @@ def test_reanalyse_renews_the_policies_and_values_of_its_share():
     assert not batch.policy[~batch.legal].any()
 
 
+def test_only_a_stale_reanalysed_step_learns_its_new_searchs_value():
+    trained = hand_built("Exact", *STALE, "train.reanalyse=0.5", "train.stale_frames=64")
+    agent, variables, ring = trained.agent, trained.variables, stale_replay()
+    ring = ring._replace(steps=ring.steps._replace(reward=0 * ring.steps.reward - 50))
+    pool = offer(agent, ring)
+    batch, rows, _ = on_one_device(lambda: sample(agent, variables, ring, pool, KEY))
+    searched, is_old = batch.policy[0].any(-1), 8 * (15 - rows.number) >= 64
+    assert len(set(zip(searched, is_old, strict=True))) == 4
+    np.testing.assert_array_equal(batch.value[0] > 0, searched & is_old)  # a return is spoiled
+
+
 def reanalysed_policies(agent, states, legal):
     """Of one step in each of these positions."""
     seen = jax.vmap(agent.env.observe)(states, states.player).reshape(len(legal), -1)

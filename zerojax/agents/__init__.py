@@ -3,9 +3,10 @@
 from zerojax.agents.alphazero import AlphaZero, Outputs
 from zerojax.agents.base import Agent
 from zerojax.agents.learning import Batch, Context, Lesson, Mean, Target, Term, Variables
-from zerojax.agents.muzero import MuZero, UnrolledOutputs
+from zerojax.agents.muzero import MuZero
 from zerojax.agents.observing import ObservedOutputs
 from zerojax.agents.steps import Move, Step, Window
+from zerojax.agents.unrolling import UnrolledOutputs
 
 __all__ = [
     "Agent",

@@ -52,8 +52,8 @@ def _of_algorithm(config: Config) -> Iterator[Rule]:
     yield agent == "muzero", "search.solve play.solve", "MuZero's search proves no results"
     yield (
         config.model.kind == "observation",
-        "model.unroll model.consistency_weight",
-        "only model.kind=latent is unrolled",
+        keys_in("model", "unroll consistency_weight reconstruction_weight value_prefix"),
+        "only a latent model is unrolled",
     )
     yield (
         not (config.plays or config.train.reanalyse),
@@ -82,6 +82,8 @@ def _of_learning(config: Config) -> Iterator[Rule]:
         )
     yield train.schedule == "constant", "train.decay_start", "train.schedule is constant"
     yield train.value_target != "mix", "train.value_lambda", "only train.value_target=mix reads it"
+    yield train.value_target == "search", "train.stale_frames", "every step learns a search's value"
+    yield not train.reanalyse, "train.stale_frames", "train.reanalyse is 0"
     yield not config.network.value_head, "train.value_weight", "network.value_head is false"
     yield (
         not config.replay.priority_exponent,
@@ -134,6 +136,7 @@ def _of_network(config: Config) -> Iterator[Rule]:
         return
     flat = "head_channels global_pooling" + " head_width" * (agent == "alphazero")
     yield network.name == "mlp", keys_in("network", flat), "network.name=mlp keeps no board"
+    yield network.name != "mlp", "network.centred", "only network.name=mlp reads it"
     yield (
         not (network.blocks or (agent == "muzero" and config.model.blocks)),
         "network.global_pooling",

@@ -76,6 +76,9 @@ class NetworkConfig:
         least=0,
         most=25,
     )
+    centred: bool = key(
+        False, "`mlp`: show a board as seen from the player, the cell that its first plane marks."
+    )
 
 
 @dataclass
@@ -84,9 +87,9 @@ class ModelConfig:
 
     kind: str | None = key(
         None,
-        "What the dynamics predicts: a hidden state, as in the paper, or the next observation. "
-        "By default the second, if the game is `solvable` and its observations are boolean.",
-        among=("latent", "observation"),
+        "What the dynamics predicts: the next observation, or a hidden state as in the paper. "
+        "By default the first, if the game is `solvable` and its observations are boolean.",
+        among=("latent", "observation", "plain_latent"),
     )
     blocks: int = key(1, "Blocks in the dynamics network.", least=0, most=256)
     unroll: int = key(5, "Moves that training follows in the model.", least=1, most=100)
@@ -102,6 +105,12 @@ class ModelConfig:
         1.0, "The weight of the reward's loss, and of learning who moves next.", least=0
     )
     consistency_weight: float = key(0.0, "The weight of EfficientZero's consistency loss.", least=0)
+    reconstruction_weight: float = key(
+        0.0, "The weight of decoding each real and imagined state into its observation.", least=0
+    )
+    value_prefix: bool = key(
+        False, "EfficientZero: an LSTM predicts the sum of the rewards so far, not each reward."
+    )
     end_threshold: float = key(
         0.9,
         "Search stops where the model gives the game's end a higher chance. 1 never stops.",
@@ -312,6 +321,12 @@ class TrainConfig:
     )
     reanalyse: float = key(
         0.0, "The share of each batch whose targets come from new searches.", least=0, most=1
+    )
+    stale_frames: int | None = key(
+        None,
+        "EfficientZero V2: a reanalysed step this many frames old learns its new search's value, "
+        "not the return of an outdated policy.",
+        least=0,
     )
     augment: bool = key(True, "Turn each sample by a random symmetry of the game.")
     backprop: bool = key(True, "If false, compute every metric and change no weight.")

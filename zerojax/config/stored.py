@@ -16,7 +16,7 @@ def from_stored(values: Mapping[str, Any]) -> Config:
     config = from_dict(known_sections(values))
     name, has_kind = config.agent.name, "kind" in values.get("model", ())
     if config.model.kind is None and (name == "muzero" or (":" in name and not has_kind)):
-        config.model.kind = "latent"  # which was once the only one
+        config.model.kind = "plain_latent"  # which was once the only one
     for migrate in registry().migrations:
         load(migrate)(config)
     return config

@@ -20,11 +20,20 @@ def arrange(config: NetworkConfig, observation: Array) -> Array:
     if config.line_length:
         x = add_line_planes(x, config.line_length)
     if config.name == "mlp":
-        return x.reshape(len(x), -1)
+        return jax.vmap(_centred)(x) if config.centred else x.reshape(len(x), -1)
     if config.name == "columns":
         # Where stones fall, a pattern means the same in any column but not at any height.
         return x.swapaxes(1, 2).reshape(len(x), 1, x.shape[2], -1)
     return x
+
+
+def _centred(board: Array) -> Array:
+    """The board, rolled until the player is at its first cell, and then where the player was."""
+    height, width, _ = board.shape
+    row, column = jnp.divmod(jnp.argmax(board[..., 0]), width)
+    rows, columns = jnp.arange(height), jnp.arange(width)
+    rolled = board[(rows + row) % height][:, (columns + column) % width]
+    return jnp.concatenate([rolled.ravel(), rows == row, columns == column], dtype=board.dtype)
 
 
 def restore(config: NetworkConfig, x: Array, shape: tuple[int, ...]) -> Array:
@@ -42,18 +51,18 @@ def action_cells(config: NetworkConfig, env: Env) -> np.ndarray | None:
     return None if config.name == "mlp" else env.action_cells
 
 
-def with_action(config: NetworkConfig, env: Env, x: Array, action: Array) -> Array:
+def with_action(config: NetworkConfig, env: Env, x: Array, action: Array, size: float = 1) -> Array:
     """Appends the action to features: as a mark on its cell, or else as a plane of its own."""
     cells, places = action_cells(config, env), x.shape[1:-1]
     cells = np.full(env.num_actions, -1) if cells is None else cells
-    parts = [x]
+    marks = []
     if (cells >= 0).any():
-        size = (cells.max() // np.prod(places) + 1) * np.prod(places)
-        parts += [jax.nn.one_hot(jnp.asarray(cells)[action], size).reshape(*x.shape[:-1], -1)]
+        count = (cells.max() // np.prod(places) + 1) * np.prod(places)
+        marks += [jax.nn.one_hot(jnp.asarray(cells)[action], count).reshape(*x.shape[:-1], -1)]
     if (cells < 0).any():
         chosen = jnp.expand_dims(action, range(1, x.ndim)) == np.flatnonzero(cells < 0)
-        parts += [jnp.broadcast_to(chosen, (*x.shape[:-1], chosen.shape[-1]))]
-    return jnp.concatenate(parts, -1, dtype=x.dtype)
+        marks += [jnp.broadcast_to(chosen, (*x.shape[:-1], chosen.shape[-1]))]
+    return jnp.concatenate([x, *(size * mark for mark in marks)], -1, dtype=x.dtype)
 
 
 def check_fit(config: NetworkConfig, env: Env) -> None:
@@ -62,6 +71,11 @@ def check_fit(config: NetworkConfig, env: Env) -> None:
         raise InputError(
             f"network.name={config.name} needs a board [H, W, planes], but this game's "
             f"observations are {list(shape)}. Use network.name=mlp."
+        )
+    if config.name == "mlp" and config.centred and len(shape) != 3:
+        raise InputError(
+            "network.centred needs a board [H, W, planes], but this game's observations "
+            f"are {list(shape)}. Set it to false."
         )
     if config.line_length and not (
         len(shape) == 3 and shape[2] >= 2 and 2 <= config.line_length <= max(shape[:2])

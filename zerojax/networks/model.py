@@ -1,7 +1,6 @@
-"""MuZero's networks: representation, dynamics and prediction."""
+"""The contract of MuZero's networks: representation, dynamics and prediction."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -16,11 +15,10 @@ from zerojax.envs import Env
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError
 from zerojax.networks import heads, layouts
-from zerojax.networks.extremes import largest
-from zerojax.networks.towers import Tower
 
 MODELS = {
-    "latent": f"{__name__}:TowerModel",
+    "latent": "zerojax.networks.latent_model:LatentModel",
+    "plain_latent": "zerojax.networks.plain_latent_model:PlainLatentModel",
     "observation": "zerojax.networks.observation_model:ObservationModel",
 }
 
@@ -100,7 +98,11 @@ class Model(nn.Module):
 
     def project(self, imagined: Any, real: Any) -> tuple[Array, Array]:
         """The vectors `[B, F]` that the consistency loss aligns, from two hidden states."""
-        return _flattened(imagined), _flattened(real)
+        return flattened(imagined), flattened(real)
+
+    def reconstruct(self, hidden: Any) -> Array:
+        """The observations `[B, ...]` of hidden states, or their logits if they are boolean."""
+        raise InputError(f"model.reconstruction_weight needs {type(self).__name__}.reconstruct.")
 
     def __call__(self, observation: Array, action: Array) -> None:
         """Runs every part, to make its weights and check its shapes."""
@@ -121,99 +123,11 @@ class Model(nn.Module):
         heads.check_heads(model.predict_auxiliary, self.env, dict(self.head_shapes), more, rows)
         if self.config.model.consistency_weight:
             self.project(hidden, hidden)
+        if self.config.model.reconstruction_weight and self.config.model.kind != "observation":
+            check_shapes(model.reconstruct, result=(self.reconstruct(hidden), observation.shape))
 
 
-class TowerModel(Model):
-    """Towers of the kind that the config names. The hidden state has the shape of their output."""
-
-    def setup(self) -> None:
-        self.representation = Tower(self.config.network)
-        self.transition = _Dynamics(self.config, self.env)
-        self.prediction = _Prediction(self.config, self.env)
-        self.extras = _Auxiliary(self.config, self.env, self.head_shapes)
-        self.projector = _Perceptron(self.config.network.head_width)
-        self.predictor = _Perceptron(self.config.network.head_width)
-
-    def represent(self, observation: Array, training: bool) -> Array:
-        x = layouts.arrange(self.config.network, observation)
-        return normalise(self.representation(x, training))
-
-    def dynamics(self, hidden: Array, action: Array, training: bool) -> Transition:
-        return self.transition(hidden, action, training)
-
-    def predict(self, hidden: Array, training: bool) -> tuple[Array, Array]:
-        return self.prediction(hidden)
-
-    def predict_auxiliary(self, hidden: Array) -> dict[str, Array]:
-        return self.extras(hidden) if self.auxiliary else {}
-
-    def project(self, imagined: Array, real: Array) -> tuple[Array, Array]:
-        return self.predictor(self.projector(imagined)), self.projector(real)
-
-
-class _Dynamics(nn.Module):
-    config: Config
-    env: Env
-
-    @nn.compact
-    def __call__(self, hidden: Array, action: Array, training: bool) -> Transition:
-        move = dynamics_tower(self.config, self.env, hidden, action, training)
-        return move._replace(hidden=normalise(move.hidden))
-
-
-class _Prediction(nn.Module):
-    config: Config
-    env: Env
-
-    @nn.compact
-    def __call__(self, hidden: Array) -> tuple[Array, Array]:
-        network = self.config.network
-        if hidden.ndim == 2:
-            summary = nn.relu(nn.Dense(network.head_width, dtype=hidden.dtype)(hidden))
-        else:
-            summary = heads.summarise(network, hidden)
-        logits = heads.policy_logits(network, self.env, hidden, summary)
-        return logits, heads.output(self.config.model.bins, summary)
-
-
-class _Auxiliary(nn.Module):
-    config: Config
-    env: Env
-    shapes: heads.HeadShapes
-
-    @nn.compact
-    def __call__(self, hidden: Array) -> dict[str, Array]:
-        network = self.config.network
-        summary = heads.summarise(network, hidden)
-        return heads.auxiliary(network, self.env, self.shapes, hidden, summary)
-
-
-class _Perceptron(nn.Module):
-    width: int
-
-    @nn.compact
-    def __call__(self, x: Array) -> Array:
-        x = nn.LayerNorm()(nn.Dense(self.width)(x.reshape(len(x), -1)))
-        return nn.Dense(self.width)(nn.relu(x))
-
-
-def dynamics_tower(config: Config, env: Env, x: Array, action: Array, training: bool) -> Transition:
-    """Its `hidden` is the tower's output. Call it inside a compact Flax module."""
-    network, model = config.network, config.model
-    x = layouts.with_action(network, env, x, action)
-    x = Tower(replace(network, blocks=model.blocks))(x, training)
-    logits = heads.output(model.bins + 3, heads.summarise(network, x))
-    return Transition(x, logits[:, :-3], logits[:, -3:])
-
-
-def normalise(hidden: Array) -> Array:
-    """Scales each hidden state to [0, 1], the range of the action's planes."""
-    flat = hidden.reshape(len(hidden), -1)
-    least, most = -largest(-flat, 1), largest(flat, 1)
-    return ((flat - least) / jnp.maximum(most - least, 1e-4)).reshape(hidden.shape)
-
-
-def _flattened(hidden: Any) -> Array:
+def flattened(hidden: Any) -> Array:
     return jnp.hstack([x.reshape(len(x), -1) for x in jax.tree.leaves(hidden)])
 
 

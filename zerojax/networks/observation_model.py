@@ -13,11 +13,10 @@ from jax import Array
 from zerojax.config.schema import Config
 from zerojax.envs import Env
 from zerojax.networks import heads, layouts
-from zerojax.networks.model import Model, Transition, dynamics_tower
+from zerojax.networks.model import Model, Transition
+from zerojax.networks.model_parts import BIT_GAIN, dynamics_tower
 from zerojax.networks.towers import Tower
 from zerojax.search.masks import mask
-
-_GAIN = 8.0  # on the logits of bits, so that they grow confident within a few hundred updates
 
 
 class Sight(NamedTuple):
@@ -79,7 +78,7 @@ class _Prediction(nn.Module):
         return Evaluation(
             policy=heads.policy_logits(network, env, features, summary),
             value=heads.output(self.config.model.bins, summary),
-            legal=_GAIN * heads.policy_logits(network, env, features, summary),
+            legal=BIT_GAIN * heads.policy_logits(network, env, features, summary),
             heads=heads.auxiliary(network, env, self.head_shapes, features, summary),
         )
 
@@ -98,4 +97,4 @@ class _Dynamics(nn.Module):
         old = 2 * observation.astype(jnp.float32) - 1
         change = heads.output(old[0].size // move.hidden[0, ..., 0].size, move.hidden)
         bits = heads.output(old.shape[-1], old) + layouts.restore(network, change, old.shape)
-        return move._replace(hidden=_GAIN * bits)
+        return move._replace(hidden=BIT_GAIN * bits)

@@ -40,19 +40,28 @@ class Tower(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array, training: bool) -> Array:
-        x = Layer(self.config)(x, training)
-        if x.ndim == 4:  # tells each cell where it is, which a few convolutions cannot find out
-            x += self.param("cell_bias", nn.initializers.zeros, x.shape[1:]).astype(x.dtype)
-        x = nn.relu(x)
-        for block in range(self.config.blocks):
-            y = Layer(self.config)(x, training)
-            if self.config.global_pooling and y.ndim == 4 and (self.config.blocks - block) % 2:
-                y += _pooled_bias(y)
-            if self.config.name == "conv":
-                x = nn.relu(Layer(self.config)(nn.relu(y), training))
-            else:  # starts near the identity, so that it trains without a norm
-                x = nn.relu(x + Layer(self.config, scale=0.1)(nn.relu(y), training))
-        return x
+        return blocks(self.config, nn.relu(first_layer(self, x, training)), training)
+
+
+def first_layer(owner: nn.Module, x: Array, training: bool) -> Array:
+    """With no activation. Call it inside `owner`, whose `config` is the `network` section."""
+    x = Layer(owner.config)(x, training)
+    if x.ndim == 4:  # tells each cell where it is, which a few convolutions cannot find out
+        x += owner.param("cell_bias", nn.initializers.zeros, x.shape[1:]).astype(x.dtype)
+    return x
+
+
+def blocks(config: NetworkConfig, x: Array, training: bool) -> Array:
+    """Call it inside a compact Flax module."""
+    for block in range(config.blocks):
+        y = Layer(config)(x, training)
+        if config.global_pooling and y.ndim == 4 and (config.blocks - block) % 2:
+            y += _pooled_bias(y)
+        if config.name == "conv":
+            x = nn.relu(Layer(config)(nn.relu(y), training))
+        else:  # starts near the identity, so that it trains without a norm
+            x = nn.relu(x + Layer(config, scale=0.1)(nn.relu(y), training))
+    return x
 
 
 def _pooled_bias(x: Array) -> Array:

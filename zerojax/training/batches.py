@@ -30,12 +30,14 @@ def sample(
     split = jax.vmap(partial(jax.random.split, num=3), out_axes=1)
     draw_keys, chance_keys, search_keys = split(parallel.global_keys(rows_key, size))
     rows = draw(agent, replay, pool, draw_keys)
+    age = replay.written[rows.lane] - 1 - rows.number
 
     # Two reads, so that nothing large is gathered from the far end of the window.
     steps, ahead = _steps(replay, rows, count), _steps(replay, rows, count + horizon(agent))
     bootstrap = ahead.value
     if config.train.target_period:
         bootstrap = reanalyse.network_values(agent, target_variables, ahead)
+    stale = None
     if config.train.reanalyse:
         chosen = reanalyse.chosen_rows(config.train.reanalyse, size, share_key)
         policy, value, later = _reanalysed(
@@ -48,10 +50,15 @@ def sample(
         ahead = ahead._replace(value=ahead.value.at[:count, chosen].set(value, mode="drop"))
         if not config.train.target_period:  # or every row's are new already
             bootstrap = bootstrap.at[:, chosen].set(later, mode="drop")
+        if (frames := config.train.stale_frames) is not None:
+            stale = jnp.zeros(size, bool).at[chosen].set(True, mode="drop")
+            stale &= age >= frames / config.selfplay.games
 
     ends = (ahead.terminated | ahead.truncated)[: horizon(agent)]
     window = Window(ahead, bootstrap, rows.weight, jnp.argmax(ends, 0), partial(_at, replay, rows))
     value, auxiliary = _targets(agent, window)
+    if stale is not None:
+        value = jnp.where(stale, ahead.value[:count], value)
 
     # One draw for the row's symmetry, and one for each action past the game's end.
     chance = jax.vmap(partial(jax.random.bits, shape=(1 + count,)), out_axes=1)(chance_keys)
@@ -67,8 +74,7 @@ def sample(
     if env.symmetries is not None and config.train.augment:
         batch = _turned(agent, env.symmetries, batch, chance[0] % len(env.symmetries.cells))
 
-    age = (replay.written[rows.lane] - 1 - rows.number) / config.selfplay.steps
-    metrics = {"replay_age": Mean.of(age, batch.weight[0])}
+    metrics = {"replay_age": Mean.of(age / config.selfplay.steps, batch.weight[0])}
     if env.num_players == 2:
         wins, known = _first_player_wins(window.at(window.end)), batch.value_weight[0] * ends.any(0)
         metrics["batch_first_player_wins"] = Mean.of(wins, known)

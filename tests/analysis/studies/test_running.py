@@ -189,7 +189,7 @@ def test_a_bundled_study_from_the_command_line(tmp_path):
     assert (refused.returncode, refused.stderr.count("\n")) == (2, 1)
 
 
-def test_a_study_from_before_there_were_kinds_of_model_stays_latent(tmp_path):
+def test_a_study_from_before_there_were_kinds_of_model_keeps_its_own(tmp_path):
     (file := tmp_path / "study.yaml").write_text(
         "base: tic_tac_toe\nconfig: {agent.name: muzero, run.iterations: 2}\n"
         "variants: {n: {play.simulations: [0, 8]}}\nmeasure: error_rate\nconfirm: n-8 beats n-0\n"
@@ -201,5 +201,5 @@ def test_a_study_from_before_there_were_kinds_of_model_stays_latent(tmp_path):
 
     assert kinds() == {"observation"}
     folder.claim(study)  # which records no kind
-    assert kinds() == {"latent"}
+    assert kinds() == {"plain_latent"}
     folder.claim(with_settled_kinds(study, folder))

@@ -9,6 +9,7 @@ network:
   blocks: 1
   channels: 64
 model:
+  blocks: 0
   unroll: 3
   bins: 51
   value_limit: 400

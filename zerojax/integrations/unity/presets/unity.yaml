@@ -8,6 +8,7 @@ network:
   blocks: 1
   channels: 128
 model:
+  blocks: 0
   unroll: 3
   bins: 41
   value_limit: 30

@@ -1,0 +1,114 @@
+"""MuZero's forward pass in a latent model, and the losses that only such a model has."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from zerojax.agents.learning import Batch, Term, Variables
+from zerojax.networks import Model, Transition
+from zerojax.networks.support import Support
+
+
+class UnrolledOutputs(NamedTuple):
+    """Of MuZero's forward pass: the sampled positions, and `K` imagined ones after each."""
+
+    hidden: Any  # [K + 1, B, ...]
+    logits: Array  # [K + 1, B, A], with no action masked
+    value: Array  # [K + 1, B]
+    value_logits: Array  # [K + 1, B, bins]
+    transitions: Transition  # [K, B, ...]
+    heads: dict[str, Array]  # [B, ...] the other outputs, for the sampled positions
+    statistics: Variables  # the collections that the pass updated
+
+
+def forward(
+    model: Model, values: Support, variables: Variables, batch: Batch, key: Array
+) -> UnrolledOutputs:
+    """Follows the batch's actions in the model."""
+    config, keys = model.config.model, jax.random.split(key, 3)
+    train = partial(_train, model, variables)
+
+    def move(carry: tuple[Any, Variables], inputs: tuple[Array, ...]) -> Any:
+        (hidden, statistics), (key, action, share) = carry, inputs
+        hidden = jax.tree.map(partial(_with_gradient_scaled, share), hidden)
+        after, statistics = train(statistics, key, "dynamics", hidden, action)
+        return (after.hidden, statistics), after
+
+    start = train({}, keys[0], "represent", batch.observation[0])
+    # Halving keeps the gradient that reaches each step about the same at any depth.
+    shares = jnp.full(config.unroll, 0.5).at[0].set(0.5 if config.kind == "plain_latent" else 1)
+    moves = jax.random.split(keys[1], config.unroll), batch.action[:-1], shares
+    (_, statistics), transitions = jax.lax.scan(move, start, moves)
+    hidden = jax.tree.map(
+        lambda first, rest: jnp.concatenate([first[None], rest]), start[0], transitions.hidden
+    )
+    predicted, statistics = train(statistics, keys[2], "predict", _fold(hidden))
+    logits, value_logits = (x.reshape(*batch.value.shape, -1) for x in predicted)
+    heads: Any = model.apply(variables, start[0], method="predict_auxiliary")
+    value = values.decode(value_logits)
+    return UnrolledOutputs(hidden, logits, value, value_logits, transitions, heads, statistics)
+
+
+def losses(
+    model: Model, variables: Variables, outputs: UnrolledOutputs, batch: Batch, share: Array
+) -> dict[str, Term]:
+    """Those that tie hidden states to real observations. `share [K + 1, 1]` weighs the steps."""
+    config, terms = model.config.model, {}
+    of_real = share * batch.weight * batch.legal.any(-1)  # not past the game's end
+    if weight := config.consistency_weight:
+        imagined = outputs.transitions.hidden
+        distance = _inconsistency(model, variables, imagined, batch.observation[1:])
+        terms["consistency_loss"] = Term(distance, of_real[1:], weight)
+    if weight := config.reconstruction_weight:
+        guess: Any = model.apply(variables, _fold(outputs.hidden), method="reconstruct")
+        terms["reconstruction_loss"] = Term(_mismatch(guess, batch.observation), of_real, weight)
+    return terms
+
+
+def _inconsistency(model: Model, variables: Variables, imagined: Any, observation: Array) -> Array:
+    """EfficientZero's loss: the cosine distance to the hidden state of what really came."""
+    # Not in training mode: the blanks past a game's end would spoil a batch norm.
+    fixed = jax.lax.stop_gradient(variables)
+    real = model.apply(fixed, _fold(observation), False, method="represent")
+    guess, target = model.apply(variables, _fold(imagined), real, method="project")
+    distance = optax.cosine_distance(guess, jax.lax.stop_gradient(target), epsilon=1e-6)
+    return distance.reshape(observation.shape[:2])
+
+
+def _mismatch(guess: Array, observation: Array) -> Array:
+    """Summed over an observation: the cross-entropy of its bits, or else the squared error."""
+    loss = optax.sigmoid_binary_cross_entropy if observation.dtype == bool else optax.squared_error
+    errors = loss(guess.reshape(observation.shape), observation.astype(jnp.float32))
+    return errors.sum(range(2, observation.ndim))
+
+
+def _train(
+    model: Model, variables: Variables, statistics: Variables, key: Array, method: str, *inputs: Any
+) -> tuple[Any, Variables]:
+    """A call in training mode, which takes the batch-norm statistics a step further."""
+    output, updated = model.apply(
+        variables | statistics,
+        *inputs,
+        True,
+        method=method,
+        rngs={"dropout": key},
+        mutable=["batch_stats"],
+    )
+    return output, dict(updated)
+
+
+def _with_gradient_scaled(share: Array, x: Array) -> Array:
+    """`optax.scale_gradient`, for a share that is traced."""
+    if not jnp.issubdtype(x.dtype, jnp.floating):
+        return x
+    fixed = jax.lax.stop_gradient(x)
+    return fixed + share.astype(x.dtype) * (x - fixed)
+
+
+def _fold(tree: Any) -> Any:
+    """`[steps, B, ...]` as one batch."""
+    return jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), tree)

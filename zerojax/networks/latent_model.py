@@ -1,0 +1,121 @@
+"""MuZero's latent model, laid out so that search can trust it below the root.
+
+The state is only one layer away from the observation, and a move adds a change to it, so it
+keeps the position through many moves. The depth is in one tower that reads the state at every
+node, so an imagined position is evaluated by the same layers as a real one.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from zerojax.config.schema import Config, NetworkConfig
+from zerojax.envs import Env
+from zerojax.networks import heads, layouts
+from zerojax.networks.model import Model, Transition
+from zerojax.networks.model_parts import AuxiliaryHeads, Decoder, Perceptron
+from zerojax.networks.towers import Tower, blocks, first_layer
+
+
+class Latent(NamedTuple):
+    """This model's hidden state. The dynamics reads only `state`."""
+
+    state: Array  # a vector under `mlp`, and otherwise a board
+    features: Array  # the tower's output
+    summary: Array  # [B, F]
+
+
+class LatentModel(Model):
+    def setup(self) -> None:
+        config, env = self.config, self.env
+        self.representation, self.tower = _Representation(config.network), _Tower(config.network)
+        self.transition, self.outcome = _Dynamics(config, env), _Outcome(config.model.bins)
+        self.prediction = _Prediction(config, env)
+        self.extras = AuxiliaryHeads(config.network, env, self.head_shapes)
+        self.projector = Perceptron(config.network.head_width)
+        self.predictor = Perceptron(config.network.head_width)
+        self.decoder = Decoder(config.network, env)
+
+    def represent(self, observation: Array, training: bool) -> Latent:
+        return self.tower(self.representation(observation, training), training)
+
+    def dynamics(self, hidden: Latent, action: Array, training: bool) -> Transition:
+        state, of_move = self.transition(hidden.state, action, training)
+        after = self.tower(state, training)
+        return Transition(after, *self.outcome(jnp.hstack([of_move, after.summary])))
+
+    def predict(self, hidden: Latent, training: bool) -> tuple[Array, Array]:
+        return self.prediction(hidden)
+
+    def predict_auxiliary(self, hidden: Latent) -> dict[str, Array]:
+        return self.extras(hidden.features) if self.auxiliary else {}
+
+    def project(self, imagined: Latent, real: Latent) -> tuple[Array, Array]:
+        return self.predictor(self.projector(imagined.state)), self.projector(real.state)
+
+    def reconstruct(self, hidden: Latent) -> Array:
+        return self.decoder(hidden.state)
+
+
+class _Representation(nn.Module):
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, observation: Array, training: bool) -> Array:
+        return _normalised(first_layer(self, layouts.arrange(self.config, observation), training))
+
+
+class _Tower(nn.Module):
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, state: Array, training: bool) -> Latent:
+        features = blocks(self.config, nn.relu(state), training)
+        return Latent(state, features, heads.summarise(self.config, features))
+
+
+class _Dynamics(nn.Module):
+    config: Config
+    env: Env
+
+    @nn.compact
+    def __call__(self, state: Array, action: Array, training: bool) -> tuple[Array, Array]:
+        """The next state, and a summary `[B, F]` of the move."""
+        network, width = self.config.network, state.shape[-1]
+        # The action weighs as much as all the channels, or its effect takes long to find.
+        x = layouts.with_action(network, self.env, state, action, size=width**0.5)
+        x = Tower(replace(network, blocks=self.config.model.blocks))(x, training)
+        small = nn.initializers.variance_scaling(0.1, "fan_in", "uniform")
+        change = nn.Dense(width, kernel_init=small, dtype=x.dtype)(x)
+        if self.env.num_players > 1:  # the next state is seen from the other side
+            turn = nn.initializers.orthogonal()
+            state = nn.Dense(width, use_bias=False, kernel_init=turn, dtype=x.dtype)(state)
+        return _normalised(state + change), heads.summarise(network, x)
+
+
+class _Outcome(nn.Module):
+    bins: int
+
+    @nn.compact
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        logits = heads.output(self.bins + 3, x)
+        return logits[:, :-3], logits[:, -3:]
+
+
+class _Prediction(nn.Module):
+    config: Config
+    env: Env
+
+    @nn.compact
+    def __call__(self, hidden: Latent) -> tuple[Array, Array]:
+        logits = heads.policy_logits(self.config.network, self.env, hidden.features, hidden.summary)
+        return logits, heads.output(self.config.model.bins, hidden.summary)
+
+
+def _normalised(x: Array) -> Array:
+    """To a root mean square of at most 1. One that is far smaller keeps its length's meaning."""
+    return x * jax.lax.rsqrt(jnp.square(x).mean(range(1, x.ndim), keepdims=True) + 0.01)
