@@ -2,3 +2,5 @@
 base: minatar_breakout
 env:
   name: minatar_asterix
+network:
+  centre_plane: 0  # the player

@@ -7,7 +7,7 @@ network:
   name: mlp
   blocks: 1
   channels: 128
-  centred: true
+  centre_plane: 1  # the ball
 model:
   blocks: 0
   bins: 31

@@ -2,5 +2,7 @@
 base: minatar_breakout
 env:
   name: minatar_space_invaders
+network:
+  centre_plane: 0  # the player
 model:
   value_limit: 60

@@ -143,7 +143,8 @@ def test_line_planes_mark_the_cells_that_complete_a_line(seed):
     [
         (["env.name=tests.toys:Cycle", "network.name=resnet"], "network.name=mlp"),
         (["network.line_length=4"], "line_length"),
-        (["env.name=tests.toys:Cycle", "network.centred=true"], "centred needs a board"),
+        (["env.name=tests.toys:Cycle", "network.centre_plane=0"], "needs a board"),
+        (["network.centre_plane=2"], "Planes count from 0"),
         (["network.name=resnett"], "Did you mean 'resnet'"),
         (["network.name=os:system"], "subclass"),
     ],
@@ -164,10 +165,10 @@ def test_the_largest_has_jaxs_gradient_but_never_divides(axis):
     assert " div " not in str(jax.make_jaxpr(ours)(x))
 
 
-def test_a_centred_board_is_rolled_to_the_player_and_says_where_that_was():
+def test_a_centred_board_is_rolled_to_the_marked_cell_and_says_where_that_was():
     boards = np.random.default_rng(0).random((20, 4, 5, 3)) < 0.5
-    boards[..., 0] = np.eye(20).reshape(20, 4, 5)
-    found = layouts.arrange(NetworkConfig("mlp", centred=True), boards)
+    boards[..., 1] = np.eye(20).reshape(20, 4, 5)
+    found = layouts.arrange(NetworkConfig("mlp", centre_plane=1), boards)
     for board, x, (row, column) in zip(boards, np.asarray(found), np.ndindex(4, 5), strict=True):
         rolled = np.roll(board, (-row, -column), (0, 1))
         np.testing.assert_array_equal(x, np.r_[rolled.ravel(), np.eye(4)[row], np.eye(5)[column]])

@@ -136,7 +136,7 @@ def _of_network(config: Config) -> Iterator[Rule]:
         return
     flat = "head_channels global_pooling" + " head_width" * (agent == "alphazero")
     yield network.name == "mlp", keys_in("network", flat), "network.name=mlp keeps no board"
-    yield network.name != "mlp", "network.centred", "only network.name=mlp reads it"
+    yield network.name != "mlp", "network.centre_plane", "only network.name=mlp reads it"
     yield (
         not (network.blocks or (agent == "muzero" and config.model.blocks)),
         "network.global_pooling",

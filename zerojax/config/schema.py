@@ -76,8 +76,8 @@ class NetworkConfig:
         least=0,
         most=25,
     )
-    centred: bool = key(
-        False, "`mlp`: show a board as seen from the player, the cell that its first plane marks."
+    centre_plane: int | None = key(
+        None, "`mlp`: show a board as seen from the cell that this plane marks.", least=0
     )
 
 

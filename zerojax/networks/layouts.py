@@ -19,18 +19,20 @@ def arrange(config: NetworkConfig, observation: Array) -> Array:
     x = observation.astype(config.dtype)
     if config.line_length:
         x = add_line_planes(x, config.line_length)
+    if config.name == "mlp" and config.centre_plane is not None:
+        return jax.vmap(_centred)(x, x[..., config.centre_plane])
     if config.name == "mlp":
-        return jax.vmap(_centred)(x) if config.centred else x.reshape(len(x), -1)
+        return x.reshape(len(x), -1)
     if config.name == "columns":
         # Where stones fall, a pattern means the same in any column but not at any height.
         return x.swapaxes(1, 2).reshape(len(x), 1, x.shape[2], -1)
     return x
 
 
-def _centred(board: Array) -> Array:
-    """The board, rolled until the player is at its first cell, and then where the player was."""
+def _centred(board: Array, mark: Array) -> Array:
+    """The board, rolled until the marked cell is its first, and then where that cell was."""
     height, width, _ = board.shape
-    row, column = jnp.divmod(jnp.argmax(board[..., 0]), width)
+    row, column = jnp.divmod(jnp.argmax(mark), width)
     rows, columns = jnp.arange(height), jnp.arange(width)
     rolled = board[(rows + row) % height][:, (columns + column) % width]
     return jnp.concatenate([rolled.ravel(), rows == row, columns == column], dtype=board.dtype)
@@ -72,10 +74,11 @@ def check_fit(config: NetworkConfig, env: Env) -> None:
             f"network.name={config.name} needs a board [H, W, planes], but this game's "
             f"observations are {list(shape)}. Use network.name=mlp."
         )
-    if config.name == "mlp" and config.centred and len(shape) != 3:
+    plane = config.centre_plane
+    if config.name == "mlp" and plane is not None and not (len(shape) == 3 and plane < shape[2]):
         raise InputError(
-            "network.centred needs a board [H, W, planes], but this game's observations "
-            f"are {list(shape)}. Set it to false."
+            f"network.centre_plane={plane} needs a board [H, W, planes] with such a plane, but "
+            f"this game's observations are {list(shape)}. Planes count from 0."
         )
     if config.line_length and not (
         len(shape) == 3 and shape[2] >= 2 and 2 <= config.line_length <= max(shape[:2])
