@@ -22,7 +22,7 @@ PRESETS = {
     "cartpole": (3, "mean return", 475),
     "tic_tac_toe_muzero": (1, "lines lost", 0),
     "connect_four_muzero": (1, "% errors", 1.5),
-    "minatar_breakout": (1, "mean return", 15),
+    "minatar_breakout": (1, "mean return", 50),
 }
 SHARES = (0, 0.1, 0.25, 0.5, 0.75, 1)  # of the budget, at which snapshots are judged
 

@@ -21,7 +21,7 @@ play:
   policy: gumbel
   max_depth: 3
   simulations: 50
-  value_scale: 0.3
+  value_scale: 0.03  # any higher, noise in Q shakes the paddle, and sticky actions punish that
 selfplay:
   games: 256
 replay:

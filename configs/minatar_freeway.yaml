@@ -1,6 +1,4 @@
-# MinAtar's Freeway with MuZero, on Breakout's settings.
-base: minatar_breakout
+# MinAtar's Freeway with MuZero, on Asterix's settings.
+base: minatar_asterix
 env:
   name: minatar_freeway
-network:
-  centre_plane: 0  # the player

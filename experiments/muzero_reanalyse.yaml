@@ -29,6 +29,12 @@ confirm:
   - both beats reanalyse
 
 scales:
+  cpu:
+    config:
+      network.centre_plane: null
+      model: {kind: plain_latent, blocks: 1, reward_weight: 1}
+      search: {simulations: 6, value_scale: 0.3}
+      train: {learning_rate: 2e-3, value_lambda: 0.9}
   smoke:
     config: {network.channels: 16, network.blocks: 0, model.blocks: 0}
     only: [reanalyse, both]

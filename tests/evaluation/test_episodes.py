@@ -1,13 +1,30 @@
+import jax
 import pytest
 
 import zerojax
 from tests.corridor import hand_built
 from tests.helpers import EXTRAS, rows
+from zerojax.envs import make_env
+from zerojax.evaluation import episodes
+from zerojax.evaluation.players import Player
 
 
 def test_a_return_is_the_undiscounted_sum_of_one_episode():
     result = zerojax.evaluate(hand_built("Exact"), episodes=3)
     assert (result["returns"], result["lengths"], result["mean_return"]) == ([21] * 3, [6] * 3, 21)
+
+
+def test_the_longest_episodes_go_on_in_a_smaller_batch_to_the_same_end(monkeypatch):
+    env, sizes = make_env("cartpole"), set()
+    toss = jax.jit(jax.vmap(lambda key: jax.random.randint(key, (), 0, 2)))
+    player = Player(lambda states, keys: sizes.add(len(keys)) or toss(keys), False)
+    whole = episodes.play_episodes(env, player, episodes=8, seed=0)
+    assert sizes == {8}
+    monkeypatch.setattr(episodes, "_WORTH_COMPILING", 0)
+    narrowed = episodes.play_episodes(env, player, episodes=8, seed=0)
+    assert sizes == {8, 2}
+    assert narrowed.score.tolist() == whole.score.tolist()
+    assert len(set(whole.score.tolist())) > 4
 
 
 def test_the_bundled_cartpole_agent_balances():

@@ -1,5 +1,6 @@
 """Plays whole episodes of a game for one player, on the device."""
 
+import itertools
 from functools import partial
 
 import jax
@@ -12,16 +13,30 @@ from zerojax.evaluation.players import Player, batch_size, keys_after_move
 
 MAX_EPISODES = 1_000_000
 
+_WORTH_COMPILING = 500  # moves, after which a batch may give way to a smaller one
+
 
 def play_episodes(env: Env, player: Player, *, episodes: int, seed: int) -> Game:
     """The finished games. Each depends only on the seed and its own number."""
     size, finished = batch_size([player], episodes), []
     for first in range(0, episodes, size):
-        games, keys = _set_up(env, seed, first + np.arange(size))
-        while not jax.device_get(is_over(games.state)).all():
-            games, keys = _move(env, games, player.move(games.state, keys), keys)
-        finished.append(jax.device_get(games))
+        finished.append(_play_out(env, player, *_set_up(env, seed, first + np.arange(size))))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:episodes], *finished)
+
+
+def _play_out(env: Env, player: Player, games: Game, keys: Array) -> Game:
+    """A few episodes often last many times as long as the rest, and go on in a smaller batch."""
+    few = len(keys) // 4
+    for moves in itertools.count():
+        live = ~jax.device_get(is_over(games.state))
+        if not live.any():
+            return jax.device_get(games)
+        if moves >= _WORTH_COMPILING and live.sum() <= few:
+            break
+        games, keys = _move(env, games, player.move(games.state, keys), keys)
+    rows = np.argsort(~live, kind="stable")[:few]
+    rest = _play_out(env, player, *jax.tree.map(lambda x: x[rows], (games, keys)))
+    return jax.device_get(jax.tree.map(lambda x, new: x.at[rows].set(new), games, rest))
 
 
 @partial(jax.jit, static_argnums=0)
