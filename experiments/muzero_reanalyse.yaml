@@ -14,7 +14,7 @@ config:
   selfplay.games: 32
   replay: {capacity: 131072, window: 1}
   train: {batch_size: 128, replay_ratio: 8, horizon: 10, target_period: 100}
-  play.simulations: 6
+  play.simulations: 4
   run.frames: 51200
 variants:
   neither: {}
@@ -29,12 +29,6 @@ confirm:
   - both beats reanalyse
 
 scales:
-  cpu:
-    config:
-      network.centre_plane: null
-      model: {kind: plain_latent, blocks: 1, reward_weight: 1}
-      search: {simulations: 6, value_scale: 0.3}
-      train: {learning_rate: 2e-3, value_lambda: 0.9}
   smoke:
     config: {network.channels: 16, network.blocks: 0, model.blocks: 0}
     only: [reanalyse, both]
