@@ -1,0 +1,71 @@
+"""The GPUs that can be compiled for, as NVIDIA's `deviceQuery` and XLA's own records give them."""
+
+from typing import NamedTuple
+
+KIB, MIB = 2**10, 2**20
+_JAXS_SHARE = 0.75  # of a card's memory, unless XLA_PYTHON_CLIENT_MEM_FRACTION says otherwise
+
+
+class Card(NamedTuple):
+    """One GPU. A *core* is a streaming multiprocessor."""
+
+    name: str
+    model: str
+    capability: tuple[int, int]
+    memory: int
+    bandwidth: float  # bytes a second
+    l2_cache: int
+    gigahertz: float
+    cores: int
+    fpus_per_core: int
+    threads_per_core: int
+    shared_memory_per_core: int
+
+    @property
+    def bytes_per_device(self) -> int:
+        return int(_JAXS_SHARE * self.memory)
+
+    @property
+    def target_config(self) -> str:
+        """XLA's `GpuTargetConfigProto`, as text."""
+        fields = {
+            "device_memory_size": self.memory,
+            "memory_bandwidth": int(self.bandwidth),
+            "l2_cache_size": self.l2_cache,
+            "clock_rate_ghz": self.gigahertz,
+            "core_count": self.cores,
+            "fpus_per_core": self.fpus_per_core,
+            "threads_per_core_limit": self.threads_per_core,
+            "threads_per_block_limit": 1024,
+            "threads_per_warp": 32,
+            "shared_memory_per_core": self.shared_memory_per_core,
+            "shared_memory_per_block": 48 * KIB,
+            "shared_memory_per_block_optin": self.shared_memory_per_core - KIB,
+            "registers_per_core_limit": 2**16,
+            "registers_per_block_limit": 2**16,
+            "block_dim_limit_x": 2**31 - 1,
+            "block_dim_limit_y": 2**16 - 1,
+            "block_dim_limit_z": 2**16 - 1,
+            "cuda_compute_capability": "{{ major: {} minor: {} }}".format(*self.capability),
+        }
+        device = " ".join(f"{name}: {value}" for name, value in fields.items())
+        return (
+            f'gpu_device_info {{ {device} }} platform_name: "CUDA" '
+            "dnn_version_info { major: 9 minor: 12 } runtime_version { major: 13 } "
+            f'device_description_str: "{self.model}"'
+        )
+
+
+CARDS = {
+    card.name: card
+    for card in (
+        Card("a100", "NVIDIA A100-SXM4-40GB", (8, 0), 42_331_013_120, 1555.2e9, 40 * MIB, 1.41,
+             108, 64, 2048, 164 * KIB),
+        Card("a100-80gb", "NVIDIA A100-SXM4-80GB", (8, 0), 85_100_068_864, 2039e9, 40 * MIB, 1.41,
+             108, 64, 2048, 164 * KIB),
+        Card("h100", "NVIDIA H100 80GB HBM3", (9, 0), 84_929_347_584, 3352.3e9, 50 * MIB, 1.98,
+             132, 128, 2048, 228 * KIB),
+        Card("l4", "NVIDIA L4", (8, 9), 23_612_293_120, 300e9, 48 * MIB, 2.04,
+             58, 128, 1536, 100 * KIB),
+    )
+}  # fmt: skip

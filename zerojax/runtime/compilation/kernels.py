@@ -1,0 +1,79 @@
+"""Counts what a compiled program launches, and where it waits for the host.
+
+A loop whose trips the compiler does not know reads its condition back to the host on each of them,
+and so does a branch. Such a loop counts here as one trip, and a branch as its longest arm.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from zerojax.runtime.compilation import traffic
+from zerojax.runtime.compilation.hlo import Computation, Instruction, Module
+
+_NO_KERNEL = (
+    "parameter", "constant", "tuple", "get-tuple-element", "bitcast", "after-all", "opt-barrier",
+    "add-dependency",
+)  # fmt: skip
+_ARMS = "branch_computations|true_computation|false_computation"
+
+
+class Counts(NamedTuple):
+    kernels: int = 0
+    bytes_moved: int = 0
+    data_dependent_loops: int = 0
+    branches: int = 0
+
+
+def count(module: Module, computation: str, *, without: str | None = None) -> Counts:
+    """One pass through a computation, less any loop under the scope `without`."""
+    around = module.computations[computation]
+
+    def of(x: Instruction) -> Counts:
+        if x.opcode in _NO_KERNEL or x.opcode.endswith("-done") or _is_loop_of(without, x):
+            return Counts()
+        if x.opcode == "while":
+            trip = count(module, x.called("body")[0], without=without)
+            if x.trips is not None:
+                return trip._replace(kernels=x.trips * trip[0], bytes_moved=x.trips * trip[1])
+            condition = count(module, x.called("condition")[0])
+            return _sum(trip, condition, Counts(data_dependent_loops=1))
+        if x.opcode == "conditional":
+            arms = (count(module, arm, without=without) for arm in x.called(_ARMS))
+            return _sum(max(arms), Counts(branches=1))
+        if x.opcode == "call":
+            return count(module, x.called("to_apply")[0], without=without)
+        return Counts(1, traffic.bytes_moved(module, around, x))
+
+    return _sum(*map(of, around.values()))
+
+
+def find_loop(module: Module, scope: str) -> Instruction | None:
+    """The first loop that was traced directly under this `jax.named_scope`."""
+    return next((x for _, x in _within(module, module.entry) if _is_loop_of(scope, x)), None)
+
+
+def tree_copies(module: Module, loop: Instruction, nodes: int) -> int:
+    """How often one trip of a search's loop rewrites an array `[lanes, nodes, ...]` whole."""
+    of_tree = {x for x in loop.shapes if nodes in x.dimensions[:-1] and len(x.dimensions) > 2}
+    return sum(
+        shape in of_tree
+        for around, x in _within(module, loop.called("body")[0])
+        if x.opcode not in (*_NO_KERNEL, "while", "conditional", "call")
+        for shape in traffic.written_whole(module, around, x)
+    )
+
+
+def _within(module: Module, computation: str) -> Iterator[tuple[Computation, Instruction]]:
+    around = module.computations[computation]
+    for x in around.values():
+        yield around, x
+        for inner in x.called("to_apply" if x.opcode == "call" else f"body|{_ARMS}"):
+            yield from _within(module, inner)
+
+
+def _is_loop_of(scope: str | None, x: Instruction) -> bool:
+    return x.opcode == "while" and x.source.endswith(f"/{scope}/while")
+
+
+def _sum(*counts: Counts) -> Counts:
+    return Counts(*map(sum, zip(*counts, strict=True)))
