@@ -1,6 +1,7 @@
 """The drop-in policies, with stock mctx as the referee."""
 
 import inspect
+import sys
 import warnings
 from functools import cache, partial
 
@@ -14,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zerojax.search
-from zerojax.search import core, locality, node_local
+from zerojax.search import backup_mode, gumbel, locality, node_local, parallel, sequential
 from zerojax.search import tree as trees
 
 POLICIES = ["gumbel_muzero_policy", "muzero_policy"]
@@ -39,8 +40,9 @@ QTRANSFORMS = {
 }
 SMALL = 8, 4, 24  # batch, actions and simulations
 DEPTHS = {"shallow": 2, "one level": 1}
-AS_IF_LARGE = "narrowed and sliced, as if it were large"
-CASES = ["plain", AS_IF_LARGE, *DEPTHS, *QTRANSFORMS]
+AS_IF_LARGE = "narrowed, sliced and looped, as if it were large"
+CASES = [("sequential", x) for x in ("plain", AS_IF_LARGE, *DEPTHS, *QTRANSFORMS)]
+CASES += [("parallel", x) for x in ("plain", AS_IF_LARGE, *DEPTHS, *QTRANSFORMS)]
 NORMAL = np.random.default_rng(0).normal(size=8191).astype(np.float32)
 DIRICHLET = jax.random.dirichlet
 
@@ -109,11 +111,13 @@ def referee(policy):
 
 
 @cache
-def drop_in(policy, qtransform, as_if_large):
+def drop_in(policy, mode, qtransform, as_if_large):
     def search(*arguments, **options):
-        with pytest.MonkeyPatch.context() as patch:
+        with pytest.MonkeyPatch.context() as patch, backup_mode(mode):
             if as_if_large:
-                patch.setattr(core, "_WORTH_NARROWING", 1)
+                patch.setattr(parallel, "_MOST_LEVELS", 0)
+                patch.setattr(parallel, "_LEVELS_A_TRIP", 3)
+                patch.setattr(sequential, "_WORTH_NARROWING", 1)
                 patch.setattr(trees, "_WORTH_SLICING", 1)
             options |= {"qtransform": qtransform} if qtransform else {}
             return searching(zerojax.search, policy, SMALL[2])(*arguments, **options)
@@ -121,9 +125,9 @@ def drop_in(policy, qtransform, as_if_large):
     return jax.jit(search)
 
 
-def both(policy, case):
+def both(policy, mode, case):
     which = 1 + list(QTRANSFORMS).index(case) if case in QTRANSFORMS else 0
-    ours = drop_in(policy, QTRANSFORMS.get(case), case == AS_IF_LARGE)
+    ours = drop_in(policy, mode, QTRANSFORMS.get(case), case == AS_IF_LARGE)
     return (
         partial(referee(policy), which, max_depth=DEPTHS.get(case, SMALL[2])),
         partial(ours, max_depth=DEPTHS.get(case)),
@@ -136,16 +140,23 @@ def assert_same(theirs, ours):
     chex.assert_trees_all_close(theirs, ours, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(("mode", "case"), CASES)
 @pytest.mark.parametrize("policy", POLICIES)
 @given(seed=st.integers(0, 2**31 - 1), spread=st.sampled_from([0.5, 2.0]), masked=st.floats(0, 0.9))
-def test_builds_the_same_tree_as_mctx(policy, case, seed, spread, masked):
+def test_builds_the_same_tree_as_mctx(policy, mode, case, seed, spread, masked):
     batch, actions, _ = SMALL
     rng = np.random.default_rng(seed)
     root, invalid = make_root(rng, batch, actions, spread), rng.random((batch, actions)) < masked
     invalid[np.arange(batch), rng.integers(actions, size=batch)] = False
     key = jax.random.key(seed)
-    assert_same(*(f(spread, key, root, invalid_actions=invalid) for f in both(policy, case)))
+    assert_same(*(f(spread, key, root, invalid_actions=invalid) for f in both(policy, mode, case)))
+
+
+@given(considered=st.integers(1, 40), simulations=st.integers(1, 300))
+def test_the_most_visits_of_a_halving_are_those_of_mctxs_schedule(considered, simulations):
+    schedule = sys.modules[mctx.gumbel_muzero_root_action_selection.__module__].seq_halving
+    before_each = schedule.get_sequence_of_considered_visits(considered, simulations)
+    assert gumbel.most_visits(considered, simulations) == max(before_each) + 1
 
 
 @pytest.mark.parametrize(
@@ -167,12 +178,16 @@ def test_options_and_old_style_keys_without_a_mask(policy, options, monkeypatch)
         return getattr(side, policy)(1.0, key, root, recurrent, 12, None, None, loop_fn, **options)
 
     key = jax.random.PRNGKey(3)
-    assert_same(*(jax.jit(partial(run, side))(key) for side in (mctx, zerojax.search)))
-    assert loops == [(0, 12), (0, 12)]
+    theirs, ours = (jax.jit(partial(run, side)) for side in (mctx, zerojax.search))
+    assert_same(theirs(key), ours(key))
+    with backup_mode("parallel"):
+        found = ours(key)
+    assert_same(theirs(key), found)
+    assert loops == [(0, 12)] * 3
 
 
 def in_precision(dtype, policy, size, spread):
-    """Both sides' results, when the network's outputs are of this type."""
+    """mctx's result, and ours under each backup, when the network's outputs are of this type."""
 
     def rounded(*arguments):
         output, embedding = recurrent(*arguments)
@@ -182,23 +197,28 @@ def in_precision(dtype, policy, size, spread):
     root = root.replace(
         prior_logits=root.prior_logits.astype(dtype), value=root.value.astype(dtype)
     )
-    sides = (searching(x, policy, size[2], recurrent_fn=rounded) for x in (mctx, zerojax.search))
-    return jax.device_get([jax.jit(f)(spread, jax.random.key(0), root) for f in sides])
+    for side, mode in (mctx, "auto"), (zerojax.search, "auto"), (zerojax.search, "parallel"):
+        search = jax.jit(searching(side, policy, size[2], recurrent_fn=rounded))
+        with backup_mode(mode):
+            result = search(spread, jax.random.key(0), root)
+        yield jax.device_get(result)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_builds_the_same_tree_in_bfloat16_where_priors_tie(policy):
-    theirs, ours = in_precision(jnp.bfloat16, policy, (16, 40, 24), spread=0.02)
+    theirs, *ours = in_precision(jnp.bfloat16, policy, (16, 40, 24), spread=0.02)
     logits = np.sort(theirs.search_tree.children_prior_logits[:, 1:].astype(float))
     assert (logits[..., -1] == logits[..., -2]).any()
-    chex.assert_trees_all_equal(theirs, ours, strict=True)
+    chex.assert_trees_all_equal(theirs, *ours, strict=True)
 
 
 @pytest.mark.filterwarnings("error::FutureWarning")  # JAX's warning of a narrowing write
 @pytest.mark.parametrize("policy", POLICIES)
 def test_builds_the_same_tree_under_x64(policy):
     with jax.enable_x64():
-        assert_same(*in_precision(np.float64, policy, (1, 362, 200), spread=1.0))
+        theirs, *ours = in_precision(np.float64, policy, (1, 362, 200), spread=1.0)
+    for result in ours:
+        assert_same(theirs, result)
 
 
 @pytest.mark.parametrize("policy", POLICIES)

@@ -219,3 +219,22 @@ def test_gumbels_policy_targets():
     assert (by_q.policy > 0).tolist() == states.legal.tolist()
     np.testing.assert_allclose(by_visits.policy[0], by_visits.tree.children_visits[0, 0] / 7, 1e-6)
     np.testing.assert_allclose(by_action.policy[0], np.eye(9)[2], 1e-6)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"policy": "gumbel", "simulations": 20},
+        {"policy": "puct", "simulations": 100, "c_puct": 0.5},
+        {"policy": "puct", "simulations": 100, "max_depth": 3},
+    ],
+)
+def test_both_backups_build_one_tree_with_its_proofs(settings):
+    env, states, _ = endgames()
+    logits = 2 * np.random.default_rng(0).normal(size=states.legal.shape).astype(np.float32)
+    by_level, at_once = (
+        search(env, states, logits=logits, noise=True, backup=x, **settings)
+        for x in ("sequential", "parallel")
+    )
+    assert (np.abs(by_level.tree.node_values[:, 0]) == 1).any()
+    chex.assert_trees_all_equal(by_level, at_once)

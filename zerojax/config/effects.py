@@ -127,6 +127,7 @@ def _of_search(name: str, search: SearchConfig) -> Iterator[Rule]:
         f"only {name}.q_values=raw reads it",
     )
     yield search.engine == "mctx", f"{name}.solve", "mctx proves no results"
+    yield search.engine == "mctx", f"{name}.backup", "mctx has a backup of its own"
     yield search.passing != "free", f"{name}.solve", f"proofs need {name}.passing=free"
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from zerojax.guests import load, registry
 from zerojax.keys import free_keys, key
 
+BACKUP_MODES = ("auto", "sequential", "parallel")
 MAX_SIMULATIONS = 100_000
 OPTIMIZER_KEYS = {
     "adamw": {"b1": "momentum", "b2": "beta2", "weight_decay": "weight_decay"},
@@ -134,6 +135,12 @@ class SearchConfig:
         "zerojax",
         "`mctx` is the reference: it searches below finished games and proves nothing.",
         among=("zerojax", "mctx"),
+    )
+    backup: str = key(
+        "auto",
+        "A level at a time, or a whole path at once. The trees are the same. `auto` is "
+        "`sequential` on a CPU, and `parallel` on an accelerator.",
+        among=BACKUP_MODES,
     )
     simulations: int = key(
         32, "Simulations a move; self-play needs one or more.", least=0, most=MAX_SIMULATIONS

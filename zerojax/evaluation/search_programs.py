@@ -10,9 +10,9 @@ from jax import Array
 from zerojax.agents import Agent, Variables
 from zerojax.config.schema import SearchConfig
 from zerojax.envs import State
-from zerojax.search.core import Search
 from zerojax.search.masks import mask
 from zerojax.search.planner import Decision
+from zerojax.search.state import Search
 from zerojax.search.tree import ROOT
 
 Summary = tuple[Array, ...]

@@ -17,8 +17,8 @@ from zerojax.runtime.machine import require_memory
 from zerojax.runtime.search_budget import search_bytes, simulations_of
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search import PUCT, SearchPolicy, reuse
-from zerojax.search.core import Search
 from zerojax.search.planner import policy_class
+from zerojax.search.state import Search
 
 log = logging.getLogger("zerojax")
 

@@ -1,6 +1,6 @@
 """Batched tree search: policies to subclass, and two functions that can replace mctx's."""
 
-from zerojax.search.drop_in import gumbel_muzero_policy, muzero_policy
+from zerojax.search.drop_in import backup_mode, gumbel_muzero_policy, muzero_policy
 from zerojax.search.gumbel import Gumbel
 from zerojax.search.locality import node_local
 from zerojax.search.masks import is_legal, mask
@@ -16,6 +16,7 @@ __all__ = [
     "Decision",
     "Gumbel",
     "SearchPolicy",
+    "backup_mode",
     "gumbel_muzero_policy",
     "is_legal",
     "mask",

@@ -1,5 +1,6 @@
 """Drop-in replacements for mctx's two policies: the same arguments, and the same trees."""
 
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -9,14 +10,28 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.config.schema import BACKUP_MODES
+from zerojax.errors import unknown
 from zerojax.search import gumbel, puct
-from zerojax.search.core import Rules
 from zerojax.search.engines import our_loop
 from zerojax.search.locality import check_local, is_of_mctx
 from zerojax.search.masks import safe_log
+from zerojax.search.state import Rules
 from zerojax.search.tree import QTransform, best
 
 _TIE = 1e-7  # as in mctx
+_backup_mode = jax.make_user_context("auto")
+
+
+def backup_mode(mode: str) -> AbstractContextManager:
+    """A context in which the two policies back up as `search.backup=mode` would.
+
+    Args:
+        mode: `sequential` or `parallel`; or `auto`, which takes the first on a CPU alone.
+    """
+    if mode not in BACKUP_MODES:
+        raise unknown("backup", mode, BACKUP_MODES)
+    return _backup_mode(mode)
 
 
 def gumbel_muzero_policy(
@@ -59,6 +74,9 @@ def gumbel_muzero_policy(
         interior=partial(gumbel.follow_improved_policy, qtransform),
         fresh=gumbel.likeliest,
     )
+    if invalid_actions is None:  # or a root might have one action, which would get every visit
+        considered = min(max_num_considered_actions, logits.shape[-1])
+        rules = rules._replace(longest_path=gumbel.most_visits(considered, num_simulations))
     if not check_local(qtransform):
         rules = rules.with_plain_descent()
     elif _is_coarse(root) or not is_of_mctx(qtransform):
@@ -67,7 +85,7 @@ def gumbel_muzero_policy(
         search_key,
         root.replace(prior_logits=logits),
         partial(recurrent_fn, params),
-        rules._replace(max_depth=max_depth),
+        rules._replace(max_depth=max_depth, backup_mode=_backup_mode.value),
         simulations=num_simulations,
         invalid_actions=invalid_actions,
         extra_data=mctx.GumbelMuZeroExtraData(root_gumbel=noise),
@@ -134,7 +152,7 @@ def muzero_policy(
         search_key,
         root.replace(prior_logits=logits),
         partial(recurrent_fn, params),
-        rules._replace(max_depth=max_depth),
+        rules._replace(max_depth=max_depth, backup_mode=_backup_mode.value),
         simulations=num_simulations,
         invalid_actions=invalid_actions,
         extra_data=tie_breaks,

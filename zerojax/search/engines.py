@@ -8,13 +8,14 @@ import mctx
 from jax import Array
 
 from zerojax.search import core
+from zerojax.search.state import Rules
 
 
 def our_loop(
     key: Array,
     root: mctx.RootFnOutput,
     recurrent: core.Recurrent,
-    rules: core.Rules,
+    rules: Rules,
     *,
     simulations: int,
     invalid_actions: Array | None,
@@ -40,7 +41,7 @@ def stock_mctx(
     key: Array,
     root: mctx.RootFnOutput,
     recurrent: core.Recurrent,
-    rules: core.Rules,
+    rules: Rules,
     *,
     simulations: int,
     **options: Any,

@@ -1,5 +1,6 @@
 """Gumbel search (Danihelka et al., 2022): sequential halving among actions drawn by their prior."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -62,6 +63,18 @@ def halve(
         max_num_considered_actions=considered,
         qtransform=qtransform,
     )
+
+
+def most_visits(considered: int, simulations: int) -> int:
+    """Those of the action that wins a sequential halving among so many. No path is longer."""
+    if considered <= 1:
+        return simulations
+    visits, left, phases = 0, simulations, math.ceil(math.log2(considered))
+    while left > 0:
+        rounds = min(max(1, simulations // (phases * considered)), math.ceil(left / considered))
+        visits, left = visits + rounds, left - rounds * considered
+        considered = max(2, considered // 2)
+    return visits
 
 
 def follow_improved_policy(qtransform: QTransform, tree: mctx.Tree, node: Array) -> Array:

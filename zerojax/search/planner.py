@@ -22,6 +22,7 @@ from zerojax.search import core
 from zerojax.search.engines import ENGINES
 from zerojax.search.masks import is_legal, mask
 from zerojax.search.policy import SearchPolicy, root_visits
+from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, Backup, Rule, best
 
 POLICIES = {"gumbel": "zerojax.search.gumbel:Gumbel", "puct": "zerojax.search.puct:PUCT"}
@@ -43,6 +44,8 @@ def policy_class(config: SearchConfig) -> type[SearchPolicy]:
     policy = resolve("search policy", config.policy, POLICIES, SearchPolicy)
     if config.engine == "mctx" and _backs_up_itself(policy):
         raise InputError(f"mctx has one backup, so {config.policy} needs the engine `zerojax`.")
+    if config.backup == "parallel" and _backs_up_itself(policy):
+        raise InputError(f"{config.policy} has its own backup, which can only be `sequential`.")
     return policy
 
 
@@ -82,7 +85,7 @@ class Planner:
         )
         return self.decide(tree, choices)
 
-    def begin(self, keys: Array, root: mctx.RootFnOutput, capacity: int) -> core.Search:
+    def begin(self, keys: Array, root: mctx.RootFnOutput, capacity: int) -> Search:
         """With `extend` and `decide`, a search in parts."""
         prepared, extra_data = self._prepare(keys, root)
         return core.begin(
@@ -94,7 +97,7 @@ class Planner:
             extra_data=extra_data,
         )
 
-    def extend(self, keys: Array, search: core.Search, simulations: Array) -> core.Search:
+    def extend(self, keys: Array, search: Search, simulations: Array) -> Search:
         return core.extend(search, simulations, partial(self._step, keys), self._rules())
 
     def decide(self, tree: mctx.Tree, choices: Array | None = None) -> Decision:
@@ -140,9 +143,9 @@ class Planner:
             return logits
         return mask(logits / self.config.prior_temperature, is_legal(logits))
 
-    def _rules(self) -> core.Rules:
+    def _rules(self) -> Rules:
         policy = self.policy
-        rules = core.Rules(
+        rules = Rules(
             root=_checked(policy.select_root),
             interior=_checked(policy.select),
             fresh=_checked(policy.select_first),
@@ -152,6 +155,7 @@ class Planner:
             # The default is the core's own, which reads less of the node than a rule is shown.
             backup=self._backup if _backs_up_itself(type(policy)) else None,
             new_statistics=policy.new_statistics,
+            backup_mode=self.config.backup,
         )
         return rules.with_plain_descent() if policy.reads_whole_tree else rules
 

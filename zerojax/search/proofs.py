@@ -6,6 +6,8 @@ a loss, so that a larger proof is always a better one. An action that a proof ru
 has its logit masked, so selection rules need know nothing of this.
 """
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 import mctx
 from jax import Array
@@ -30,11 +32,33 @@ def of_edge(below: Array, reward: Array, discount: Array) -> Array:
 
 def settle(edges: Array, logits: Array) -> tuple[Array, Array]:
     """From the proofs of a node's edges `[B, A]`: its own proof, and its logits pruned."""
-    best = edges.max(-1, keepdims=True)
-    unknown = is_legal(logits) & (edges == UNKNOWN)
-    settled = (best > 0) | ~unknown.any(-1, keepdims=True)
+    best, unknown = edges.max(-1, keepdims=True), is_legal(logits) & (edges == UNKNOWN)
+    settled = _is_settled(best, unknown.any(-1, keepdims=True))
     pruned = jnp.where(settled, mask(0.0, edges == best), mask(logits, unknown | (edges == 0)))
     return jnp.where(settled, best, UNKNOWN)[:, 0], pruned
+
+
+class Siblings(NamedTuple):
+    """All that a node's proof needs to know of its edges but one."""
+
+    best: Array
+    any_unknown: Array
+
+    def proof_with(self, edge: Array) -> Array:
+        """What `settle` gives once that edge has this proof."""
+        best = jnp.maximum(self.best, edge)
+        return jnp.where(_is_settled(best, self.any_unknown | (edge == UNKNOWN)), best, UNKNOWN)
+
+
+def beside(action: Array, edges: Array, logits: Array) -> Siblings:
+    """The siblings of `action [...]`, from its node's proofs and logits `[..., A]`."""
+    others = jnp.arange(edges.shape[-1]) != action[..., None]
+    unknown = others & is_legal(logits) & (edges == UNKNOWN)
+    return Siblings(jnp.where(others, edges, UNKNOWN).max(-1), unknown.any(-1))
+
+
+def _is_settled(best: Array, any_unknown: Array) -> Array:
+    return (best > 0) | ~any_unknown
 
 
 def value(proof: Array, estimate: Array) -> Array:

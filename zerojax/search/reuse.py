@@ -8,8 +8,8 @@ import mctx
 from jax import Array
 
 from zerojax.search import proofs
-from zerojax.search.core import Search
 from zerojax.search.masks import mask
+from zerojax.search.state import Search
 from zerojax.search.tree import ROOT
 
 
@@ -54,5 +54,6 @@ def subtree(search: Search, node: Array, invalid_actions: Array) -> Search:
         tree=tree,
         frontier=moved(new[parent] * tree.num_actions + action),
         proofs=moved(search.proofs, proofs.UNKNOWN),
+        ancestors=jnp.maximum(renumbered(search.ancestors), ROOT),
         next_node=kept.sum()[None],
     )

@@ -115,7 +115,9 @@ def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:
     def gather() -> Array:
         return x.at[lane, *rest].get(mode="clip", wrap_negative_indices=False)
 
-    if x.size < _WORTH_SLICING or isinstance(lane, slice) or len(lane) > _FEW_LANES:
+    if isinstance(lane, slice) or lane.ndim > 1 or len(lane) > _FEW_LANES:
+        return gather()
+    if x.size < _WORTH_SLICING:
         return gather()
 
     # XLA's CPU backend judges a gather by the size of the whole array, and wakes its threads
@@ -128,12 +130,12 @@ def get(x: Array, lane: Array | slice, *rest: Array | int) -> Array:
 
 
 def put(x: Array, value: Array, *index: Array | int) -> Array:
-    """Writes in place. An index out of bounds writes nothing, which is how a lane sits out."""
-    return x.at[index].set(value, mode="drop", wrap_negative_indices=False)
+    """Writes in place, no place twice. A lane sits out by an index that is out of bounds."""
+    return x.at[index].set(value, mode="drop", unique_indices=True, wrap_negative_indices=False)
 
 
 def increment(x: Array, *index: Array | int) -> Array:
-    return x.at[index].add(1, mode="drop", wrap_negative_indices=False)
+    return x.at[index].add(1, mode="drop", unique_indices=True, wrap_negative_indices=False)
 
 
 def _slice(x: Array, *index: Array) -> Array:

@@ -23,12 +23,13 @@ def test_alphazero_with_a_convolutional_network():
 
 
 def test_muzero_with_its_unroll_and_reanalyse():
+    plain = (*MUZERO, "model.kind=plain_latent")
     represent, predict = 2 * 18 * 16, 2 * (16 * 64 + 64 * 9 + 64 * 11)
     dynamics = 2 * ((16 + 9) * 16 + 16 * (11 + 3))
     search = represent + predict + 4 * (dynamics + predict)
     row = 2 * represent + 3 * (2 * dynamics + 3 * predict)
-    assert flops(*MUZERO) == {"selfplay": 64 * search, "learning": 256 * row}
+    assert flops(*plain) == {"selfplay": 64 * search, "learning": 256 * row}
 
     # A quarter of the rows are searched again at each of their 3 positions.
-    again = flops(*MUZERO, "train.reanalyse=0.25", "train.value_target=search")
+    again = flops(*plain, "train.reanalyse=0.25", "train.value_target=search")
     assert again["learning"] == 256 * row + 64 * 3 * search

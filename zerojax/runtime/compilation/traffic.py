@@ -18,8 +18,8 @@ def bytes_moved(module: Module, around: Computation, kernel: Instruction) -> int
     written = 0
     for result in _results(inside):
         needed[result.name] = 1
-        is_partial = result.opcode in _WRITES_PART
-        written += (inside[result.operands[_WRITES_PART[result.opcode]]] if is_partial else result).bytes
+        update = _WRITES_PART.get(result.opcode)
+        written += (inside[result.operands[update]] if update else result).bytes
 
     read = 0.0
     for x in reversed(inside.values()):

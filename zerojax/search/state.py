@@ -1,0 +1,52 @@
+"""What a search is given, and what it carries from one simulation to the next."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.search.tree import Backup, Rule
+
+Select = Callable[[Array, mctx.Tree, Array, Array], Array]
+"""mctx's action selection, which sees all of one unbatched tree: `(key, tree, node, depth)`."""
+
+BackupRule = Callable[[mctx.Tree, Array, Array, Array], Backup]
+"""`(tree, node, action, sample)`, for an unbatched tree of one node."""
+
+
+class Rules(NamedTuple):
+    """How to choose actions, where a descent must stop, and how to back up."""
+
+    root: Rule
+    interior: Rule
+    fresh: Rule  # what `interior` gives at a node with no children yet, for less work
+    max_depth: int | None = None
+    stop_at_end: bool = False  # never descend below an edge whose discount is 0
+    prove: bool = False  # carry proven results up the tree; needs `stop_at_end`
+    select: Select | None = None  # a plain descent, in place of the three rules
+    backup: BackupRule | None = None  # in place of the running mean
+    new_statistics: Callable[[Array, Array], Any] = lambda value, prior_logits: None
+    backup_mode: str = "auto"  # as `search.backup`
+    longest_path: int | None = None  # if the rules are known never to go deeper
+
+    def with_plain_descent(self) -> "Rules":
+        """For rules that read other nodes than their own."""
+
+        def select(_key: Array, tree: mctx.Tree, node: Array, depth: Array) -> Array:
+            return jnp.where(depth == 0, self.root(tree, node), self.interior(tree, node))
+
+        return self._replace(select=select)
+
+
+class Search(NamedTuple):
+    """A batch of trees, and what it takes to go on growing them."""
+
+    tree: mctx.Tree
+    frontier: Array  # [B, N] edges, as node * A + action; the root's is not kept
+    depth: Array  # [B, N], kept up only under `max_depth`
+    proofs: Array  # [B, N, A], kept up only under `prove`
+    ancestors: Array  # [B, N, L] nearest first, padded with the root; kept up only by `parallel`
+    next_node: Array  # [B]
+    key: Array
