@@ -31,7 +31,7 @@ def report(preset: str, topology: Topology, *overrides: str, cpu: bool) -> dict[
     config = zerojax.load_config(preset, *overrides)
     if not cpu:
         return zerojax.compile(config, topology.name)
-    return assess(config, jax.devices()[: topology.chips], topology.bytes_per_chip, None)
+    return assess(config, jax.devices()[: topology.chips], topology.bytes_per_device, None)
 
 
 def cells(preset: str, cpu: bool) -> Iterator[str]:

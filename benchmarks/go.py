@@ -13,7 +13,7 @@ import numpy as np
 import pgx
 
 import zerojax
-from benchmarks.timing import machine, seconds
+from zerojax.analysis.bench.timing import machine, seconds
 from zerojax.envs import State, make_env
 from zerojax.envs.episodes import random_action
 from zerojax.envs.go import Go

@@ -17,9 +17,9 @@ import numpy as np
 
 import zerojax
 from benchmarks import pgx_recipe
-from benchmarks.timing import machine
 from zerojax.agents import Agent
 from zerojax.agents.registry import make_agent
+from zerojax.analysis.bench.timing import machine
 from zerojax.evaluation.players import agent_player
 from zerojax.evaluation.positions import SolvedSet
 from zerojax.runtime.machine import choose_devices

@@ -16,9 +16,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import zerojax
-from benchmarks.timing import machine, seconds
 from zerojax.agents import AlphaZero
 from zerojax.agents.registry import make_agent
+from zerojax.analysis.bench.timing import machine, seconds
 from zerojax.runtime.machine import choose_devices
 from zerojax.runtime.profiling import repeat
 from zerojax.training import parallel

@@ -8,7 +8,7 @@ import tempfile
 import psutil
 
 import zerojax
-from benchmarks.timing import machine
+from zerojax.analysis.bench.timing import machine
 
 
 def main() -> None:

@@ -20,6 +20,8 @@ from zerojax.cli.app import app
 from zerojax.runtime.experience.replays import recorded_replay
 from zerojax.runtime.preparation import check_sizes
 from zerojax.runtime.trained_agent import Spent, TrainedAgent
+from zerojax.training.iteration import state_shapes
+from zerojax.training.packing import unpacked
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "zerojax"]
@@ -86,9 +88,17 @@ def untrained_go(*overrides):
     return untrained(tiny_go(*overrides))
 
 
+def step_shapes(agent):
+    return jax.eval_shape(unpacked, state_shapes(agent).replay.steps)
+
+
+def with_booleans(replay):
+    return replay._replace(steps=jax.device_get(jax.jit(unpacked)(replay.steps)))
+
+
 def starting_replay(config):
     agent = make_agent(config)
-    return recorded_replay(agent, check_sizes(agent, jax.devices()[:1]).replay)
+    return with_booleans(recorded_replay(agent, check_sizes(agent, jax.devices()[:1]).replay))
 
 
 def batch_of(size=8, steps=1, value_weight=1.0):

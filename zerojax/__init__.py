@@ -28,6 +28,7 @@ _PUBLIC = {
     "diagnose": "analysis.diagnosis.api",
     "imagine": "analysis.diagnosis.api",
     "compile": "runtime.compilation.api",
+    "bench": "analysis.bench.api",
     "list_studies": "analysis.studies.files",
     "plan_study": "analysis.studies.running",
     "run_study": "analysis.studies.running",

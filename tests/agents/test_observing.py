@@ -21,7 +21,7 @@ from zerojax.search import is_legal
 def test_it_learns_the_rules_and_search_in_them_pays(tmp_path):
     settings = ("agent.name=muzero", "model.bins=3", "network.channels=64", "run.devices=1")
     settings += ("selfplay.games=64", "selfplay.random_moves=0.5", "train.batch_size=64")
-    settings += ("replay.capacity=8192", "run.iterations=60", "run.checkpoint_every=60")
+    settings += ("replay.capacity=8192", "run.iterations=120", "run.checkpoint_every=120")
     zerojax.train(tiny(*settings, "train.learning_rate=0.01"), tmp_path)
     assert rows(tmp_path)[-1]["observation_errors"] < 0.01
     trained = zerojax.load_agent(tmp_path)

@@ -91,6 +91,29 @@ def test_random_games_agree_with_the_referees(size, komi, games):
     assert size > 5 or min(met[kind] for kind in ("superko", 1, 0, -1)) >= 10
 
 
+def serpent(size):
+    """One winding corridor between Black's walls, with a white stone at its far end."""
+    black = np.zeros((size, size), bool)
+    black[1::4, :-1] = black[3::4, 1:] = True
+    return np.stack([black, np.arange(size * size).reshape(size, size) == 0])
+
+
+@pytest.mark.parametrize("size", [2, 5, 9, 19])
+def test_an_accelerators_flood_counts_as_sgfmill_does(size):
+    rng = np.random.default_rng(size)
+    draws = rng.random((6, size, size)) / np.linspace(0, 0.9, 7)[1:, None, None]
+    stones = np.stack([draws < 0.9, (draws >= 0.9) & (draws < 1)], 1)
+    stones = np.concatenate([stones, [serpent(size), serpent(size).swapaxes(1, 2), 0 * stones[0]]])
+    stones = stones.astype(bool)
+    found = np.asarray(jax.jit(jax.vmap(rules.flood_by_doubling))(stones))
+    np.testing.assert_array_equal(found, jax.jit(jax.vmap(rules.flood))(stones))
+    for board, (black, white) in zip(stones, found, strict=True):
+        referee = boards.Board(size)
+        for colour, row, column in np.argwhere(board):  # with no captures
+            referee.board[row][column] = "bw"[colour]
+        assert int(black.sum()) - int(white.sum()) == referee.area_score()
+
+
 def test_superko_and_its_planes():
     go = compiled("go", size=5, history=2, liberties=True, ko=True, legality=True)
     assert go.after(NO_KO).legal[21]

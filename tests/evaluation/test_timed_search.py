@@ -34,6 +34,16 @@ def test_a_kept_subtree_is_the_tree_that_a_new_search_would_grow(trained, search
     np.testing.assert_allclose(second.values, fresh.values, atol=1e-4)
 
 
+def test_a_kept_subtree_grows_alike_under_an_accelerators_backup(trained, searcher):
+    settings = "play.ties=first", "play.solve=false", "play.backup=parallel"
+    env, found = trained.agent.env, []
+    for search in (searcher, TimedSearch(zerojax.load_agent("connect_four", *settings), 200)):
+        first = search.choose(after(env, [1, 5]))
+        found.append(search.choose(after(env, [1, 5, first.action])))
+    assert found[1].kept > 10
+    np.testing.assert_array_equal(found[0].visits, found[1].visits)
+
+
 def test_a_position_outside_the_tree_starts_afresh(trained, searcher):
     searcher.choose(after(trained.agent.env, [3, 3, 3]))
     assert searcher.choose(after(trained.agent.env, [1])).kept == 0

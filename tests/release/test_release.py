@@ -5,11 +5,10 @@ from pathlib import Path
 import pytest
 
 import zerojax
-from tests.helpers import command, rows, sha, tiny
+from tests.helpers import command, rows, sha, step_shapes, tiny
 from tests.release.conftest import check_trains_on
 from zerojax.agents.registry import make_agent
 from zerojax.runtime.experience.files import read_experience
-from zerojax.training.iteration import state_shapes
 
 
 @pytest.mark.parametrize("name", ["alphazero", "lr[1]", "muzero"])
@@ -29,7 +28,7 @@ def test_agent_files_open_and_play_as_they_did(said):
 
 def test_an_experience_file_is_trained_on(said):
     agent = make_agent(tiny())
-    games = read_experience(Path("games.npz"), agent, state_shapes(agent).replay.steps)
+    games = read_experience(Path("games.npz"), agent, step_shapes(agent))
     assert (len(games), sum(len(x.action) for x in games)) == (8, said["games.npz"]["positions"])
     zerojax.train(tiny("data.path=games.npz", "run.iterations=1"), "taught")
     assert rows(Path("taught"))[0]["updates"] > 0

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.corridor import hand_built
-from tests.helpers import MUZERO, after, batch_of, stack, tiny
+from tests.helpers import MUZERO, after, batch_of, stack, step_shapes, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.envs.episodes import Game
 from zerojax.networks import DEVICE_AXIS
@@ -60,7 +60,7 @@ def test_a_turned_unroll_is_a_real_line_of_play():
 def test_the_replay_does_not_grow_with_the_unroll():
     short, long = (state_shapes(make_agent(tiny(*MUZERO, f"model.unroll={k}"))) for k in (1, 9))
     assert short.replay == long.replay
-    assert long.replay.steps.observation.size == 256 * 18
+    assert long.replay.steps.observation.bits.size == 256 * 3  # 18 booleans
 
 
 def test_steps_are_drawn_by_priority_and_the_weights_undo_it():
@@ -140,7 +140,7 @@ def test_only_a_stale_reanalysed_step_learns_its_new_searchs_value():
 def reanalysed_policies(agent, states, legal):
     """Of one step in each of these positions."""
     seen = jax.vmap(agent.env.observe)(states, states.player).reshape(len(legal), -1)
-    blank = jax.tree.map(lambda x: jnp.zeros(len(legal)), state_shapes(agent).replay.steps)
+    blank = jax.tree.map(lambda x: jnp.zeros(len(legal)), step_shapes(agent))
     steps = blank._replace(observation=seen, legal=legal, mover=states.player, state=states)
     steps = jax.tree.map(lambda x: x[None], steps._replace(truncated=states.truncated))
     return search_again(agent, agent.init(KEY), steps, jax.random.split(KEY, len(legal)))[0][0]

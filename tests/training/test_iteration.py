@@ -1,6 +1,7 @@
 """The loop stays on the device, and the number of devices changes nothing."""
 
 import re
+from functools import partial
 
 import chex
 import jax
@@ -8,11 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.helpers import COOLED, EXTRAS, STEADY_MUZERO, tiny
+from tests.helpers import COOLED, EXTRAS, STEADY_MUZERO, tiny, with_booleans
 from zerojax.agents.registry import make_agent
 from zerojax.config.schema import TrainConfig
+from zerojax.envs.episodes import select
 from zerojax.runtime.machine import size_in_bytes
-from zerojax.training import parallel
+from zerojax.training import act, parallel
 from zerojax.training.batches import sample
 from zerojax.training.iteration import (
     _pmapped_iteration,
@@ -110,7 +112,7 @@ def test_no_update_sees_an_empty_slot_and_no_root_is_dead():
             assert not batch.policy[~batch.legal].any()
     assert updates[:4] == [0] * 4  # no game is shorter than five moves
     assert updates[-1] > 0
-    steps = to_host(state).replay.steps
+    steps = with_booleans(to_host(state).replay).steps
     lanes, ends = np.nonzero(steps.terminated[:, :13])
     assert len(ends) >= 8
     assert steps.legal[lanes, ends + 1].all()
@@ -118,12 +120,28 @@ def test_no_update_sees_an_empty_slot_and_no_root_is_dead():
 
 def test_a_game_that_cycles_is_cut_off_and_keeps_its_last_position():
     _, state, history = run(2, "env.name=tests.toys:Cycle", "network.name=tests.toys:Linear")
-    steps = to_host(state).replay.steps
+    steps = with_booleans(to_host(state).replay).steps
     assert np.flatnonzero(steps.truncated[0]).tolist() == [6, 13]
     assert not steps.terminated.any()
     assert steps.observation[0, :9].argmax(-1).tolist() == [0, 1, 0, 1, 0, 1, 0, 0, 1]
     assert history[0]["game_length"] == (8 * 6, 8)
     assert history[0]["draws"] == (8, 8)
+
+
+def test_only_the_lanes_that_ended_play_an_opening(monkeypatch):
+    agent, steps = make_agent(tiny("selfplay.random_opening=3")), []
+    keys, ended = jax.random.split(jax.random.key(0), 16), np.arange(16) % 3 == 0
+    start = jax.jit(jax.vmap(partial(act.new_game, agent)))
+    old, new = start(keys[::-1]), start(keys)
+
+    def counted(state, action, key, step=agent.env.step):
+        jax.debug.callback(steps.append, action)
+        return step(state, action, key)
+
+    monkeypatch.setattr(agent.env, "step", counted)
+    found = jax.jit(partial(act._restarted, agent))(old, ended, keys)
+    chex.assert_trees_all_equal(found, select(jnp.asarray(ended), new, old))
+    assert len(steps) == 3 * ended.sum()
 
 
 def test_search_does_not_see_the_real_steps_chance():

@@ -117,7 +117,7 @@ def test_ownership_and_score_are_the_movers_and_turn_with_the_board():
         replay = insert(replay, self_play(agent)[0])
         return sample(agent, {}, replay, offer(agent, replay), jax.random.key(0))[0].first
 
-    batch = on_a_device(batch_from, fresh_state(agent, 0).replay)
+    batch = on_a_device(batch_from, jax.tree.map(jnp.zeros_like, fresh_state(agent, 0).replay))
     (owner, known), (score, _) = batch.auxiliary["ownership"], batch.auxiliary["score"]
     assert known.all()
     planes = batch.observation.reshape(256, 25, -1)

@@ -1,7 +1,7 @@
 """The built-in value targets."""
 
-import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from zerojax.agents.steps import Step
@@ -25,10 +25,9 @@ def lambda_returns(config: TrainConfig, steps: Step, bootstrap: Array, count: in
     reward = lambda_ * steps.reward[:-1]
     now = (1 - lambda_) * bootstrap[:-1] + reward
 
-    def back(later: Array, offset: Array) -> tuple[Array, None]:
-        add, times = (jax.lax.dynamic_slice_in_dim(x, offset, count) for x in (now, discount))
-        return add + times * later, None
-
-    offsets = jnp.arange(1, len(bootstrap) - count)
-    later, _ = jax.lax.scan(back, bootstrap[-count:], offsets, reverse=True)
+    # Each later step adds its part, times all the discounts on the way to it.
+    ahead = np.arange(1, len(bootstrap) - count)[:, None] + np.arange(count)
+    parts = jnp.concatenate([now[ahead], bootstrap[None, -count:]])
+    weights = jnp.cumprod(jnp.concatenate([jnp.ones_like(parts[:1]), discount[ahead]]), 0)
+    later = (weights * parts).sum(0)
     return (1 - lambda_[:count]) * steps.value[:count] + reward[:count] + discount[:count] * later

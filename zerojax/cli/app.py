@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from zerojax.cli import compiling, configs, diagnose, experiments, judging, runs, web
+from zerojax.cli import bench, compiling, configs, diagnose, experiments, judging, runs, web
 from zerojax.cli.common import console
 from zerojax.config.plugins import import_module
 from zerojax.errors import InputError, RunError
@@ -38,6 +38,7 @@ app.command()(web.serve)
 app.command("report")(web.write_report)
 app.command()(diagnose.diagnose)
 app.command("compile")(compiling.compile_iteration)
+app.command()(bench.bench)
 app.add_typer(experiments.app, name="experiment")
 for _name, _path in registry().commands.items():
     if isinstance(_command := load(_path), typer.Typer):

@@ -8,6 +8,11 @@ import typer
 import zerojax
 from zerojax.cli.common import AsJson, Overrides, Source, report
 
+_COUNTS = (
+    "kernels {kernels:,}, moving {bytes_moved}; loops that end by data {data_dependent_loops}, "
+    "branches {branches}"
+)
+
 
 def compile_iteration(
     source: Source,
@@ -15,7 +20,10 @@ def compile_iteration(
     topology: Annotated[
         str | None,
         typer.Option(
-            metavar="SLICE", help="A TPU slice, such as v5e:2x4 or v5e-8. By default, this machine."
+            "--for",
+            "--topology",
+            metavar="DEVICE",
+            help="A GPU such as h100, or a TPU slice such as v5e-8. By default, this machine.",
         ),
     ] = None,
     hlo: Annotated[
@@ -41,6 +49,15 @@ def _summary(result: dict[str, Any]) -> Iterator[str]:
         f"each iteration: {result['frames_per_iteration']:,} frames, "
         f"{result['flops_per_iteration']:.3g} FLOPs, {share:.0%} of them in self-play"
     )
+    loops = {name: counts for name, counts in (result["counts"] or {}).items() if counts}
+    if loops:
+        yield "the compiler's counts for a device, which are not times:"
+    for name, counts in loops.items():
+        line = _COUNTS.format(**counts | {"bytes_moved": _size(counts["bytes_moved"])})
+        copies = counts.get("tree_copies")
+        yield f"  each {name}: {line}" + (
+            ", apart from any search" if copies is None else f", whole-tree copies {copies}"
+        )
     yield "largest buffers of a device, from their shapes, and the keys that shrink them:"
     for buffer in result["buffers"]:
         yield f"  {_size(buffer['bytes']):>11}  {buffer['name']:22} {', '.join(buffer['keys'])}"

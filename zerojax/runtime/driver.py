@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import optax
+from jax import Array
 
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
@@ -20,7 +21,7 @@ from zerojax.runtime import hosts, machine
 from zerojax.runtime.distributed import joined
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.preparation import check_game, with_kind_of_weights
-from zerojax.runtime.runs import checkpoints, record
+from zerojax.runtime.runs import checkpoints, record, replay_parts
 from zerojax.runtime.runs.checkpoints import Checkpoint
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import Row
@@ -32,9 +33,13 @@ from zerojax.runtime.trained_agent import Spent, TrainedAgent
 from zerojax.runtime.trainers.base import Trainer
 from zerojax.runtime.trainers.registry import open_trainer, trainer_of
 from zerojax.training import parallel
-from zerojax.training.iteration import TrainState, to_devices, to_host
+from zerojax.training.iteration import TrainState, to_devices
+from zerojax.training.learn import Metrics
 
 log = logging.getLogger("zerojax")
+
+# Seconds. A longer iteration would gain nothing, and a signal would have to wait for two.
+_WORTH_OVERLAPPING = 1.0
 
 
 def train(
@@ -94,22 +99,23 @@ def _train(
     with hosts.together():
         start = start or Checkpoint(fresh.pop() if fresh else trainer.fresh(), Spent(), devices)
     _announce(trainer, start)
-    with Recorder(folder, trainer.agent, trainer.notes, start, devices) as recorder:
-        run = _Run(trainer, start, began)
+    with Recorder(folder, trainer.agent, trainer.notes, start, trainer.devices) as recorder:
+        run = _Run(trainer, _on_devices(folder, start, trainer.devices), start.spent, began)
         del start  # the host's copy of the replay
         if not run.spent.iteration and (row := trainer.opening_row(run.trained)):
             recorder.log(run.spent._asdict() | {"progress": 0.0} | row)
-        while not (run.finished or signalled() or run.has_failed() or run.has_stalled(folder)):
-            if not (row := run.advance()):
+        while True:
+            stopping = run.finished or signalled() or run.has_failed() or run.has_stalled(folder)
+            if (stopping and not run.ahead) or not (row := run.advance(last=stopping)):
                 break
             recorder.log(row)
             if run.due(config.run.checkpoint_every):
-                recorder.save(run.checkpoint)
+                run.save(recorder)
             for track in trackers:
                 with run.surviving():
                     track(dict(row))
         if run.unsaved:
-            recorder.save(run.checkpoint)
+            run.save(recorder)
     if signalled():  # whatever else failed, such as a player or a pipe, the signal broke
         log.warning(
             f"Stopped and saved at iteration {run.spent.iteration}. The same command resumes."
@@ -121,28 +127,45 @@ def _train(
             trainer.profile(run.state, folder.path)
 
 
-class _Run:
-    """The state on the devices, and the budget it has spent."""
+def _on_devices(folder: RunFolder, start: Checkpoint, devices: list[Any]) -> TrainState:
+    state = to_devices(start.state, devices)
+    return state._replace(replay=replay_parts.load(folder, start.parts, state.replay, devices))
 
-    def __init__(self, trainer: Trainer, start: Checkpoint, began: float) -> None:
+
+class _Dispatched(NamedTuple):
+    """What an iteration will report. It may still be running."""
+
+    sums: Metrics
+    updates: Array
+
+
+class _Run:
+    """The state on the devices, and the budget it has spent.
+
+    While an iteration runs `ahead`, the state is its result, and `spent` is one behind.
+    """
+
+    def __init__(self, trainer: Trainer, state: TrainState, spent: Spent, began: float) -> None:
         self.trainer, self.agent, self.devices = trainer, trainer.agent, trainer.devices
-        self.state, self.spent = to_devices(start.state, trainer.devices), start.spent
+        self.state, self.spent = state, spent
+        self.ahead: _Dispatched | None = None
         self.unsaved = self._compiled = False
         self._failure: BaseException | None = None
-        self._zero_of_clock = began - start.spent.seconds
+        self._zero_of_clock = began - spent.seconds
+        self._began, self._took = began, math.inf  # of the latest iteration
 
     @property
     def finished(self) -> bool:
-        return progress(self.agent.config, self.spent) >= 1
+        return not self.ahead and progress(self.agent.config, self.spent) >= 1
 
     def due(self, every: int) -> bool:
         return self.finished or self.spent.iteration % every == 0
 
-    def advance(self) -> Row:
+    def advance(self, *, last: bool) -> Row:
         """One iteration's row. After a failure that can be survived, as much of it as there is."""
         row, every = Row(), self.agent.config.eval.every
         with self.surviving(EnvironmentLostError):
-            row |= self._iterate()
+            row |= self._iterate(last)
         if row and every and self.due(every):
             with self.surviving():
                 row |= self.trainer.measure(self.trained())
@@ -175,20 +198,37 @@ class _Run:
     def has_stalled(self, folder: RunFolder) -> bool:
         return self.trainer.has_stalled(folder.path, self.spent.iteration)
 
-    def _iterate(self) -> Row:
-        config = self.agent.config
-        share = parallel.replicate(np.float32(progress(config, self.spent)), self.devices)
+    def _dispatch(self, spent: Spent) -> _Dispatched:
+        share = parallel.replicate(np.float32(progress(self.agent.config, spent)), self.devices)
         if not self._compiled:
             with hosts.together():
                 self.trainer.compile(self.state, share)
             self._compiled = True
-        before = time.monotonic()
+        if not self.ahead:
+            self._began = time.monotonic()
         self.state, sums = self.trainer.iterate(self.state, share)
+        return _Dispatched(sums, parallel.copy_of_replica(self.state.learner.updates))
+
+    def _dispatch_next(self) -> _Dispatched | None:
+        """Keeps the devices busy, unless the host needs the state that they are now making."""
+        config, (iteration, frames, seconds) = self.agent.config, self.spent
+        spent = Spent(iteration + 1, frames + self.trainer.frames, seconds + self._took)
+        periods = filter(None, (config.run.checkpoint_every, config.eval.every))
+        if progress(config, spent) >= 1 or any(spent.iteration % every == 0 for every in periods):
+            return None
+        return self._dispatch(spent)
+
+    def _iterate(self, last: bool) -> Row:
+        config = self.agent.config
+        self.ahead = running = self.ahead or self._dispatch(self.spent)
+        overlaps = self.trainer.can_overlap and self._took < _WORTH_OVERLAPPING and not last
+        self.ahead = self._dispatch_next() if overlaps else None
         means = {
             name: float(total / weight) if weight else None
-            for name, (total, weight) in parallel.unreplicate(sums).items()
+            for name, (total, weight) in parallel.unreplicate(running.sums).items()
         }
         now, frames = time.monotonic(), self.trainer.frames
+        self._began, self._took = now, now - self._began
         seconds = hosts.gather(now - self._zero_of_clock)[0]  # one clock, so that all stop at once
         self.spent = Spent(self.spent.iteration + 1, self.spent.frames + frames, seconds)
         self.unsaved = True
@@ -203,19 +243,19 @@ class _Run:
         return {
             **self.spent._asdict(),
             "progress": progress(config, self.spent),
-            "updates": int(parallel.unreplicate(self.state.learner.updates)),
+            "updates": running.updates.item(),
             **means,
-            "frames_per_second": frames / (now - before),
-            "simulations_per_second": frames * config.mean_simulations / (now - before),
+            "frames_per_second": frames / self._took,
+            "simulations_per_second": frames * config.mean_simulations / self._took,
         }
 
     def trained(self) -> TrainedAgent:
         variables = parallel.unreplicate(self.state.learner.variables)
         return TrainedAgent(self.agent, variables, self.spent, self.trainer.notes)
 
-    def checkpoint(self) -> Checkpoint:
+    def save(self, recorder: Recorder) -> None:
+        recorder.save(self.state, self.spent)
         self.unsaved = False
-        return Checkpoint(to_host(self.state), self.spent, machine.describe(self.devices))
 
 
 def _announce(trainer: Trainer, start: Checkpoint) -> None:

@@ -53,14 +53,15 @@ def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:
     check_replay_length(agent)
     if config.hosted:  # whose shapes were not known before it started
         check_training(config)
-    frame = size_in_bytes(observation_spec(agent.env)) + 5 * agent.env.num_actions
+    observation = observation_spec(agent.env)
+    frame = size_in_bytes(observation) // (8 if observation.dtype == bool else 1)
+    frame += 4 * agent.env.num_actions
     if keeps_states(agent):
         frame += size_in_bytes(jax.eval_shape(agent.env.init, jax.random.key(0)))
-    copies = 2 if devices[0].platform == "cpu" else 1  # a checkpoint copies it to the host
     tree = search_bytes(agent, config.search.simulations)
     reanalysed = math.ceil(config.train.reanalyse * config.train.batch_size) * (agent.unroll + 1)
     needs = {
-        "the replay: lower replay.capacity": config.replay.capacity * frame * copies,
+        "the replay: lower replay.capacity": config.replay.capacity * frame,
         "the search trees: lower search.simulations or selfplay.games": games * tree,
         "Reanalyse's trees: lower train.reanalyse or search.simulations": reanalysed * tree,
     }

@@ -49,3 +49,8 @@ def sha256(arrays: dict[str, np.ndarray]) -> str:
         digest.update(name.encode())
         digest.update(np.ravel(arrays[name]).view(np.uint8).data)
     return digest.hexdigest()
+
+
+def checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """`sha256`, as an array."""
+    return np.frombuffer(bytes.fromhex(sha256(arrays)), np.uint8)

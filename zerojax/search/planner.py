@@ -25,6 +25,7 @@ from zerojax.search.policy import SearchPolicy, root_visits
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, Backup, Rule, best
 
+SIMULATIONS = "simulations"  # the loop's name in a compiled program and in a profile
 POLICIES = {"gumbel": "zerojax.search.gumbel:Gumbel", "puct": "zerojax.search.puct:PUCT"}
 
 LaneRecurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
@@ -73,6 +74,11 @@ class Planner:
         """A whole search. The action is one of `choices [B, A]`, by default any legal one."""
         config, count = self.config, self._simulations()
         prepared, extra_data = self._prepare(keys, root)
+
+        @jax.named_scope(SIMULATIONS)
+        def loop(start: int, _: int, body: Callable, carry: Any) -> Any:
+            return jax.lax.fori_loop(start, count, body, carry)
+
         tree = ENGINES[config.engine if config.simulations else "zerojax"](
             jax.random.key(0),  # only tells the simulations apart; the lanes' keys hold the chance
             prepared,
@@ -81,7 +87,7 @@ class Planner:
             simulations=config.simulations,
             invalid_actions=~is_legal(root.prior_logits),
             extra_data=extra_data,
-            loop_fn=lambda start, _, body, carry: jax.lax.fori_loop(start, count, body, carry),
+            loop_fn=loop,
         )
         return self.decide(tree, choices)
 

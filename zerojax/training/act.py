@@ -1,5 +1,6 @@
 """Self-play. Games carry on from one call to the next, and restart as they end."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -16,11 +17,13 @@ from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
 from zerojax.search.planner import Decision
 from zerojax.search.policy import SearchPolicy
-from zerojax.search.tree import ROOT
+from zerojax.search.tree import ROOT, put
 from zerojax.training import parallel, resignation
 
 Record = Callable[[Variables, Move], dict[str, Any]]
 
+MOVES = "moves"  # the loop's name in a compiled program and in a profile
+_OPENED_AT_ONCE = 1 / 8  # of the lanes; seldom do more games end on one move
 _TAKEN = (*Step._fields, "game", "outcome", "zerojax")
 
 
@@ -51,13 +54,16 @@ def act(
     def move(games: Game, key: Array) -> tuple[Game, Any]:
         step, decision, keys = choose(agent, variables, games, key)
         following, step, after, metrics = jax.vmap(partial(_play, agent))(
-            games, step, decision, keys
+            games, step, decision, keys[:, 0]
         )
         made = Move(games.state, decision, step.action, after)
         extras = recorded(record or agent.record, variables, made)
+        following = _restarted(agent, following, step.terminated | step.truncated, keys[:, 1])
         return following, (step._replace(extras=extras), metrics)
 
-    games, (steps, metrics) = jax.lax.scan(move, games, jax.random.split(key, selfplay.steps))
+    keys = jax.random.split(key, selfplay.steps)
+    with jax.named_scope(MOVES):
+        games, (steps, metrics) = jax.lax.scan(move, games, keys)
     steps = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
     return games, steps, jax.tree.map(jnp.sum, metrics)
 
@@ -131,12 +137,11 @@ def choose(
 
 
 def _play(
-    agent: Agent, game: Game, step: Step, decision: Decision, keys: Array
+    agent: Agent, game: Game, step: Step, decision: Decision, key: Array
 ) -> tuple[Game, Step, State, dict[str, Mean]]:
-    """One move of one lane: the next game, the step to store, the move's result, and metrics."""
+    """One move of one lane: the game after it, the step to store, the result, and metrics."""
     env, state, threshold = agent.env, game.state, agent.config.selfplay.resign_below
-    step_key, reset_key = keys
-    after, resigns = advance(env, game, step.action, step_key), jnp.bool(False)
+    after, resigns = advance(env, game, step.action, key), jnp.bool(False)
     result = after.state
     if threshold is not None:
         watch, resigns = resignation.consider(threshold, game.watch, state.player, decision)
@@ -153,7 +158,21 @@ def _play(
     )
     ended = terminated | cut
     metrics = _metrics(agent, select(cut, game, after), ended, resigns & ~cut)
-    return select(ended, new_game(agent, reset_key), after), step, result, metrics
+    return after, step, result, metrics
+
+
+def _restarted(agent: Agent, games: Game, ended: Array, keys: Array) -> Game:
+    """With a new game in each lane whose game has ended. Only those play a random opening."""
+    start, lanes = jax.vmap(partial(new_game, agent)), len(ended)
+    if not agent.config.selfplay.random_opening:
+        return select(ended, start(keys), games)
+
+    def start_some(carry: tuple[Game, Array]) -> tuple[Game, Array]:
+        (lane,) = jnp.nonzero(carry[1], size=math.ceil(_OPENED_AT_ONCE * lanes), fill_value=lanes)
+        new = start(keys.at[lane].get(mode="clip")), False
+        return jax.tree.map(lambda x, value: put(x, value, lane), carry, new)
+
+    return jax.lax.while_loop(lambda carry: carry[1].any(), start_some, (games, ended))[0]
 
 
 def _explore(

@@ -52,8 +52,10 @@ def _pmapped_iteration(agent: Agent, devices: tuple[Any, ...]) -> Any:
 
 
 def fresh_state(agent: Agent, seed: int) -> TrainState:
-    """A new run's state, on the host: the whole replay may be too large for any one device."""
-    ring = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), own_lanes(_replay_shapes(agent)))
+    """A new run's state, on the host. The replay's steps are only shapes, until `to_devices`."""
+    shapes = own_lanes(_replay_shapes(agent))
+    ring = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), shapes._replace(steps=None))
+    ring = ring._replace(steps=shapes.steps)
     learner, key, games = jax.device_get(_all_but_replay(agent, seed))
     return TrainState(learner, key, own_lanes(games), ring)
 

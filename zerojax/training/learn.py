@@ -1,6 +1,7 @@
 """Updates from the replay. Every device takes the same step, so the replicas stay equal."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,6 +20,8 @@ from zerojax.training.replay import Replay
 from zerojax.training.sampling import can_sample, offer, reprioritise
 
 Metrics = dict[str, Mean]
+
+UPDATES = "updates"  # the loop's name in a compiled program and in a profile
 
 
 class Learner(NamedTuple):
@@ -107,13 +110,15 @@ def learn(
         return learner, priority, combined(of_data, lesson.metrics)
 
     def accumulate(index: Array, carry: tuple[Learner, Any, Metrics]) -> Any:
-        learner, priority, metrics = step(*carry[:2], index)
+        learner, priority, metrics = step(*carry[:2], jnp.int32(index))
         return learner, priority, jax.tree.map(jnp.add, carry[2], metrics)
 
-    count = agent.config.updates_per_iteration * can_sample(agent, replay).astype(jnp.int32)
-    zeros = optax.tree.zeros_like(jax.eval_shape(step, learner, replay.priority, count)[2])
-    learner, priority, metrics = jax.lax.fori_loop(
-        jnp.int32(0), count, accumulate, (learner, replay.priority, zeros)
+    zeros = optax.tree.zeros_like(jax.eval_shape(step, learner, replay.priority, jnp.int32(0))[2])
+    updates = jax.named_scope(UPDATES)(
+        partial(jax.lax.fori_loop, 0, agent.config.updates_per_iteration, accumulate)
+    )
+    learner, priority, metrics = _when(
+        can_sample(agent, replay), updates, (learner, replay.priority, zeros)
     )
     return learner, replay._replace(priority=priority), metrics
 
@@ -137,7 +142,11 @@ def cool_down(agent: Agent, variables: Variables, replay: Replay, key: Array) ->
         new = jax.tree.map(lambda a, b: a / (1 - (b - a)), from_0, from_1)
         return optax.incremental_update(new, mean, 1 / (index + 1))
 
-    count = batches * can_sample(agent, replay).astype(jnp.int32)
-    return variables | {
-        "batch_stats": jax.lax.fori_loop(0, count, add_batch, variables["batch_stats"])
-    }
+    averaged = partial(jax.lax.fori_loop, 0, batches, add_batch)
+    statistics = _when(can_sample(agent, replay), averaged, variables["batch_stats"])
+    return variables | {"batch_stats": statistics}
+
+
+def _when(condition: Array, function: Callable[[Any], Any], carry: Any) -> Any:
+    """One branch around a loop. A GPU would read a traced count back to the host at every trip."""
+    return jax.lax.cond(condition, function, lambda carry: carry, carry)

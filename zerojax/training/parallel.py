@@ -1,6 +1,7 @@
 """Everything that knows of devices. Nothing else calls `jax.pmap`."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -56,19 +57,35 @@ def own_rows(size: int) -> slice:
 def replicate(tree: Any, devices: Sequence[Any]) -> Any:
     """Puts a copy on each device."""
     count = len(own_devices(devices))
-    return _place(jax.tree.map(lambda x: np.stack([x] * count), tree), devices)
+    return jax.device_put(jax.tree.map(lambda x: np.stack([x] * count), tree), _sharding(devices))
 
 
 def shard(tree: Any, devices: Sequence[Any]) -> Any:
-    """Shares out the leading axis between the devices."""
+    """Shares out the leading axis between the devices. A mere shape becomes zeros, made there."""
     count = len(own_devices(devices))
-    parts = jax.tree.map(lambda x: x.reshape(count, len(x) // count, *x.shape[1:]), tree)
-    return _place(parts, devices)
+
+    def share_out(x: Any) -> Any:
+        shape = (count, x.shape[0] // count, *x.shape[1:])
+        if isinstance(x, jax.ShapeDtypeStruct):
+            return _zeros(shape, x.dtype, _sharding(devices))()
+        return x.reshape(shape)
+
+    return jax.device_put(jax.tree.map(share_out, tree), _sharding(devices))
 
 
-def _place(tree: Any, devices: Sequence[Any]) -> Any:
+def _sharding(devices: Sequence[Any]) -> jax.NamedSharding:
     mesh = jax.sharding.Mesh(np.array(own_devices(devices)), (DEVICE_AXIS,))
-    return jax.device_put(tree, jax.NamedSharding(mesh, jax.P(DEVICE_AXIS)))
+    return jax.NamedSharding(mesh, jax.P(DEVICE_AXIS))
+
+
+@lru_cache(maxsize=64)
+def _zeros(shape: tuple[int, ...], dtype: Any, sharding: jax.NamedSharding) -> Callable[[], Array]:
+    return jax.jit(lambda: jnp.zeros(shape, dtype), out_shardings=sharding)
+
+
+def copy_of_replica(x: Array) -> Array:
+    """On its device, with no wait. It outlives the donation of `x`."""
+    return jnp.copy(x.addressable_shards[0].data)
 
 
 def unreplicate(tree: Any) -> Any:

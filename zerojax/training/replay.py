@@ -9,12 +9,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.agents.steps import Step
+from zerojax.training.packing import packed, unpacked
 
 
 class Replay(NamedTuple):
     """Steps are numbered from a lane's start, and step `t` lies at `t % time`."""
 
-    steps: Step  # [lanes, time, ...]
+    steps: Step  # [lanes, time, ...], packed
     written: Array  # [lanes] steps so far
     finished: Array  # [lanes] steps up to the end of the latest finished game
     priority: Array | None = None  # [lanes, time], under prioritised replay
@@ -53,13 +54,13 @@ def empty(
         extras=dict(extras),
     )
     none_yet = jnp.zeros(lanes, jnp.int32)
-    return Replay(steps, none_yet, none_yet, zeros(jnp.float32) if prioritised else None)
+    return Replay(packed(steps), none_yet, none_yet, zeros(jnp.float32) if prioritised else None)
 
 
 def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
     """Appends `[lanes, n]` steps, or those of them that are `valid`. `n` must fit the ring."""
     lanes, time = replay.steps.action.shape
-    steps = steps.like(replay.steps)
+    steps = packed(steps.like(replay.steps))
     valid = jnp.ones(steps.action.shape, bool) if valid is None else valid
     count = replay.written[:, None] + jnp.cumsum(valid, 1)
     slots = jnp.arange(lanes)[:, None], jnp.where(valid, (count - 1) % time, time)
@@ -102,4 +103,17 @@ def ready(replay: Replay, *, horizon: int, window: float) -> tuple[Array, Array]
 def read(replay: Replay, lane: Array, step: Array) -> Step:
     """The steps with these numbers. Fields that go unused cost nothing once compiled."""
     slot = step % replay.steps.action.shape[1]
-    return jax.tree.map(lambda ring: ring[lane, slot], replay.steps)
+    return unpacked(jax.tree.map(lambda ring: ring[lane, slot], replay.steps))
+
+
+def stored_range(steps: Step, first: Array, width: int) -> Step:
+    """`[lanes, width]` of a ring's steps as they are stored, from each lane's `first`."""
+    slots = (first[:, None] + jnp.arange(width)) % steps.action.shape[1]
+    return jax.tree.map(lambda ring: ring[jnp.arange(len(first))[:, None], slots], steps)
+
+
+def with_range(steps: Step, part: Step, first: Array, end: Array) -> Step:
+    """Puts back what `stored_range` gave, up to each lane's `end`."""
+    numbers, time = first[:, None] + jnp.arange(part.action.shape[1]), steps.action.shape[1]
+    slots = jnp.arange(len(first))[:, None], jnp.where(numbers < end[:, None], numbers % time, time)
+    return jax.tree.map(lambda ring, x: ring.at[slots].set(x, mode="drop"), steps, part)

@@ -19,7 +19,7 @@ def test_the_compiler_sizes_a_run_too_large_for_this_machine(tmp_path):
     """It could not be allocated. On stock mctx, so as to show that `copies` finds some."""
     config = tiny("replay.capacity=4e9", "search.engine=mctx", "search.simulations=6")
     report = zerojax.compile(config, hlo=tmp_path / "hlo")
-    replay = 4e9 / 2 * (18 + 9 + 4 * 9 + 4 * 4 + 5)
+    replay = 4e9 / 2 * (3 + 2 + 4 * 9 + 4 * 4 + 5)
     assert (report["topology"], report["devices"], report["bytes_from"]) == (None, 2, "compiler")
     assert report["bytes_per_device"] == pytest.approx(replay, rel=0.01)
     assert report["fits"] == (replay < report["bytes_limit"])
@@ -30,6 +30,10 @@ def test_the_compiler_sizes_a_run_too_large_for_this_machine(tmp_path):
         "temporary": False,
     }
     assert copies((tmp_path / "hlo").read_text(), 4, 7, 9, loops=2)
+    simulation, move, update = report["counts"].values()
+    assert simulation["data_dependent_loops"] >= 2
+    assert simulation["tree_copies"] >= 2
+    assert min(move["kernels"], update["kernels"]) > 10
 
 
 def test_the_program_replaces_no_other_file(tiny_run, tmp_path):

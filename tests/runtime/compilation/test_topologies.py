@@ -38,6 +38,9 @@ def test_an_unknown_slice_is_refused(name):
         ("--topology v5e-256", "selfplay.games=128 is not divisible by the 256 devices"),
         ("--topology v5e-4 run.devices=8", "v5e:2x2 has 4"),
         ("--topology v5e-4", 'pip install ".[tpu]"'),
+        ("--for h1000", "Did you mean 'h100'? The GPUs are a100, a100-80gb, h100, l4."),
+        ("--for l4 run.devices=32", "one host has 16 at most"),
+        ("--for a100", 'pip install ".[cuda-compiler]"'),
         ("--hlo absent/program.txt", "Cannot write absent/program.txt"),
     ],
 )
@@ -45,6 +48,7 @@ def test_bad_input_exits_2_before_jax_loads(arguments, cause, tmp_path, monkeypa
     monkeypatch.delenv("TPU_LIBRARY_PATH", raising=False)
     script = (
         "import sys; sys.modules.update(jax=None, libtpu=None);"
+        "sys.modules.update(jax_cuda13_plugin=None, jax_cuda12_plugin=None);"
         "from zerojax.cli.app import main; main()"
     )
     command = [sys.executable, "-c", script, "compile", "tic_tac_toe", *arguments.split()]

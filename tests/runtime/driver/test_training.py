@@ -12,6 +12,7 @@ import pytest
 import zerojax
 from tests.helpers import COOLED, contents, events, rows, sha, tiny, untimed
 from zerojax import InputError, RunError
+from zerojax.runtime import driver
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.trainers.device import DeviceTrainer
 
@@ -160,6 +161,32 @@ def test_an_error_in_the_callback_saves_first(error, tmp_path):
     with pytest.raises(type(error)):
         zerojax.train(tiny(), tmp_path, on_metrics=fail)
     assert saved(tmp_path) == ["1"]
+
+
+def test_an_accelerator_runs_ahead_of_the_metrics_to_the_same_end(tiny_run, tmp_path, monkeypatch):
+    iterate, order = DeviceTrainer.iterate, []
+
+    def noting(trainer, state, progress):
+        order.append(f"start {round(6 * float(progress[0])) + 1}")
+        return iterate(trainer, state, progress)
+
+    def read(row):
+        order.append(f"read {row['iteration']}")
+        if row["iteration"] == 2:
+            raise BrokenPipeError
+
+    monkeypatch.setattr(DeviceTrainer, "iterate", noting)
+    monkeypatch.setattr(DeviceTrainer, "can_overlap", True)
+    monkeypatch.setattr(driver, "_WORTH_OVERLAPPING", 1e9)
+    config = tiny("run.checkpoint_every=5")
+    with pytest.raises(BrokenPipeError):
+        zerojax.train(config, tmp_path, on_metrics=read)
+    assert order == ["start 1", "read 1", "start 2", "start 3", "read 2", "read 3"]
+    assert saved(tmp_path) == ["3"]
+
+    zerojax.train(config, tmp_path, on_metrics=read)
+    assert order[6:] == ["start 4", "read 4", "start 5", "read 5", "start 6", "read 6"]
+    assert (sha(tmp_path), untimed(rows(tmp_path))) == (sha(tiny_run), untimed(rows(tiny_run)))
 
 
 def test_an_evaluation_that_fails_saves_first(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import jax
 import pytest
 
 import zerojax
-from tests.helpers import MUZERO, TINY
+from tests.helpers import MUZERO, TINY, with_booleans
 from zerojax.runtime.runs import checkpoints
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.training.iteration import state_shapes
@@ -13,9 +13,8 @@ SMALL = (*TINY, *MUZERO, "replay.capacity=4096", "train.horizon=3", "eval.games=
 
 
 def replay_of(run):
-    return checkpoints.restore(
-        RunFolder(run), state_shapes(zerojax.load_agent(run).agent)
-    ).state.replay
+    shapes = state_shapes(zerojax.load_agent(run).agent)
+    return with_booleans(checkpoints.restore(RunFolder(run), shapes).state.replay)
 
 
 def lanes_of(replay):

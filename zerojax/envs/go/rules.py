@@ -89,10 +89,32 @@ def eyes(chains: Chains, stones: Array, player: Array) -> Array:
 
 def area(stones: Array) -> Array:
     """Tromp and Taylor's owner of each point, as int8: 1 for Black, -1 for White, or 0."""
+    black, white = jax.lax.platform_dependent(stones, cpu=flood, default=flood_by_doubling)
+    return black.astype(jnp.int8) - white.astype(jnp.int8)
+
+
+def flood(stones: Array) -> Array:
+    """`[2, N, N]`: each colour's stones, and the empty points that reach them."""
     empty = _bitboard(~stones.any(0))
     reach = _until_stable(lambda x: x | jax.vmap(_beside)(x) & empty, _bitboard(stones))
-    black, white = (reach[..., None] & _bits(len(empty)) > 0).astype(jnp.int8)
-    return black - white
+    return reach[..., None] & _bits(len(empty)) > 0
+
+
+def flood_by_doubling(stones: Array) -> Array:
+    """The same in a fixed number of steps, since an accelerator waits for the host to end a loop.
+
+    Each empty point has a bitboard of those that it reaches, and each step doubles how far.
+    """
+    size, empty = stones.shape[-1], ~stones.any(0)
+    own = _bitboard(np.eye(size * size, dtype=bool).reshape(-1, size, size)).T * empty.ravel()
+    region = (own | _beside(own)) & _bitboard(empty)[:, None]  # [N, points]
+    # A shortest path takes at most three points of any 2 x 2 square.
+    longest = size * size - (size // 2) ** 2 - 1
+    for _ in range((longest - 1).bit_length()):
+        reached = (region[:, None] & _bits(size)[:, None] > 0).reshape(size * size, -1)
+        region = jnp.bitwise_or.reduce(jnp.where(reached, region[..., None], 0), 1)
+    borders = jax.vmap(_beside)(_bitboard(stones))[..., None]
+    return stones | (borders & region > 0).any(1).reshape(stones.shape)
 
 
 def side(stones: Array, player: Array) -> Array:
@@ -124,7 +146,7 @@ def _touches(points: Array) -> Array:
     return reduce(operator.or_, _neighbours(points))
 
 
-def _bitboard(points: Array) -> Array:
+def _bitboard(points: Array | np.ndarray) -> Array:
     return (points * _bits(points.shape[-1])).sum(-1)
 
 

@@ -21,6 +21,7 @@ from zerojax.training import parallel, replay
 from zerojax.training.iteration import TrainState
 from zerojax.training.learn import Learner, Metrics, new_learner, update
 from zerojax.training.optimizer import learning_rate
+from zerojax.training.packing import packed
 from zerojax.training.replay import Replay
 from zerojax.training.sampling import Pool, draw
 
@@ -118,7 +119,8 @@ def fresh_state(agent: DQN, seed: int) -> TrainState:
         (config.selfplay.games, config.replay_length),
         jnp.full(config.selfplay.games, zero),
     )
-    ring = Replay(jax.tree.map(lambda x: jnp.zeros(size + x.shape, x.dtype), step), none, none)
+    steps = packed(jax.tree.map(lambda x: jnp.zeros(size + x.shape, x.dtype), step))
+    ring = Replay(steps, none, none)
     clock: Any = Clock(none, none, none)
     learner = new_learner(agent, agent.init(network_key))
     return TrainState(learner, jax.random.key_data(key), clock, ring)

@@ -1,1 +1,1 @@
-"""Compiles the training iteration without running it, for this machine or for a TPU slice."""
+"""Compiles the training iteration without running it, for this machine, a GPU or a TPU slice."""

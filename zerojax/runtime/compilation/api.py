@@ -11,8 +11,8 @@ from zerojax.config import Config
 from zerojax.config.loading import from_dict
 from zerojax.errors import InputError
 from zerojax.guests import registry
+from zerojax.runtime.compilation.absent import assess_for
 from zerojax.runtime.compilation.topologies import find_topology
-from zerojax.runtime.compilation.tpu import assess_for_tpu
 from zerojax.runtime.paths import AnyPath, check_replaceable
 
 
@@ -23,8 +23,8 @@ def compile(
 
     Args:
         config: of the run.
-        topology: a TPU slice such as `v5e:2x4` or `v5e-8`, which need not be present. By default,
-            the devices that `train` would use here.
+        topology: a GPU such as `h100`, or a TPU slice such as `v5e:2x4` or `v5e-8`, which need not
+            be present. By default, the devices that `train` would use here.
         hlo: a file for the text of the compiled program. It replaces only another such file.
 
     Returns:
@@ -44,7 +44,7 @@ def compile(
     file = None if hlo is None else _writable(Path(hlo))
     if topology is not None:
         found = find_topology(topology)
-        return {"topology": found.name} | assess_for_tpu(config, found, file)
+        return {"topology": found.name} | assess_for(config, found, file)
     return {"topology": None} | _assess_here(config, file)
 
 
@@ -54,7 +54,7 @@ def _assess_here(config: Config, hlo: str | None) -> dict[str, Any]:
 
     devices = choose_devices(config)
     if len({device.process_index for device in devices}) > 1:
-        raise InputError("These devices span several hosts. Name their slice with --topology.")
+        raise InputError("These devices span several hosts. Name their slice with --for.")
     limit = (devices[0].memory_stats() or {}).get("bytes_limit")
     limit = limit or psutil.virtual_memory().total // len(devices)  # CPU devices share it
     return assess(config, devices, limit, hlo)

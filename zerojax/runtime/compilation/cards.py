@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 KIB, MIB = 2**10, 2**20
-_JAXS_SHARE = 0.75  # of a card's memory, unless XLA_PYTHON_CLIENT_MEM_FRACTION says otherwise
+_JAXS_SHARE = 0.75  # of a card's memory, unless XLA_CLIENT_MEM_FRACTION says otherwise
 
 
 class Card(NamedTuple):

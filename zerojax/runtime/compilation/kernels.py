@@ -47,20 +47,29 @@ def count(module: Module, computation: str, *, without: str | None = None) -> Co
     return _sum(*map(of, around.values()))
 
 
-def find_loop(module: Module, scope: str) -> Instruction | None:
-    """The first loop that was traced directly under this `jax.named_scope`."""
-    return next((x for _, x in _within(module, module.entry) if _is_loop_of(scope, x)), None)
+def of_trip(module: Module, scope: str, without: str | None = None) -> dict[str, int] | None:
+    """Of the first loop under this `jax.named_scope`; None if there is none, or XLA unrolled it."""
+    loop = _find_loop(module, scope)
+    return count(module, loop.called("body")[0], without=without)._asdict() if loop else None
 
 
-def tree_copies(module: Module, loop: Instruction, nodes: int) -> int:
-    """How often one trip of a search's loop rewrites an array `[lanes, nodes, ...]` whole."""
-    of_tree = {x for x in loop.shapes if nodes in x.dimensions[:-1] and len(x.dimensions) > 2}
-    return sum(
+def of_simulation(module: Module, scope: str, simulations: int) -> dict[str, int] | None:
+    """With `tree_copies`: how often it rewrites an array `[lanes, nodes, ...]` whole."""
+    loop, counts = _find_loop(module, scope), of_trip(module, scope)
+    if not (loop and counts):
+        return None
+    of_tree = {x for x in loop.shapes if x.dimensions[1:-1][:1] == (simulations + 1,)}
+    copies = sum(
         shape in of_tree
         for around, x in _within(module, loop.called("body")[0])
         if x.opcode not in (*_NO_KERNEL, "while", "conditional", "call")
         for shape in traffic.written_whole(module, around, x)
     )
+    return counts | {"tree_copies": copies}
+
+
+def _find_loop(module: Module, scope: str) -> Instruction | None:
+    return next((x for _, x in _within(module, module.entry) if _is_loop_of(scope, x)), None)
 
 
 def _within(module: Module, computation: str) -> Iterator[tuple[Computation, Instruction]]:

@@ -12,11 +12,16 @@ from zerojax.agents import Agent
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
 from zerojax.errors import RunError
+from zerojax.runtime.compilation import kernels
 from zerojax.runtime.compilation.buffers import largest_buffers
 from zerojax.runtime.compilation.flops import iteration_flops
+from zerojax.runtime.compilation.hlo import Module, parse
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.paths import write_whole, writing_output
+from zerojax.search.planner import SIMULATIONS
+from zerojax.training.act import MOVES
 from zerojax.training.iteration import TrainState, pmapped_iteration, state_shapes
+from zerojax.training.learn import UPDATES
 from zerojax.training.sampling import check_replay_length
 
 _HOPELESS = 16  # times the memory; such a program is not worth the wait, if it compiles at all
@@ -42,6 +47,7 @@ def assess(config: Config, devices: list[Any], limit: int, hlo: str | None) -> d
         "state_bytes": state,
         "argument_bytes": None,
         "bytes_accessed": None,
+        "counts": None,
         "frames_per_iteration": config.frames_per_iteration,
         "flops_per_iteration": sum(flops.values()),
         "flops": flops,
@@ -55,9 +61,10 @@ def assess(config: Config, devices: list[Any], limit: int, hlo: str | None) -> d
         compiled = lowered.compile()
     except jax.errors.JaxRuntimeError as error:
         return report | _after_refusal(str(error), state)
+    text = compiled.as_text()
     if hlo is not None:
         with writing_output(Path(hlo)):
-            write_whole(Path(hlo), compiled.as_text().encode())
+            write_whole(Path(hlo), text.encode())
     memory = compiled.memory_analysis()
     needed = (
         memory.argument_size_in_bytes
@@ -72,6 +79,7 @@ def assess(config: Config, devices: list[Any], limit: int, hlo: str | None) -> d
         "bytes_from": "compiler",
         "argument_bytes": memory.argument_size_in_bytes,
         "bytes_accessed": (compiled.cost_analysis() or {}).get("bytes accessed"),
+        "counts": _counts(parse(text), config),
     }
 
 
@@ -87,6 +95,14 @@ def argument_shapes(agent: Agent, devices: int) -> tuple[TrainState, jax.ShapeDt
     shapes = state_shapes(agent)
     state = TrainState(*jax.tree.map(copied, shapes[:2]), *jax.tree.map(shared_out, shapes[2:]))
     return state, jax.ShapeDtypeStruct((devices,), jnp.float32)
+
+
+def _counts(module: Module, config: Config) -> dict[str, Any]:
+    return {
+        "simulation": kernels.of_simulation(module, SIMULATIONS, config.search.simulations),
+        "move": kernels.of_trip(module, MOVES, without=SIMULATIONS),
+        "update": kernels.of_trip(module, UPDATES, without=SIMULATIONS),
+    }
 
 
 def _after_refusal(message: str, state: int) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from zerojax.errors import InputError
 from zerojax.guests import load, registry
 from zerojax.runtime.experience.files import read_experience
 from zerojax.training.act import keeps_states
+from zerojax.training.packing import packed, unpacked
 from zerojax.training.replay import Replay
 
 log = logging.getLogger("zerojax")
@@ -31,15 +32,17 @@ def recorded_replay(agent: Agent, shapes: Replay) -> Replay:
             "set train.reanalyse=0 and train.target_period=null."
         )
     path = Path(agent.config.data.path or "").expanduser()
-    return filled_replay(_read(agent, path, shapes.steps), shapes, "data.path", path)
+    like = jax.eval_shape(unpacked, shapes.steps)
+    return filled_replay(_read(agent, path, like), shapes, "data.path", path)
 
 
 def filled_replay(recorded: Iterable[Step], shapes: Replay, key: str, path: Path) -> Replay:
     """Shares whole games out between the lanes. `key` is the setting that named their `path`."""
     games, positions, (lanes, time) = [], 0, shapes.steps.action.shape
+    like = jax.eval_shape(unpacked, shapes.steps)
     for game in recorded:
         positions += len(game.mover)
-        games.append(game.like(shapes.steps) if positions <= lanes * time else _lengths_only(game))
+        games.append(_as_stored(game, like) if positions <= lanes * time else _lengths_only(game))
     if not games:
         raise InputError(f"{key}={path} holds no game that this run can use.")
 
@@ -80,6 +83,11 @@ def _read(agent: Agent, path: Path, like: Step) -> Iterator[Step]:
     for wanted, reader in readers.items():
         if records := [file for file, suffix in suffixes.items() if suffix == wanted]:
             yield from load(reader)(agent.env, records)
+
+
+def _as_stored(game: Step, like: Step) -> Step:
+    lane = jax.tree.map(lambda x, of: np.asarray(x, of.dtype)[None], game.like(like), like)
+    return jax.tree.map(lambda x: x[0], packed(lane, np))
 
 
 def _lengths_only(game: Step) -> Step:

@@ -2,11 +2,13 @@
 
 What every device shares is stored once. Games and replay are arrays over all lanes, of which
 each process writes and reads its own; each lane has its own checksum, so any split can check it.
+The steps of a large replay lie outside, in `replay_parts`.
 """
 
 import logging
 import re
 import time
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -15,11 +17,12 @@ import numpy as np
 from zerojax.errors import InputError
 from zerojax.runtime import hosts
 from zerojax.runtime.paths import move, names_in, remove_tree
-from zerojax.runtime.runs import array_store
+from zerojax.runtime.runs import array_store, replay_parts
 from zerojax.runtime.runs.agent_files import DamagedError
 from zerojax.runtime.runs.folder import RunFolder, is_number
 from zerojax.runtime.runs.migrations import migrated
-from zerojax.runtime.storage import by_name, in_shape_of, sha256
+from zerojax.runtime.runs.replay_parts import Part
+from zerojax.runtime.storage import by_name, checksum, in_shape_of
 from zerojax.runtime.trained_agent import Spent
 from zerojax.training.iteration import TrainState, own_lanes
 
@@ -37,6 +40,7 @@ class Checkpoint(NamedTuple):
     state: TrainState  # on the host, with this process's lanes
     spent: Spent
     devices: str  # as `machine.describe` has them
+    parts: Sequence[Part] = ()  # if there are any, `state` lacks the replay's steps
 
 
 def save(run: RunFolder, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
@@ -44,12 +48,13 @@ def save(run: RunFolder, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag
 
     Every process calls it, from any thread, with one `tag` that no other save has.
     """
-    state, spent, devices = checkpoint
+    state, spent, devices, parts = checkpoint
     # Orbax refuses an empty array, and its shape is all there is to know of one.
     named = {name: x for name, x in by_name({"state": state, "spent": spent}).items() if np.size(x)}
+    named |= {"replay_parts": replay_parts.listing(parts)} if parts else {}
     shared, lanes = _split(named | {"devices": np.frombuffer(devices.encode(), np.uint8)})
     shared = {name: np.asarray(x) for name, x in shared.items()}
-    shared["sha256"], lanes["lane_sha256"] = _checksum(shared), _lane_checksums(lanes)
+    shared["sha256"], lanes["lane_sha256"] = checksum(shared), _lane_checksums(lanes)
     lanes = {name: jax.make_array_from_process_local_data(by_host, x) for name, x in lanes.items()}
     path = run.checkpoint(spent.iteration)
     try:
@@ -82,7 +87,7 @@ def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
         checkpoint = fault = None
         with hosts.together():
             try:
-                checkpoint = _in_shape(_read(run, iteration, by_host), shapes)
+                checkpoint = _in_shape(run, _read(run, iteration, by_host), shapes)
             except DamagedError as error:
                 fault = str(error)
         if not (faults := list(filter(None, hosts.gather(fault)))):
@@ -128,7 +133,7 @@ def _read(run: RunFolder, iteration: int, by_host: jax.NamedSharding | None) -> 
         shared, lanes = _split(dict.fromkeys(array_store.names(path)))
         wanted = shared | (dict.fromkeys(lanes, by_host) if by_host else {})
         shared, lanes = _split(array_store.read(path, wanted))
-    is_whole = np.array_equal(shared.pop("sha256", ()), _checksum(shared))
+    is_whole = np.array_equal(shared.pop("sha256", ()), checksum(shared))
     if by_host and is_whole:
         is_whole = np.array_equal(lanes.pop("lane_sha256", ()), _lane_checksums(lanes))
     if not is_whole:
@@ -138,20 +143,29 @@ def _read(run: RunFolder, iteration: int, by_host: jax.NamedSharding | None) -> 
     return shared | lanes
 
 
-def _in_shape(arrays: Arrays, shapes: TrainState) -> Checkpoint:
-    template = {"state": TrainState(*shapes[:2], *own_lanes(shapes[2:]))}
+def _in_shape(run: RunFolder, arrays: Arrays, shapes: TrainState) -> Checkpoint:
+    """Steps that lie in parts are checked, and come back as shapes."""
+    shapes = TrainState(*shapes[:2], *own_lanes(shapes[2:]))
+    listed, steps = arrays.get("replay_parts"), shapes.replay.steps
+    template = {"state": shapes if listed is None else with_steps(shapes, None)}
     of_state = {name: x for name, x in arrays.items() if name.startswith("state.")}
     empty = {
         name: np.empty(x.shape, x.dtype) for name, x in by_name(template).items() if not x.size
     }
     try:
         state = in_shape_of(template, migrated(empty | of_state, template))["state"]
+        parts = () if listed is None else replay_parts.checked(run, listed, steps)
     except ValueError as error:
         raise InputError(
             f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "
             f"network: {error}. If you edited their module, undo that or choose another --out."
         ) from error
-    return Checkpoint(state, _spent(arrays), arrays["devices"].tobytes().decode())
+    state = with_steps(state, steps) if parts else state
+    return Checkpoint(state, _spent(arrays), arrays["devices"].tobytes().decode(), parts)
+
+
+def with_steps(state: TrainState, steps: Any) -> TrainState:
+    return state._replace(replay=state.replay._replace(steps=steps))
 
 
 def _spent(arrays: Arrays) -> Spent:
@@ -164,10 +178,6 @@ def _split(arrays: Arrays) -> tuple[Arrays, Arrays]:
     return {name: x for name, x in arrays.items() if name not in lanes}, lanes
 
 
-def _checksum(arrays: Arrays) -> np.ndarray:
-    return np.frombuffer(bytes.fromhex(sha256(arrays)), np.uint8)
-
-
 def _lane_checksums(arrays: Arrays) -> np.ndarray:
     lanes = zip(*arrays.values(), strict=True)
-    return np.stack([_checksum(dict(zip(arrays, lane, strict=True))) for lane in lanes])
+    return np.stack([checksum(dict(zip(arrays, lane, strict=True))) for lane in lanes])

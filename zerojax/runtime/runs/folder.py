@@ -44,6 +44,7 @@ class RunFolder:
         self.manifest = self.path / "run.json"
         self.config_file = self.path / "config.yaml"
         self.checkpoints = self.path / "checkpoints"
+        self.replay = self.checkpoints / "replay"
         self.check_claim: Callable[[], None] = lambda: None
 
     def snapshot(self, iteration: int) -> AnyPath:

@@ -1,25 +1,29 @@
 """Writes a run's folder as it trains."""
 
 import atexit
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Any
 
 import jax
 
 from zerojax.agents import Agent
 from zerojax.errors import InputError, RunError
 from zerojax.runtime import hosts
-from zerojax.runtime.machine import release_freed_memory
+from zerojax.runtime.machine import describe, release_freed_memory
 from zerojax.runtime.paths import make_folder
-from zerojax.runtime.runs import checkpoints, record
+from zerojax.runtime.runs import checkpoints, record, replay_parts
 from zerojax.runtime.runs.agent_files import DamagedError, StoredAgent, read_stored, write_stored
 from zerojax.runtime.runs.background import in_background
 from zerojax.runtime.runs.checkpoints import Checkpoint
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import MetricsLog, Row, open_metrics
+from zerojax.runtime.runs.replay_parts import Part
 from zerojax.runtime.storage import by_name
+from zerojax.runtime.trained_agent import Spent
+from zerojax.training.iteration import TrainState, to_host
 
 _SECONDS_FOR_A_LAST_SAVE = 10
 
@@ -33,12 +37,12 @@ class Recorder:
     """
 
     def __init__(
-        self, folder: RunFolder, agent: Agent, notes: dict, start: Checkpoint, devices: str
+        self, folder: RunFolder, agent: Agent, notes: dict, start: Checkpoint, devices: list[Any]
     ) -> None:
         self._folder, self._agent, self._notes, self._devices = folder, agent, notes, devices
         self._saving: futures.Future | None = None
         self._metrics: MetricsLog | None = None
-        self._start = self._snapshot_of(start)
+        self._start, self._parts = self._snapshot_of(start), start.parts
         with self.writing():
             if hosts.is_leader() and not start.spent.iteration:
                 self._begin()
@@ -64,14 +68,24 @@ class Recorder:
             if hosts.is_leader():
                 (self._metrics or self._begin()).add(row)
 
-    def save(self, take: Callable[[], Checkpoint]) -> None:
-        """Takes the checkpoint only once the last is written, so that memory holds one copy."""
+    def save(self, state: TrainState, spent: Spent) -> None:
+        """Copies the state off the devices once the last is written, so that memory holds one."""
         self._wait()
+        tag, earlier, ring = hosts.token(), self._parts, state.replay
+        plan, files = None, replay_parts.Files()
+        if replay_parts.is_large(ring):
+            plan = replay_parts.plan(earlier, ring, f"{spent.iteration}-{tag}")
         with self.writing():
             if self._metrics:
                 self._metrics.flush()
-        release_freed_memory()
-        self._saving = in_background(partial(self._write, take(), hosts.by_host(), hosts.token()))
+            release_freed_memory()
+            if plan:
+                files = replay_parts.take(self._folder, plan, ring, self._devices)
+        self._parts = [*plan.kept, *plan.new] if plan else []
+        state = to_host(checkpoints.with_steps(state, None) if plan else state)
+        checkpoint = Checkpoint(state, spent, describe(self._devices), self._parts)
+        write = partial(self._write, checkpoint, files, earlier, hosts.by_host(), tag)
+        self._saving = in_background(write)
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -104,7 +118,7 @@ class Recorder:
 
     def _begin(self) -> MetricsLog:
         folder, spent = self._folder, self._start.spent
-        record.add_start(folder, self._agent.config, spent.iteration, self._devices)
+        record.add_start(folder, self._agent.config, spent.iteration, describe(self._devices))
         checkpoints.make_way(folder, spent.iteration)
         for later in folder.snapshots():
             if later > spent.iteration:
@@ -125,11 +139,22 @@ class Recorder:
         config = record.trained_under(self._folder) or self._agent.config
         self._write_snapshot(self._start._replace(config=config))
 
-    def _write(self, checkpoint: Checkpoint, by_host: jax.NamedSharding, tag: str) -> None:
+    def _write(
+        self,
+        checkpoint: Checkpoint,
+        files: replay_parts.Files,
+        earlier: Sequence[Part],
+        by_host: jax.NamedSharding,
+        tag: str,
+    ) -> None:
+        """`earlier` are the parts of the checkpoint before, which is kept too."""
+        replay_parts.write(self._folder, files)
         checkpoints.save(self._folder, checkpoint, by_host, tag)
         if hosts.is_leader():
             self._write_snapshot(self._snapshot_of(checkpoint))
             record.mark_saved(self._folder, checkpoint.spent.iteration)
+            if checkpoint.parts:
+                replay_parts.remove_all_but(self._folder, [*earlier, *checkpoint.parts])
 
     def _snapshot_of(self, checkpoint: Checkpoint) -> StoredAgent:
         weights = by_name(checkpoint.state.learner.variables)

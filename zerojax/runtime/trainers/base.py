@@ -68,6 +68,11 @@ class Trainer(abc.ABC):
         """Of the latest iteration, over all hosts."""
         return self.agent.config.frames_per_iteration
 
+    @property
+    def can_overlap(self) -> bool:
+        """Whether an iteration may be dispatched while the host reads the last one's metrics."""
+        return False
+
     @abc.abstractmethod
     def fresh(self) -> TrainState:
         """A new run's state, on the host, with this process's lanes."""

@@ -1,5 +1,6 @@
 """The trainer of a game in JAX: self-play, or the recorded games of `data.path`."""
 
+import jax
 from jax import Array
 
 from zerojax.agents.registry import make_agent
@@ -27,6 +28,11 @@ class DeviceTrainer(Trainer):
         self.shapes = check_sizes(self.agent, self.devices)
         self._evaluation = load(_EVALUATION)(self.agent) if config.eval.every else None
         self._iteration = pmapped_iteration(self.agent, self.devices)
+
+    @property
+    def can_overlap(self) -> bool:
+        """On a CPU the host has the same cores, and several hosts agree through the devices."""
+        return self.devices[0].platform != "cpu" and jax.process_count() == 1
 
     def fresh(self) -> TrainState:
         agent, config = self.agent, self.agent.config

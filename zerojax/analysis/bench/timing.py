@@ -7,14 +7,17 @@ from collections.abc import Callable
 
 import jax
 
+_SECONDS = 2.0
 
-def seconds(*calls: Callable[[], object], budget: float = 2.0) -> list[float]:
+
+def seconds(*calls: Callable[[], object], budget: float = 0) -> list[float]:
     """The median time of each call, which must be compiled already.
 
-    They take turns until `budget` seconds have passed, so that noise falls on all alike.
+    They take turns, so that noise falls on all alike: three times at least, since the first can
+    be slow, and until two seconds or a longer `budget` have passed.
     """
     times: list[list[float]] = [[] for _ in calls]
-    while sum(map(sum, times)) < budget:
+    while len(times[0]) < 3 or sum(map(sum, times)) < max(budget, _SECONDS):
         for call, record in zip(calls, times, strict=True):
             start = time.perf_counter()
             jax.block_until_ready(call())

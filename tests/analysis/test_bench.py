@@ -1,0 +1,30 @@
+import json
+
+import pytest
+
+import zerojax
+from tests.helpers import command
+from zerojax.analysis.bench import api, timing
+
+SMALL = "env.size=3", "network.blocks=0", "network.channels=4", "search.simulations=2"
+
+
+def test_it_prints_a_table_of_what_it_measured(monkeypatch):
+    monkeypatch.setitem(api._SEARCHES, "cpu", [(4, 6)])
+    monkeypatch.setattr(timing, "_SECONDS", 0.01)
+    result = json.loads(command("bench", *SMALL, "--json"))
+    (search,) = result["search"]
+    assert (search["equal_trees"], search["mean_depth"]) == (1, 1)  # six moves get a visit each
+    assert result["go9"]["frames_per_second"] > 0
+
+    monkeypatch.setattr(zerojax, "bench", lambda: result)
+    head, _, *table = command("bench").splitlines()
+    assert head.startswith("1 x cpu, zerojax")
+    assert head.endswith("search.simulations=2")
+    assert [row.count("|") for row in table] == [5] * 5
+    assert f"{result['selfplay']['ratio']:.2f} |" in table[3]
+
+
+def test_it_refuses_another_agent():
+    with pytest.raises(zerojax.InputError, match="times AlphaZero"):
+        zerojax.bench("agent.name=muzero")

@@ -1,0 +1,63 @@
+"""`compile --for h100`, with XLA's real GPU compiler. A count that rises fails here.
+
+The compiler is the `cuda-compiler` extra: installed, or in the folder that CUDA_COMPILER names.
+"""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, command
+
+SMALL = ("network.blocks=0", "network.channels=16", "selfplay.games=256", "train.batch_size=256")
+# The kernels of a simulation, of the rest of a move, and of an update; and the MB of a simulation.
+MOST = {
+    "go5 selfplay.random_opening=2 search.simulations=16": (1, 1, 1, 1),
+    "tic_tac_toe_muzero model.kind=observation model.blocks=0": (1, 1, 1, 1),
+    "cartpole": (1, 1, 1, 1),
+}
+
+
+@pytest.fixture(autouse=True)
+def compiler(monkeypatch):
+    if folder := os.environ.get("CUDA_COMPILER"):
+        monkeypatch.syspath_prepend(folder)
+        monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
+    monkeypatch.setenv("XLA_FLAGS", "")  # the tests' own would change the program
+    if not importlib.util.find_spec("jax_cuda13_plugin"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("the CUDA plugin is not installed")
+
+
+@pytest.mark.parametrize(("settings", "most"), MOST.items())
+def test_a_small_preset_stays_lean(settings, most):
+    report = json.loads(command("compile", *settings.split(), *SMALL, "--for", "H100", "--json"))
+    assert (report["device_kind"], report["devices"]) == ("NVIDIA H100 80GB HBM3", 1)
+    assert report["state_bytes"] < report["bytes_per_device"] < report["bytes_limit"]
+    simulation, move, update = report["counts"].values()
+    found = (*(x["kernels"] for x in (simulation, move, update)), simulation["bytes_moved"] / 1e6)
+    assert all(0.7 * limit < x <= limit for x, limit in zip(found, most, strict=True)), found
+    assert simulation["data_dependent_loops"] == simulation["tree_copies"] == 0
+    assert simulation["branches"] == move["branches"] == update["branches"] == 0
+    assert (move["data_dependent_loops"], update["data_dependent_loops"]) == (1, 0)  # the openings
+
+
+def test_a_search_takes_45_kernels_and_half_of_mctxs_bytes():
+    script = """if True:
+        import json, mctx, zerojax.search
+        from benchmarks.kernels import simulation
+        cases = (mctx, False), (zerojax.search, False), (zerojax.search, True)
+        print(json.dumps([simulation(side, "gumbel", 32, masked) for side, masked in cases]))
+    """
+    env = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_ENABLE_COMPILATION_CACHE": "false"}
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=env)
+    theirs, ours, masked = json.loads(printed)
+    assert theirs["data_dependent_loops"] == 2
+    assert theirs["tree_copies"] > 0
+    for counts in (ours, masked):
+        assert counts["kernels"] <= 45
+        assert counts["data_dependent_loops"] == counts["tree_copies"] == 0
+    assert ours["bytes_moved"] < theirs["bytes_moved"] / 2

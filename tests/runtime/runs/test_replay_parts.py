@@ -1,0 +1,107 @@
+"""A large replay is saved a part at a time. Here every replay counts as large."""
+
+import shutil
+
+import chex
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import zerojax
+from tests.helpers import sha, tiny
+from zerojax.runtime.machine import size_in_bytes
+from zerojax.runtime.runs import replay_parts
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.training import parallel, replay
+from zerojax.training.packing import unpacked
+
+LANES, TIME = 4, 12
+EMPTY = jax.eval_shape(
+    lambda: replay.empty(
+        LANES,
+        TIME,
+        jax.ShapeDtypeStruct((11,), bool),
+        3,
+        extras={"coarse": jax.ShapeDtypeStruct((2,), jax.numpy.bfloat16)},
+        state=jax.ShapeDtypeStruct((0,), np.int32),
+    )
+)
+insert, cut_off = jax.jit(replay.insert), jax.jit(replay.cut_off)
+
+
+@pytest.fixture
+def in_parts(tiny_run, monkeypatch):
+    """After `tiny_run`, whose checkpoints are whole."""
+    monkeypatch.setattr(replay_parts, "WORTH_SHARING", 0)
+
+
+def parts_of(run):
+    return {int(x.name.partition("-")[0]): x for x in (run / "checkpoints" / "replay").iterdir()}
+
+
+def test_each_checkpoint_writes_its_own_steps_and_resumes_exactly(in_parts, tiny_run, tmp_path):
+    for iterations in (1, 4, 5, 6):  # the schedule needs the budget, so a callback stops the run
+
+        def stop(row, last=iterations):
+            if row["iteration"] == last:
+                raise StopIteration
+
+        with pytest.raises(StopIteration):
+            zerojax.train(tiny(), tmp_path, on_metrics=stop)
+    assert sha(tmp_path) == sha(tiny_run)
+    # The ring holds 4 iterations, and the checkpoint of the fifth is still kept.
+    parts = parts_of(tmp_path)
+    assert sorted(parts) == [2, 4, 5, 6]
+    frame = 3 + 2 + 4 * 9 + 4 * 4 + 5
+    assert parts[4].stat().st_size - parts[6].stat().st_size == pytest.approx(64 * frame, abs=32)
+    assert "replay.steps" not in (tmp_path / "checkpoints" / "6" / "_METADATA").read_text()
+
+
+def test_a_whole_checkpoint_goes_on_in_parts_and_damage_is_found(in_parts, run, tmp_path, caplog):
+    zerojax.train(tiny("run.iterations=10"), run)
+    assert sorted(parts_of(run)) == [8, 10]
+    weights, hurt = sha(run), shutil.copytree(run, tmp_path / "hurt")
+
+    newest = parts_of(run)[10]
+    newest.write_bytes(newest.read_bytes()[:-1] + b"?")
+    zerojax.train(tiny("run.iterations=10"), run)
+    assert "Checkpoint 10 is damaged" in caplog.text
+    assert sha(run) == weights
+
+    shutil.copy(parts_of(hurt)[10], parts_of(hurt)[8])
+    with pytest.raises(zerojax.InputError, match=r"Every checkpoint.*run.init_from"):
+        zerojax.train(tiny("run.iterations=12"), hurt)
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 2**31 - 1), steps_a_file=st.sampled_from([2, 99]))
+def test_lanes_that_fill_at_any_pace_come_back_as_they_were(tmp_path_factory, seed, steps_a_file):
+    rng, devices = np.random.default_rng(seed), jax.devices()[:2]
+    folder, pace = RunFolder(tmp_path_factory.mktemp("run")), [[0], [0.1], [0.5], [1]]
+    ring, parts = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), EMPTY), []
+
+    def draw(x):
+        return (2.5 * rng.random((LANES, 4, *x.shape[2:])) ** 4 // 1).astype(x.dtype)
+
+    for save in range(8):
+        ring = cut_off(ring) if rng.random() < 0.5 else ring
+        for _ in range(rng.integers(5)):
+            steps = jax.tree.map(draw, jax.eval_shape(unpacked, EMPTY.steps))
+            ring = insert(ring, steps, rng.random((LANES, 4)) < pace)
+        placed = parallel.shard(jax.device_get(ring), devices)
+        with pytest.MonkeyPatch.context() as patch:
+            most = steps_a_file * size_in_bytes(EMPTY.steps) // TIME
+            patch.setattr(replay_parts, "_FILE_BYTES", most)
+            patch.setattr(replay_parts, "_SHARE_OF_MEMORY", 0)
+            plan = replay_parts.plan(parts, placed, f"{save}-0123abcd")
+            held = replay_parts.take(folder, plan, placed, devices)
+        assert len(held) == 1
+        replay_parts.write(folder, held)
+        replay_parts.remove_all_but(folder, parts := plan.kept + plan.new)
+
+        parts = replay_parts.checked(folder, replay_parts.listing(parts), EMPTY.steps)
+        loaded = replay_parts.load(folder, parts, parallel.shard(EMPTY, devices), devices)
+        chex.assert_trees_all_equal(parallel.unshard(loaded.steps), jax.device_get(ring.steps))
+        assert len(list(folder.replay.iterdir())) == len(parts) <= 2 * TIME

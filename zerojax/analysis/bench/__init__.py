@@ -1,0 +1,1 @@
+"""`zerojax bench`: how fast this machine searches, plays and trains."""

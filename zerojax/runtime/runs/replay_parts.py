@@ -1,0 +1,207 @@
+"""A large replay's steps, saved in parts that checkpoints share, so that each is written once.
+
+A *part* is a range of steps in every lane. Each process writes its own lanes of it to one file,
+as safetensors of raw bytes with a checksum. A checkpoint lists the parts that make up its replay,
+oldest first. They pass between the devices and the folder one at a time.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import psutil
+import safetensors.numpy
+
+from zerojax.agents import Step
+from zerojax.runtime import hosts
+from zerojax.runtime.machine import size_in_bytes
+from zerojax.runtime.paths import AnyPath, make_folder, names_in, write_whole
+from zerojax.runtime.runs import array_store
+from zerojax.runtime.runs.agent_files import DamagedError
+from zerojax.runtime.runs.folder import RunFolder
+from zerojax.runtime.storage import by_name, checksum
+from zerojax.training import parallel, replay
+from zerojax.training.replay import Replay
+
+WORTH_SHARING = 2**24  # bytes; each checkpoint holds a smaller replay whole
+_FILE_BYTES = 2**27
+_SHARE_OF_MEMORY = 1 / 8  # of the host's, for files that wait to be written in the background
+_FILE = re.compile(r"(\d+-[0-9a-f]{8}-\d+)\.\d+\.safetensors")
+
+Files = dict[str, dict[str, np.ndarray]]
+
+
+class Part(NamedTuple):
+    name: str
+    files: int  # one for each process that wrote it
+    first: np.ndarray  # [this process's lanes] the number of its first step
+    end: np.ndarray  # and of the step after its last
+
+    def file(self, process: int) -> str:
+        return f"{self.name}.{process}.safetensors"
+
+
+class Plan(NamedTuple):
+    """The parts of a checkpoint that is about to be taken."""
+
+    kept: list[Part]
+    new: list[Part]
+    width: int  # no new part has more steps in a lane
+
+
+def is_large(ring: Replay) -> bool:
+    return size_in_bytes(ring.steps) * jax.process_count() > WORTH_SHARING
+
+
+def plan(saved: Sequence[Part], ring: Replay, name: str) -> Plan:
+    """What to add to the last checkpoint's parts, and which are still needed. All must call it."""
+    written, time = parallel.unshard(ring.written), ring.steps.action.shape[-1]
+    oldest = np.maximum(written - time, 0)
+    # The last step that was saved is saved again, since `cut_off` may have changed it.
+    first = np.maximum(saved[-1].end - 1, oldest) if saved else oldest
+    most = max(1, *hosts.gather(int((written - first).max())))
+    fitting = max(1, _FILE_BYTES * time // size_in_bytes(ring.steps))
+    width = min(_power_of_two(most), fitting, time)
+    ranges = (np.minimum([first + i, first + i + width], written) for i in range(0, most, width))
+    new = [Part(f"{name}-{i}", jax.process_count(), *x) for i, x in enumerate(ranges)]
+
+    needed = []
+    for part in reversed(saved):  # `first` is where the later parts take over
+        needed.append(bool((np.maximum(part.first, oldest) < np.minimum(part.end, first)).any()))
+        first = np.minimum(first, part.first)
+    by_any = np.any(hosts.gather(needed[::-1]), 0)
+    return Plan([part for part, keep in zip(saved, by_any, strict=True) if keep], new, width)
+
+
+def take(run: RunFolder, plan: Plan, ring: Replay, devices: list[Any]) -> Files:
+    """Copies the new parts to the host. It writes any that memory should not hold, and waits."""
+    held: Files = {}
+    for part in plan.new:
+        if size_in_bytes(held) > _SHARE_OF_MEMORY * psutil.virtual_memory().total:
+            write(run, held)
+        first, width = parallel.shard(part.first, devices), (part.end - part.first).max()
+        steps = parallel.unshard(_reader(plan.width, tuple(devices))(ring.steps, first))
+        arrays = {name: _as_bytes(x[:, :width]) for name, x in by_name(steps).items()}
+        held[part.file(jax.process_index())] = arrays | {"/first": part.first, "/end": part.end}
+    return held
+
+
+def write(run: RunFolder, held: Files) -> None:
+    """Empties `held` as it goes."""
+    while held:
+        name, arrays = held.popitem()
+        make_folder(run.replay)
+        data = safetensors.numpy.save(arrays | {"/sha256": _signature(name, arrays)})
+        write_whole(run.replay / name, data)
+
+
+def remove_all_but(run: RunFolder, parts: Sequence[Part]) -> None:
+    """Those that only deleted checkpoints listed, and those of a save that never ended."""
+    needed = {part.name for part in parts}
+    for file in filter(None, map(_FILE.fullmatch, names_in(run.replay))):
+        if file[1] not in needed:
+            with suppress(OSError):
+                (run.replay / file[0]).unlink()
+
+
+def listing(parts: Sequence[Part]) -> np.ndarray:
+    """What a checkpoint stores of its parts."""
+    return np.frombuffer(json.dumps([part[:2] for part in parts]).encode(), np.uint8)
+
+
+def checked(run: RunFolder, listed: np.ndarray, shapes: Step) -> list[Part]:
+    """The parts of a `listing`, each read once. `shapes` are those of this process's lanes.
+
+    Raises `DamagedError` if one is not whole, and `ValueError` if it does not fit.
+    """
+    unread: Any = None
+    parts = (Part(name, files, unread, unread) for name, files in json.loads(listed.tobytes()))
+    return [_read(run, part, shapes)[0] for part in parts]
+
+
+def load(run: RunFolder, parts: Sequence[Part], ring: Replay, devices: list[Any]) -> Replay:
+    """Fills an empty replay that is on the devices."""
+
+    def own_shape(x: Any) -> jax.ShapeDtypeStruct:
+        return jax.ShapeDtypeStruct((x.shape[0] * x.shape[1], *x.shape[2:]), x.dtype)
+
+    steps, shapes = ring.steps, jax.tree.map(own_shape, ring.steps)
+    for part in parts:
+        with hosts.together():
+            _, found = _read(run, part, shapes)
+        width = _power_of_two(max(hosts.gather(found.action.shape[1])))
+        block = jax.tree.map(partial(_widened, width), found), part.first, part.end
+        steps = _writer(tuple(devices))(steps, *parallel.shard(block, devices))
+        jax.block_until_ready(steps)  # or the parts would pile up in the queue
+    return ring._replace(steps=steps)
+
+
+def _read(run: RunFolder, part: Part, shapes: Step) -> tuple[Part, Step]:
+    """This process's lanes, from whichever files hold them."""
+    pieces = list(_own_lanes(run, part, len(shapes.action)))
+    first, end = (np.concatenate([x.pop(name) for x in pieces]) for name in ("/first", "/end"))
+    wanted, width = by_name(shapes), (end - first).max()
+    if pieces[0].keys() != wanted.keys():
+        raise ValueError(f"the replay's steps differ in {', '.join(pieces[0].keys() ^ wanted)}")
+
+    def restored(name: str, like: Any) -> np.ndarray:
+        stored = np.concatenate([_widened(width, x[name][:, :width]) for x in pieces])
+        if stored.shape[2] * like.shape[0] * like.shape[1] != size_in_bytes(like):
+            raise ValueError(f"the replay's {name} has another size")
+        return stored.view(like.dtype).reshape(len(first), width, *like.shape[2:])
+
+    leaves = [restored(*x) for x in wanted.items()]
+    return part._replace(first=first, end=end), jax.tree.structure(shapes).unflatten(leaves)
+
+
+def _own_lanes(run: RunFolder, part: Part, count: int) -> Iterator[dict[str, np.ndarray]]:
+    lanes = count * jax.process_count()
+    own, each = parallel.own_rows(lanes), lanes // part.files
+    for process in range(own.start // each, (own.stop - 1) // each + 1):
+        rows = slice(max(own.start - process * each, 0), own.stop - process * each)
+        yield {name: x[rows] for name, x in _read_file(run.replay / part.file(process)).items()}
+
+
+def _read_file(path: AnyPath) -> dict[str, np.ndarray]:
+    with array_store.reading(path):
+        data = path.read_bytes()
+    with suppress(safetensors.SafetensorError, KeyError, ValueError):
+        arrays = safetensors.numpy.load(data)
+        if np.array_equal(arrays.pop("/sha256"), _signature(path.name, arrays)):
+            return arrays
+    raise DamagedError(f"{path} does not match its checksum")
+
+
+def _signature(name: str, arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """It covers the file's name, so that no part can stand in for another."""
+    return checksum(arrays | {f"/{name}": np.zeros(0)})
+
+
+def _as_bytes(x: np.ndarray) -> np.ndarray:
+    """`[lanes, steps, bytes]`, since safetensors cannot read every type that JAX has."""
+    flat = x.reshape(*x.shape[:2], np.prod(x.shape[2:], dtype=int))
+    return np.ascontiguousarray(flat).view(np.uint8)
+
+
+def _widened(width: int, x: np.ndarray) -> np.ndarray:
+    return np.pad(x, [(0, 0), (0, width - x.shape[1])] + [(0, 0)] * (x.ndim - 2))
+
+
+def _power_of_two(least: int) -> int:
+    """Each width is a program to compile, so there are few."""
+    return 1 << max(least - 1, 0).bit_length()
+
+
+@lru_cache(maxsize=8)
+def _reader(width: int, devices: tuple[Any, ...]) -> Any:
+    return parallel.pmap(partial(replay.stored_range, width=width), devices)
+
+
+@lru_cache(maxsize=1)
+def _writer(devices: tuple[Any, ...]) -> Any:
+    return parallel.pmap(replay.with_range, devices, donate=True)
