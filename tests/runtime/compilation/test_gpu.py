@@ -8,17 +8,20 @@ import json
 import os
 import subprocess
 import sys
+from importlib import metadata
 
 import pytest
 
 from tests.helpers import ROOT, command
 
 SMALL = ("network.blocks=0", "network.channels=16", "selfplay.games=256", "train.batch_size=256")
+# These make the kernels' own code quicker to compile, and change no count.
+QUICK = "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizations=true"
 # The kernels of a simulation, of the rest of a move, and of an update; and the MB of a simulation.
 MOST = {
-    "go5 selfplay.random_opening=2 search.simulations=16": (1, 1, 1, 1),
-    "tic_tac_toe_muzero model.kind=observation model.blocks=0": (1, 1, 1, 1),
-    "cartpole": (1, 1, 1, 1),
+    "go5 selfplay.random_opening=2 search.simulations=16": (78, 219, 130, 22),
+    "tic_tac_toe_muzero model.kind=observation model.blocks=0": (49, 222, 121, 4.3),
+    "cartpole": (54, 221, 243, 1.2),
 }
 
 
@@ -27,9 +30,11 @@ def compiler(monkeypatch):
     if folder := os.environ.get("CUDA_COMPILER"):
         monkeypatch.syspath_prepend(folder)
         monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
-    monkeypatch.setenv("XLA_FLAGS", "")  # the tests' own would change the program
+    monkeypatch.setenv("XLA_FLAGS", QUICK)
     if not importlib.util.find_spec("jax_cuda13_plugin"):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("the CUDA plugin is not installed")
+    if not metadata.version("jaxlib").startswith("0.10."):
+        pytest.skip("the counts are those of JAX 0.10, the last for Python 3.11")
 
 
 @pytest.mark.parametrize(("settings", "most"), MOST.items())

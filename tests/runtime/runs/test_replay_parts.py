@@ -64,8 +64,8 @@ def test_a_whole_checkpoint_goes_on_in_parts_and_damage_is_found(in_parts, run, 
     assert sorted(parts_of(run)) == [8, 10]
     weights, hurt = sha(run), shutil.copytree(run, tmp_path / "hurt")
 
-    newest = parts_of(run)[10]
-    newest.write_bytes(newest.read_bytes()[:-1] + b"?")
+    *data, last = parts_of(run)[10].read_bytes()
+    parts_of(run)[10].write_bytes(bytes([*data, last ^ 1]))
     zerojax.train(tiny("run.iterations=10"), run)
     assert "Checkpoint 10 is damaged" in caplog.text
     assert sha(run) == weights
