@@ -11,8 +11,9 @@ from typing import TypeAlias
 
 import fsspec.config
 from etils import epath
+from etils.epath import gpath
 
-from zerojax.errors import InputError
+from zerojax.errors import InputError, RunError
 
 AnyPath: TypeAlias = Path | epath.Path
 
@@ -35,9 +36,17 @@ def as_path(name: str | os.PathLike[str]) -> AnyPath:
             f"Cannot use {name}. Write gs://BUCKET/PATH, with the bucket in lower case "
             "and none of * ? [ ] # % in the path."
         )
+    _use_gcsfs()
+    return epath.Path(name)
+
+
+def _use_gcsfs() -> None:
+    """epath would prefer TensorFlow, which has errors of its own, wherever that is installed."""
+    os.environ["EPATH_USE_TF"] = "0"
+    with suppress(AttributeError):  # it remembers its choice from the first use of any path
+        gpath._is_tf_installed.cache_clear()
     # Other processes write there too, so a remembered listing would be wrong.
     fsspec.config.conf.setdefault("gs", {}).setdefault("use_listings_cache", False)
-    return epath.Path(name)
 
 
 def in_bucket(path: str | os.PathLike[str]) -> bool:
@@ -159,14 +168,27 @@ def on_disk(path: AnyPath) -> Iterator[Path]:
 
 @contextmanager
 def reaching(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Turns a bucket's refusal, for which its libraries have no one type, into an `InputError`."""
+    """Turns a bucket's failure, for which its libraries have no one type, into a `bucket_error`."""
     try:
         yield
     except Exception as error:
-        if isinstance(error, InputError) or not in_bucket(path):
+        if isinstance(error, InputError | RunError) or not in_bucket(path):
             raise
-        reason = "it does not exist" if isinstance(error, FileNotFoundError) else str(error)
-        raise InputError(
-            f"Cannot use {os.fspath(path)}: {' '.join(reason.split()):.300}. Check that the bucket "
-            "exists, and that this machine's account has the Storage Object User role on it."
-        ) from error
+        raise bucket_error(path, error) from error
+
+
+def bucket_error(path: str | os.PathLike[str], error: Exception) -> InputError | RunError:
+    """A refusal is bad input. Any other failure, such as a lost connection, may pass."""
+    reason = "it does not exist" if isinstance(error, FileNotFoundError) else str(error)
+    cause = f"Cannot use {os.fspath(path)}: {' '.join(reason.split()) or type(error).__name__:.300}"
+    # gcsfs gives the statuses 404, 400 and 403 as plain Python errors, and the rest with a code.
+    if (
+        isinstance(error, FileNotFoundError | ValueError)
+        or reason.startswith("Forbidden")
+        or getattr(error, "code", None) in (400, 401, 403, 404)
+    ):
+        return InputError(
+            f"{cause}. Check that the bucket exists, and that this machine's account has the "
+            "Storage Object User role on it."
+        )
+    return RunError(f"{cause}. Check the network and your login, or try again later.")

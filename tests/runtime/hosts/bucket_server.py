@@ -2,8 +2,8 @@
 
 `python bucket_server.py FOLDER PORT` keeps each object as a file, under its quoted name. It has
 whole-object writes, generations, listing and deletion, and nothing else: a copy, a compose or a
-move is refused and noted in `FOLDER/refused`. The bucket `read-only` forbids writes, and `silent`
-never answers.
+move is refused and noted in `FOLDER/refused`. Deletions in a batch are noted in `FOLDER/batched`.
+The bucket `read-only` forbids writes, and `silent` never answers.
 """
 
 import itertools
@@ -28,7 +28,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def handle_request(self):
         url, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"] or 0))
-        route, self.query = ROUTE.fullmatch(url.path), dict(parse_qsl(url.query))
+        path = url.path.removeprefix("/storage.googleapis.com")
+        if path == "/batch/storage/v1":
+            return self.batch(body.decode())
+        route, self.query = ROUTE.fullmatch(path), dict(parse_qsl(url.query))
         if not route or self.command == "PATCH":
             with (folder / "refused").open("a") as file:
                 print(self.command, self.path, file=file)
@@ -58,8 +61,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.query.get("ifGenerationNotMatch") == generation:
             return self.reply(304)
         if self.command == "DELETE":
-            del objects[name]
-            (folder / quote(name, "")).unlink()
+            delete(name)
             return self.reply(204)
         if self.query.get("alt") != "media":
             return self.reply(200, describe(name))
@@ -70,6 +72,22 @@ class Handler(BaseHTTPRequestHandler):
         part = range(len(data))[slice(int(first), int(last or len(data)) + 1)]
         headers["Content-Range"] = f"bytes {part.start}-{part.stop - 1}/{len(data)}"
         return self.reply(206, data[part.start : part.stop], headers)
+
+    def batch(self, body):
+        """Each deletion has a status of its own, in one part of the reply."""
+        parts = []
+        with lock, (folder / "batched").open("a") as file:
+            for route in map(ROUTE.fullmatch, re.findall(r"^DELETE ([^?\s]+)", body, re.M)):
+                print(name := f"{route[2]}/{unquote(route[4])}", file=file)
+                if name in objects:
+                    delete(name)
+                    answer = "204 No Content\r\n\r\n"
+                else:
+                    error = {"error": {"code": 404, "message": f"No such object: {name}"}}
+                    answer = f"404 Not Found\r\n\r\n{json.dumps(error)}"
+                parts.append(f"Content-Type: application/http\r\n\r\nHTTP/1.1 {answer}")
+        text = "".join(f"--batch_0\r\n{part}\r\n" for part in parts) + "--batch_0--\r\n"
+        self.reply(200, text.encode(), {"Content-Type": "multipart/mixed; boundary=batch_0"})
 
     def upload(self, name, body):
         if "upload_id" in self.query:
@@ -113,6 +131,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def delete(name):
+    del objects[name]
+    (folder / quote(name, "")).unlink()
 
 
 def describe(name):

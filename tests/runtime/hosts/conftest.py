@@ -17,9 +17,9 @@ BUCKETS = "http://127.0.0.1:9023"
 CLIENTS = {
     "JAX_NUM_CPU_DEVICES": "2",
     "PYTHONPATH": str(ROOT),
-    "STORAGE_EMULATOR_HOST": BUCKETS,
+    # gcsfs deletes in batches, as it does in production, only if the URL holds this name.
+    "STORAGE_EMULATOR_HOST": f"{BUCKETS}/storage.googleapis.com",
     "FSSPEC_GS_TOKEN": "anon",
-    "GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT": "false",
     "NO_GCE_CHECK": "true",
     "TENSORSTORE_GCS_HTTP_URL": BUCKETS,
     "TENSORSTORE_GCS_HTTP_VERSION": "1.1",

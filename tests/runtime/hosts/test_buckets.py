@@ -4,9 +4,12 @@ import json
 import os
 
 import pytest
+from gcsfs.retry import validate_response
 
 import zerojax
 from tests.helpers import rows, tiny, untimed
+from zerojax.runtime import paths
+from zerojax.runtime.runs.folder import RunFolder
 
 TOUR = """
 import json, os, sys
@@ -17,10 +20,10 @@ from zerojax.runtime.runs import folder
 
 run, found = "gs://ours/a b/run", {}
 
-def refusal(function, *arguments):
+def refusal(function, *arguments, kind=zerojax.InputError):
     try:
         function(*arguments)
-    except zerojax.InputError as error:
+    except kind as error:
         return str(error)
 
 def stop_at_five(row):
@@ -43,7 +46,7 @@ found["warm"] = zerojax.info("gs://ours/warm@0")["params_sha256"]
 found["report"] = zerojax.report(run, "gs://ours/warm", out="gs://ours/report.html")
 
 folder.SECONDS_TO_ANSWER = 1
-found["silent"] = refusal(zerojax.train, tiny(), "gs://silent/run")
+found["silent"] = refusal(zerojax.train, tiny(), "gs://silent/run", kind=zerojax.RunError)
 folder.SECONDS_TO_ANSWER = 60
 for name, out in {"absent": "gs://absent/run", "taken": "gs://ours/a b"}.items():
     found[name] = refusal(zerojax.train, tiny(), out)
@@ -52,6 +55,22 @@ found["no agent"] = refusal(zerojax.info, "gs://ours/nothing")
 found["not replaced"] = refusal(zerojax.export, run, run + "/config.yaml")
 found["forbidden"] = refusal(zerojax.export, run, "gs://read-only/x.agent")
 print(json.dumps(found))
+"""
+BESIDE_TENSORFLOW = """
+from etils import epath
+from zerojax.runtime import paths
+
+epath.Path(".").exists()  # epath now has chosen TensorFlow
+print(paths.names_in(paths.as_path("gs://ours/new")))
+"""
+TENSORFLOW = """
+class NotFoundError(Exception):
+    pass
+
+class io:
+    class gfile:
+        def listdir(path):
+            raise NotFoundError(path)
 """
 
 
@@ -76,6 +95,8 @@ def test_a_run_lives_in_a_bucket(island, tiny_run, tmp_path):
     assert sum(name.endswith("/snapshots/4.agent") for name in files) == 1  # set aside
     assert not any(name.startswith((".claim", "compile_cache")) for name in files)
     assert not (island.store / "refused").exists()
+    assert "a b/run/checkpoints/2/_METADATA" in (island.store / "batched").read_text()
+    assert not any(name.startswith("checkpoints/2/") for name in files)
     assert found["cache"] == os.environ["JAX_COMPILATION_CACHE_DIR"]
     exported = zerojax.info(tmp_path / "two.agent")
     assert exported["params_sha256"] == zerojax.info(f"{tiny_run}@2")["params_sha256"]
@@ -92,6 +113,31 @@ def test_a_run_lives_in_a_bucket(island, tiny_run, tmp_path):
     }
     for name, cause in causes.items():
         assert cause in found[name]
+
+
+def test_a_new_folder_is_empty_where_tensorflow_is_installed(island, tmp_path):
+    (tmp_path / "tensorflow.py").write_text(TENSORFLOW)
+    script = f"import sys; sys.path.append({str(tmp_path)!r}){BESIDE_TENSORFLOW}"
+    code, out, log = island.python("-c", script, EPATH_USE_TF=None).result()
+    assert (code, out) == (0, "[]\n"), log
+
+
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 408, 429, 500, 502, 503])
+def test_only_a_refusal_is_bad_input(status):
+    kind = zerojax.InputError if status <= 404 else zerojax.RunError
+    with pytest.raises(kind, match="Cannot use gs://ours/run"), paths.reaching("gs://ours/run"):
+        validate_response(status, b"", "ours/run")
+
+
+@pytest.mark.parametrize("error", [ConnectionResetError(), TimeoutError()])
+def test_an_outage_while_reading_a_run_is_no_bad_input(error, monkeypatch):
+    def read_bytes(_):
+        raise error
+
+    folder = RunFolder("gs://ours/run")
+    monkeypatch.setattr(type(folder.manifest), "read_bytes", read_bytes)
+    with pytest.raises(zerojax.RunError, match=type(error).__name__), paths.reaching(folder.path):
+        folder.read_manifest()
 
 
 @pytest.mark.parametrize("out", ["s3://ours/run", "gs://", "gs://Ours/run", "gs://ours/run[1]"])

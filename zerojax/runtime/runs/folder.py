@@ -14,12 +14,13 @@ from typing import Any, TypeVar
 
 import jax
 
-from zerojax.errors import InputError
+from zerojax.errors import InputError, RunError
 from zerojax.runtime import hosts
 from zerojax.runtime.paths import (
     PARTIAL,
     AnyPath,
     as_path,
+    bucket_error,
     in_bucket,
     is_empty,
     make_folder,
@@ -83,6 +84,8 @@ class RunFolder:
         except (FileNotFoundError, NotADirectoryError) as error:
             raise InputError(f"{self.path} is no run folder: it has no run.json.") from error
         except OSError as error:
+            if in_bucket(self.path):
+                raise bucket_error(self.manifest, error) from error
             raise InputError(f"Cannot read {self.manifest}: {error.strerror or error}.") from error
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.manifest} is damaged, or is not zerojax's.") from error
@@ -141,7 +144,7 @@ class RunFolder:
                 if not self._promptly(notes[me - 1].exists):
                     raise InputError(f"The hosts do not share {self.path}. {_SHARE}")
         finally:
-            with suppress(InputError):
+            with suppress(InputError, RunError):
                 self._promptly(partial(notes[me].unlink, missing_ok=True), seconds=5)
 
     def _promptly(self, use: Callable[[], T], seconds: float | None = None) -> T:
@@ -149,7 +152,7 @@ class RunFolder:
         with self._refusing():
             if futures.wait([answer := in_background(use)], seconds).done:
                 return answer.result()
-            raise TimeoutError(f"it gave no answer in {seconds} seconds")
+        raise RunError(f"{self.path} gave no answer in {seconds} seconds. Try again later.")
 
     @contextmanager
     def _refusing(self) -> Iterator[None]:
