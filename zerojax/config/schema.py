@@ -390,7 +390,9 @@ class DistributedConfig:
     """Several hosts. A TPU slice needs none of these. They are not stored with a run."""
 
     coordinator: str | None = key(None, "`HOST:PORT`, at which process 0 listens for the others.")
-    processes: int | None = key(None, "How many processes make the run.", least=1, most=4096)
+    processes: int | None = key(
+        None, "How many processes make the run. With 1, no others are sought.", least=1, most=4096
+    )
     process_id: int | None = key(None, "Which of them this is, from 0.", least=0)
     timeout: int = key(
         300, "Seconds to wait for every process to start.", least=1, most=24 * 60 * 60

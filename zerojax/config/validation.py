@@ -91,7 +91,7 @@ def _check_hosted(config: Config) -> None:
 
 def _check_distributed(config: DistributedConfig) -> None:
     coordinator, processes, process_id = config.coordinator, config.processes, config.process_id
-    if coordinator is None and processes is None and process_id is None:
+    if coordinator is None and processes in (None, 1) and process_id is None:
         return
     if coordinator is None or processes is None or process_id is None:
         raise InputError(

@@ -37,6 +37,10 @@ def joined(config: Config) -> Iterator[Config]:
     if jax.process_count() == 1:
         yield shared
         return
+    if config.distributed.processes == 1:
+        raise InputError(
+            f"distributed.processes=1, but JAX has {jax.process_count()} processes. Leave it out."
+        )
 
     log.info(f"This is process {jax.process_index()} of {jax.process_count()}. Process 0 logs.")
     log.addFilter(_on_leader)
@@ -59,9 +63,7 @@ def joined(config: Config) -> Iterator[Config]:
 
 
 def _join(config: DistributedConfig) -> None:
-    # On a TPU VM, and only there, JAX puts the TPU among its platforms as it is imported.
-    on_tpu = "tpu" in (jax.config.values["jax_platforms"] or "")
-    if config.coordinator is None and not on_tpu:
+    if config.processes == 1 or (config.coordinator is None and not _may_be_in_slice()):
         return
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     initialize = partial(
@@ -74,12 +76,14 @@ def _join(config: DistributedConfig) -> None:
     try:
         in_background(initialize).result(config.timeout)
     except TimeoutError:
-        _exit_alone(2)
-        raise InputError(
-            f"The run's processes did not all reach the coordinator, "
-            f"{config.coordinator or 'worker 0 of the slice'}, within {config.timeout} seconds. "
-            "Start the same command on every host, check the address and the firewall, "
-            "and unset any proxy variables; or raise distributed.timeout."
+        _exit_alone(1)
+        port = os.environ.get("JAX_COORDINATOR_PORT") or 8482
+        coordinator = config.coordinator or f"port {port} of the slice's worker 0"
+        raise RunError(
+            f"The run's processes did not all reach the coordinator, {coordinator}, within "
+            f"{config.timeout} seconds. Start the same command on every host, check the address "
+            "and the firewall, and unset any proxy variables; or raise distributed.timeout. "
+            "If this is the only host, set distributed.processes=1."
         ) from None
     except (RuntimeError, ValueError) as error:  # JAX has started, or finds no slice
         if config.coordinator or jax.process_count() > 1:
@@ -87,6 +91,37 @@ def _join(config: DistributedConfig) -> None:
                 f"Cannot join the other processes: {error} "
                 "From Python, call train before anything else uses JAX."
             ) from error
+
+
+def _may_be_in_slice() -> bool:
+    """Whether this is a TPU VM, and not one whose environment says that it is alone.
+
+    Kaggle's lists the one address `local`, which JAX would wait to resolve as a host's name.
+    """
+    # On a TPU VM, and only there, JAX puts the TPU among its platforms as it is imported.
+    if "tpu" not in (jax.config.values["jax_platforms"] or ""):
+        return False
+    workers = os.environ.get("TPU_PROCESS_ADDRESSES") or os.environ.get("TPU_WORKER_HOSTNAMES")
+    return not workers or "," in workers or os.environ.get("MEGASCALE_NUM_SLICES", "1") != "1"
+
+
+def _own_gpus() -> list[int] | None:
+    """One GPU for a task of Open MPI or Slurm that shares its node. None leaves it to JAX.
+
+    JAX's own detection gives every task one GPU, even a task that has a node to itself.
+    """
+    env = os.environ
+    if "OMPI_COMM_WORLD_LOCAL_RANK" in env:  # first, since `mpirun` may run within a Slurm job
+        rank = int(env["OMPI_COMM_WORLD_LOCAL_RANK"])
+        shared = int(env.get("OMPI_COMM_WORLD_LOCAL_SIZE", 1)) > 1
+    else:
+        rank = int(env.get("SLURM_LOCALID", 0))
+        shared = int(env.get("SLURM_STEP_NUM_TASKS", 1)) > int(env.get("SLURM_STEP_NUM_NODES", 1))
+    if not shared or env.get("JAX_LOCAL_DEVICE_IDS"):
+        return None
+    # The index is among the visible GPUs, and a scheduler may show each task only its own.
+    visible = env.get("CUDA_VISIBLE_DEVICES")
+    return [rank % len(visible.split(",")) if visible else rank]
 
 
 def _addresses(config: DistributedConfig) -> dict[str, Any]:
@@ -109,6 +144,7 @@ def _addresses(config: DistributedConfig) -> dict[str, Any]:
         "coordinator_bind_address": config.coordinator,  # by default, every interface
         "num_processes": config.processes,
         "process_id": config.process_id,
+        "local_device_ids": _own_gpus(),
         "cluster_detection_method": "deactivate",
     }
 

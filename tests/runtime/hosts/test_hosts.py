@@ -1,6 +1,7 @@
 """Runs of two processes with two devices each, against runs of one process."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -141,7 +142,7 @@ def test_two_hosts(island, tmp_path, caplog, subtests):
 def test_a_host_left_alone_gives_up(process, island, tmp_path):
     keys = [*island.keys()(process), "distributed.timeout=1"]
     code, _, log = island.python(*TRAIN, *keys, "--out", tmp_path / "run").result()
-    assert code == 2
+    assert code == 1  # which the launcher retries
     assert "did not all reach the coordinator, 127.0.0.1:" in log
     assert "Traceback" not in log
     assert not any(tmp_path.iterdir())
@@ -176,12 +177,66 @@ def test_impossible_keys_are_refused(keys, cause):
         tiny(*(f"distributed.{key}" for key in keys.split()))
 
 
-@pytest.mark.parametrize(("platforms", "calls"), [("tpu,cpu", 1), ("cpu", 0), (None, 0)])
-def test_only_a_tpu_vm_looks_for_its_slice(platforms, calls, monkeypatch):
+@pytest.fixture
+def joins(monkeypatch):
+    """Gives the arguments of each call to join, on some platforms and in a whole environment."""
     jax.devices()
-    seen = []
-    monkeypatch.setattr(jax.distributed, "initialize", lambda **options: seen.append(options))
-    monkeypatch.setattr(type(jax.config), "values", {"jax_platforms": platforms})
-    with distributed.joined(tiny()):
-        assert len(seen) == calls
+
+    def joins(platforms, variables, *keys):
+        seen, config = [], tiny(*(f"distributed.{key}" for key in keys))
+        with monkeypatch.context() as patch:
+            patch.setattr(jax.distributed, "initialize", lambda **options: seen.append(options))
+            patch.setattr(type(jax.config), "values", {"jax_platforms": platforms})
+            patch.setattr(os, "environ", dict(x.split("=") for x in variables.split()))
+            with distributed.joined(config):
+                return seen
+
+    return joins
+
+
+@pytest.mark.parametrize(
+    ("platforms", "variables", "calls"),
+    [
+        ("tpu,cpu", "", 1),
+        ("cpu", "", 0),
+        (None, "", 0),
+        ("tpu,cpu", "TPU_PROCESS_ADDRESSES=local", 0),  # Kaggle
+        ("tpu,cpu", "TPU_WORKER_HOSTNAMES=localhost", 0),
+        ("tpu,cpu", "TPU_WORKER_HOSTNAMES=a,b", 1),
+        ("tpu,cpu", "TPU_PROCESS_ADDRESSES=a:8471,b:8471", 1),
+        ("tpu,cpu", "TPU_WORKER_HOSTNAMES=a MEGASCALE_NUM_SLICES=2", 1),
+    ],
+)
+def test_only_a_tpu_vm_that_may_have_peers_looks_for_them(platforms, variables, calls, joins):
+    seen = joins(platforms, variables)
+    assert len(seen) == calls
     assert not any("coordinator_address" in options for options in seen)
+
+
+def test_one_process_joins_no_others(joins, monkeypatch):
+    assert joins("tpu,cpu", "", "processes=1") == []
+    monkeypatch.setattr(jax, "process_count", lambda: 4)
+    with pytest.raises(zerojax.InputError, match="JAX has 4 processes"):
+        joins("tpu,cpu", "", "processes=1")
+
+
+TASK_A_NODE = "SLURM_STEP_NUM_NODES=2 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=0"
+FOURTH_TASK = "SLURM_STEP_NUM_NODES=2 SLURM_STEP_NUM_TASKS=8 SLURM_LOCALID=3"
+
+
+@pytest.mark.parametrize(
+    ("variables", "gpus"),
+    [
+        ("", None),
+        (TASK_A_NODE, None),
+        (FOURTH_TASK, [3]),
+        (f"{FOURTH_TASK} CUDA_VISIBLE_DEVICES=4,5,6,7", [3]),
+        (f"{FOURTH_TASK} CUDA_VISIBLE_DEVICES=7", [0]),
+        (f"{FOURTH_TASK} JAX_LOCAL_DEVICE_IDS=6,7", None),
+        ("OMPI_COMM_WORLD_LOCAL_SIZE=1 OMPI_COMM_WORLD_LOCAL_RANK=0", None),
+        (f"{TASK_A_NODE} OMPI_COMM_WORLD_LOCAL_SIZE=4 OMPI_COMM_WORLD_LOCAL_RANK=2", [2]),
+    ],
+)
+def test_tasks_that_share_a_node_take_a_gpu_each(variables, gpus, joins):
+    (options,) = joins(None, variables, "coordinator=127.0.0.1:8476", "processes=8", "process_id=3")
+    assert options["local_device_ids"] == gpus
