@@ -89,7 +89,7 @@ def _naming(parser: ArgumentParser) -> None:
 
 def _hardware(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--type", required=True, help="the accelerator type, such as v5litepod-8")
+    add("--type", required=True, help="the accelerator type, such as v5litepod-4")
     add("--spot", action="store_true", help="cheaper, and may be preempted")
     add("--runtime", help="the image; by default Google's choice for the type")
     add("--service-account", metavar="EMAIL", help="by default Compute Engine's")

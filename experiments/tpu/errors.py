@@ -21,3 +21,7 @@ class GcloudError(LaunchError):
 
 class UnavailableError(GcloudError):
     """No TPU is ready, but waiting may bring one."""
+
+
+class LoginError(GcloudError):
+    """gcloud's login has ended, and only the user can renew it."""

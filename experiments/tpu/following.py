@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from enum import Enum
 
-from experiments.tpu.errors import GcloudError, LaunchError
+from experiments.tpu.errors import GcloudError, LaunchError, LoginError
 from experiments.tpu.workers import Worker, Workers
 
 log = logging.getLogger(__name__)
@@ -54,6 +54,8 @@ def follow(workers: Workers, pace: Pace) -> Ending:
                 log.info("Some workers ended long ago. Killing the run on the others.")
                 workers.kill()
         except GcloudError as error:
+            if isinstance(error, LoginError):  # giving up would leave the TPU to bill unwatched
+                heard = time.monotonic()
             if time.monotonic() > heard + pace.patience:
                 raise LaunchError(f"Lost contact; the run may still be going. {error}") from error
             if not complained:

@@ -2,12 +2,13 @@
 
 import json
 import logging
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from experiments.tpu.errors import GcloudError, InputError, UnavailableError
+from experiments.tpu.errors import GcloudError, InputError, LoginError, UnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,8 @@ _LABEL, _OURS = "made-by", "zerojax"
 # Without these, a connection to a worker that has vanished would hang.
 _SSH_OPTIONS = ("-oConnectTimeout=15", "-oServerAliveInterval=15")
 _CALL_SECONDS = 3600
+# How a creation fails for want of free TPUs. A Spot one can be taken before it is ready.
+_NONE_FREE = re.compile(r"(no more|insufficient( \w+)?) capacity|enough resources|preempted")
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,10 @@ class Tpu:
             if "quota" in said:
                 raise GcloudError(
                     f"{error}\nAsk for more TPU quota in {self.zone}, or delete another TPU. "
-                    "Spot and on-demand TPUs have separate quotas."
+                    "Spot and on-demand TPUs have separate quotas, and a v5e of up to 8 chips "
+                    "draws on those for serving."
                 ) from error
-            if "no more capacity" in said or "insufficient capacity" in said:
+            if _NONE_FREE.search(said):
                 raise UnavailableError(
                     f"{error}\n{self.zone} has no {hardware.type} free. Try later, or another zone."
                 ) from error
@@ -167,5 +171,8 @@ def _gcloud(*arguments: str) -> str:
         raise GcloudError(f"gcloud did not return in {_CALL_SECONDS // 60} minutes.") from None
     if done.returncode:
         said = "\n".join(done.stderr.strip().splitlines()[-30:])
-        raise GcloudError(f"`gcloud {' '.join(arguments[:4])}` failed:\n{said}")
+        failure = f"`gcloud {' '.join(arguments[:4])}` failed:\n{said}"
+        if "gcloud auth login" in said or "Reauthentication" in said:
+            raise LoginError(f"{failure}\ngcloud is not logged in. Run `gcloud auth login`.")
+        raise GcloudError(failure)
     return done.stdout

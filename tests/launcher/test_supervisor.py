@@ -10,7 +10,7 @@ FULL = 'There is no more capacity in the zone "us-west4-a"'
 
 def test_it_resumes_the_same_code_and_libraries_after_each_preemption(cloud, checkout):
     cloud.plan(["wait"])
-    cloud.fail("create", FULL)
+    cloud.fail("create", FULL, "Insufficient reserved capacity.", "not while in state PREEMPTED")
     cloud.release("jax==1.0", "jax==1.1")  # between the two workers' installs
     launcher = cloud.begin(*RUN, "--spot", "--keep")
     cloud.until_followed(1)
@@ -106,6 +106,17 @@ def test_it_keeps_a_tpu_that_it_cannot_reach(cloud):
     said = cloud.end(launcher, 1)
     assert "Lost contact" in said
     assert "costs money" in said
+
+
+def test_it_outwaits_its_patience_for_a_new_login(cloud):
+    cloud.plan(["wait"])
+    launcher = cloud.begin(*RUN, "--patience=0.002")
+    cloud.until_followed(1)
+    cloud.fail("list", *["Reauthentication failed."] * 5)
+    cloud.until(lambda: not (cloud.folder / "fail-list").read_text())
+    cloud.finish()
+    assert "Run `gcloud auth login`" in cloud.end(launcher)
+    assert not cloud.tpu.exists()
 
 
 def test_a_failed_install_is_final_unless_it_was_a_preemption(cloud):
