@@ -12,9 +12,10 @@ from unittest import mock
 
 import zerojax
 from tests.helpers import FULL_MUZERO, TINY
-from zerojax.runtime.runs import checkpoints, recorder
+from zerojax.runtime.runs import checkpoints, recorder, replay_parts
 
 PREEMPTED = "gs://ours/preempted"
+IN_PARTS = "gs://ours/parts"
 FOUR = (*TINY, "run.devices=4")
 RUNS = {
     "alphazero": (*FOUR, "run.iterations=24", "run.checkpoint_every=4"),
@@ -40,6 +41,10 @@ def main(folder, *keys):
     for name, overrides in RUNS.items():
         case(name, overrides)
     same = RUNS["alphazero"]
+    with mock.patch.object(replay_parts, "WORTH_SHARING", 0):
+        case("in parts", [*same, "run.iterations=5"], IN_PARTS)
+        case("in parts", [*same, "run.iterations=6"], IN_PARTS)
+        case("in parts on a disk", same)
     case("unshared", same, Path(folder, f"own{process}"))
     case("read-only", same, "gs://read-only/run")
     case("clocked", [*same, "run.minutes=1e-6", "eval.every=5", "eval.opponent=random"])

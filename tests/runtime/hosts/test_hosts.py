@@ -19,8 +19,9 @@ from tests.runtime.hosts.cases import PREEMPTED, RUNS
 from zerojax.agents.registry import make_agent
 from zerojax.config.schema import DistributedConfig
 from zerojax.runtime import distributed
-from zerojax.runtime.runs import checkpoints
+from zerojax.runtime.runs import checkpoints, replay_parts
 from zerojax.runtime.runs.folder import RunFolder
+from zerojax.training import parallel
 from zerojax.training.iteration import state_shapes
 
 TRAIN = ("-m", "zerojax", "train", "tic_tac_toe")
@@ -81,6 +82,18 @@ def fewer_devices_go_on(run, caplog):
     np.testing.assert_array_equal(new[:, 8:], old[:, 8:])
 
 
+def replays_in_parts_are_the_same(island, folder, leader):
+    whole, run = last_checkpoint(folder / "alphazero"), folder / "in parts on a disk"
+    saved, devices = last_checkpoint(run), jax.devices()[:1]
+    assert len(saved.parts) == 1
+    assert len(list(run.glob("checkpoints/replay/24-*"))) == 2
+    ring = parallel.shard(saved.state.replay, devices)
+    ring = replay_parts.load(RunFolder(run), saved.parts, ring, devices)
+    chex.assert_trees_all_equal(parallel.unshard(ring), whole.state.replay)
+    assert [row["iteration"] for row in leader["in parts"]["rows"]] == [6]
+    assert len(island.objects("ours/parts/checkpoints/replay/")) == 2 * 3  # of 4, 5 and 6
+
+
 def snapshots_in(island):
     return sorted(int(name[:-6]) for name in island.objects("ours/preempted/snapshots/"))
 
@@ -134,6 +147,8 @@ def test_two_hosts(island, tmp_path, caplog, subtests):
         failures_end_both(folder, [leader, other])
     with subtests.test("a run goes on with fewer devices"):
         fewer_devices_go_on(shutil.copytree(folder / "alphazero", tmp_path / "fewer"), caplog)
+    with subtests.test("a replay is saved in parts"):
+        replays_in_parts_are_the_same(island, folder, leader)
     with subtests.test("preemption loses nothing"):
         preemption_loses_nothing(island, leader["alphazero"], log)
 

@@ -8,16 +8,16 @@ from collections.abc import Callable
 import jax
 
 _SECONDS = 2.0
+_PATIENCE = 20.0  # seconds to spend on getting three turns, since the first can be slow
 
 
 def seconds(*calls: Callable[[], object], budget: float = 0) -> list[float]:
     """The median time of each call, which must be compiled already.
 
-    They take turns, so that noise falls on all alike: three times at least, since the first can
-    be slow, and until two seconds or a longer `budget` have passed.
+    They take turns for two seconds, or a longer `budget`, so that noise falls on all alike.
     """
     times: list[list[float]] = [[] for _ in calls]
-    while len(times[0]) < 3 or sum(map(sum, times)) < max(budget, _SECONDS):
+    while sum(map(sum, times)) < max(budget, _SECONDS if len(times[0]) >= 3 else _PATIENCE):
         for call, record in zip(calls, times, strict=True):
             start = time.perf_counter()
             jax.block_until_ready(call())
