@@ -18,7 +18,7 @@ from zerojax.training.iteration import TrainState, fresh_state, pmapped_iteratio
 def ready_to_learn(agent: Agent, devices: list[Any]) -> TrainState:
     """A new state, whose blank replay counts as full. An update costs the same on any steps."""
     state = fresh_state(agent, agent.config.seed)
-    full = np.full_like(state.replay.written, agent.config.replay_length)
+    full: Any = np.full_like(state.replay.written, agent.config.replay_length)
     replay = state.replay._replace(written=full, finished=full.copy())
     return to_devices(state._replace(replay=replay), devices)
 

@@ -112,7 +112,7 @@ def flood_by_doubling(stones: Array) -> Array:
     longest = size * size - (size // 2) ** 2 - 1
     for _ in range((longest - 1).bit_length()):
         reached = (region[:, None] & _bits(size)[:, None] > 0).reshape(size * size, -1)
-        region = jnp.bitwise_or.reduce(jnp.where(reached, region[..., None], 0), 1)
+        region = jnp.bitwise_or.reduce(jnp.where(reached, region[..., None], 0), axis=1)
     borders = jax.vmap(_beside)(_bitboard(stones))[..., None]
     return stones | (borders & region > 0).any(1).reshape(stones.shape)
 

@@ -40,7 +40,7 @@ def describe(topology: Topology, count: int) -> list[Any]:
         options["chip_config_name"] = "megacore"
     faulthandler.dump_traceback_later(_SECONDS_TO_LOAD, exit=True)
     try:
-        devices = get_topology_desc(name, "tpu", **options).devices
+        devices: list[Any] = get_topology_desc(name, "tpu", **options).devices
     except RuntimeError as error:
         raise InputError(
             f"The installed libtpu cannot describe {topology.name}: {error}"

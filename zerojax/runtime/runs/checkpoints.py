@@ -155,6 +155,8 @@ def _in_shape(run: RunFolder, arrays: Arrays, shapes: TrainState) -> Checkpoint:
     try:
         state = in_shape_of(template, migrated(empty | of_state, template))["state"]
         parts = () if listed is None else replay_parts.checked(run, listed, steps)
+    except DamagedError:
+        raise
     except ValueError as error:
         raise InputError(
             f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "

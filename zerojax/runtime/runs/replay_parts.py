@@ -156,7 +156,8 @@ def _read(run: RunFolder, part: Part, shapes: Step) -> tuple[Part, Step]:
         return stored.view(like.dtype).reshape(len(first), width, *like.shape[2:])
 
     leaves = [restored(*x) for x in wanted.items()]
-    return part._replace(first=first, end=end), jax.tree.structure(shapes).unflatten(leaves)
+    steps = jax.tree.unflatten(jax.tree.structure(shapes), leaves)
+    return part._replace(first=first, end=end), steps
 
 
 def _own_lanes(run: RunFolder, part: Part, count: int) -> Iterator[dict[str, np.ndarray]]:
