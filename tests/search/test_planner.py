@@ -13,7 +13,7 @@ import pytest
 from scipy.special import softmax
 
 from tests.toys import Coin, Cycle, TwoInARow
-from zerojax.agents.alphazero import step_in_rules
+from zerojax.agents.rules import step_in_rules
 from zerojax.config.schema import SearchConfig, SelfPlayConfig
 from zerojax.envs import make_env
 from zerojax.evaluation.positions import SolvedSet

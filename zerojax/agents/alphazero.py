@@ -1,6 +1,5 @@
 """AlphaZero: a policy and value network, searching in the real rules."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,40 +10,15 @@ from jax import Array
 
 from zerojax.agents.auxiliary import AuxiliaryTargets
 from zerojax.agents.learning import Batch, Context, Lesson, Term, Variables
+from zerojax.agents.rules import step_in_rules
 from zerojax.config.schema import Config
 from zerojax.contracts import breach, check_shapes
 from zerojax.envs import Env, State
-from zerojax.envs.episodes import select
 from zerojax.envs.registry import observation_spec
 from zerojax.networks.heads import check_heads
 from zerojax.networks.policy_value import make_network
 from zerojax.networks.support import squash
 from zerojax.search.masks import mask
-
-
-def step_in_rules(
-    env: Env,
-    evaluate: Callable[[State], mctx.RootFnOutput],
-    keys: Array,
-    actions: Array,
-    states: State,
-    discount: float = 1.0,
-) -> tuple[mctx.RecurrentFnOutput, State]:
-    """One step of search in the real game. Values change sign when the mover changes."""
-    # A game that was cut off stays as it is, so that its own value is what comes back.
-    waiting = states._replace(rewards=jnp.zeros_like(states.rewards))
-    after = select(states.truncated, waiting, jax.vmap(env.step)(states, actions, keys))
-    leaf = evaluate(after)
-    carried = jnp.where(
-        states.truncated, 1.0, jnp.where(after.player == states.player, discount, -discount)
-    )
-    output = mctx.RecurrentFnOutput(
-        reward=jax.vmap(jnp.take)(after.rewards, states.player),
-        discount=jnp.where(after.terminated, 0.0, carried),
-        prior_logits=leaf.prior_logits,
-        value=jnp.where(after.terminated, 0.0, leaf.value),
-    )
-    return output, after
 
 
 class Outputs(NamedTuple):

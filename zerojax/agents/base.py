@@ -13,6 +13,7 @@ from jax import Array
 from zerojax.agents import passing
 from zerojax.agents.learning import Batch, Lesson, Target, Variables
 from zerojax.agents.returns import lambda_returns
+from zerojax.agents.rules import chance_in
 from zerojax.agents.steps import Move, Window
 from zerojax.config.schema import (
     Config,
@@ -129,8 +130,8 @@ class Agent(abc.ABC):
 
         Args:
             variables: the weights.
-            keys: `[B]` random keys.
-            actions: `[B]`.
+            keys: `[B]` random keys. Pass them to the game's `step` as they are.
+            actions: `[B]`. In the rules of a `ChanceEnv`, search adds `A * (outcome + 1)`.
             embedding: `[B, ...]`, from `root` or from this method.
 
         Returns:
@@ -212,12 +213,15 @@ class Agent(abc.ABC):
         fast: Array | None = None,
     ) -> Planner:
         """The agent's search, for roots that are evaluated already and need not be real."""
+        chance = chance_in(self.env) if self.knows_rules else None
         solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
+        solvable &= chance is None
         solvable &= config.passing == "free"  # or a proof could rest on a pass that is held back
         recurrent: LaneRecurrent = partial(self._checked_recurrent, variables)
         if config.pass_playouts:
             recurrent = passing.with_playouts(self.env, recurrent)
-        return Planner(config, recurrent, solvable, exploration, fast, self.value_unit(variables))
+        unit = self.value_unit(variables)
+        return Planner(config, recurrent, solvable, exploration, fast, unit, chance)
 
     def _checked_recurrent(
         self, variables: Variables, keys: Array, actions: Array, embedding: Any

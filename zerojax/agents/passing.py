@@ -25,9 +25,9 @@ def with_playouts(env: Env, recurrent: LaneRecurrent) -> LaneRecurrent:
     """Values a leaf by random play, if either of the two moves before it was a pass."""
 
     def step(keys: Array, actions: Array, states: State) -> Any:
-        step_keys, playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
-        output, leaves = recurrent(step_keys, actions, states)
-        near = (actions == env.pass_action) | jax.vmap(env.follows_pass)(states)
+        playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)[1]
+        output, leaves = recurrent(keys, actions, states)
+        near = (actions % env.num_actions == env.pass_action) | jax.vmap(env.follows_pass)(states)
         others_over = leaves._replace(terminated=leaves.terminated | ~near)
         value = jnp.where(near, playouts(env, others_over, playout_keys), output.value)
         return output.replace(value=value), leaves

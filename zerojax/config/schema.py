@@ -133,7 +133,8 @@ class SearchConfig:
     options: dict[str, Any] = free_keys("Keys that a search policy of your own reads.")
     engine: str = key(
         "zerojax",
-        "`mctx` is the reference: it searches below finished games and proves nothing.",
+        "`mctx` is the reference: it searches below finished games, proves nothing, and "
+        "keeps one outcome of a move's chance.",
         among=("zerojax", "mctx"),
     )
     backup: str = key(

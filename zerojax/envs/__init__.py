@@ -1,8 +1,9 @@
 """Games: the contract, the built-in ones by name, and a check for your own."""
 
+from zerojax.envs.chance import ChanceEnv
 from zerojax.envs.conformance import check_env
 from zerojax.envs.contract import Env, State, Tally
 from zerojax.envs.registry import make_env
 from zerojax.envs.symmetries import Symmetries
 
-__all__ = ["Env", "State", "Symmetries", "Tally", "check_env", "make_env"]
+__all__ = ["ChanceEnv", "Env", "State", "Symmetries", "Tally", "check_env", "make_env"]

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from zerojax.envs.chance import ChanceEnv, has_chance
 from zerojax.envs.contract import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
 from zerojax.errors import InputError
@@ -29,6 +30,8 @@ def check_shapes(env: Env) -> None:
         _require(env, isinstance(state, State), "init must return a zerojax.envs.State")
         return state, env.step(state, jnp.int32(0), key)
 
+    if isinstance(env, ChanceEnv):
+        _check_outcome_shapes(env)
     before, after = jax.tree.map(
         lambda x: f"{x.dtype}{list(x.shape)}", jax.eval_shape(start_and_step)
     )
@@ -46,6 +49,18 @@ def check_shapes(env: Env) -> None:
     _require(env, before == after, f"step must keep shapes and dtypes: {before} became {after}")
 
 
+def _check_outcome_shapes(env: ChanceEnv) -> None:
+    _require(env, getattr(env, "num_outcomes", 0) > 0, "it must set num_outcomes")
+    found = jax.eval_shape(lambda: _probabilities(env, env.init(jax.random.key(0)), jnp.int32(0)))
+    spec = f"{found.dtype}{list(found.shape)}" if hasattr(found, "dtype") else type(found).__name__
+    wanted = f"float32[{env.num_outcomes}]"
+    _require(env, spec == wanted, f"outcome_probabilities must be {wanted}, not {spec}")
+
+
+def _probabilities(env: ChanceEnv, state: State, action: Array) -> Array:
+    return env.outcome_probabilities(env.afterstate(state, action))
+
+
 def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
     """Plays random games, and raises `InputError` at the first breach of the contract.
 
@@ -60,6 +75,13 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
     live = ~(states.terminated | states.truncated)
     rewards, moved = states.rewards[:, 1:], live[:, :-1]
 
+    if isinstance(env, ChanceEnv):  # first, since all that follows from a wrong one is suspect
+        moves = jax.tree.map(lambda x: x[live], (states, actions))
+        chances = np.asarray(jax.jit(jax.vmap(partial(_probabilities, env)))(*moves))
+        least, sums = chances.min(initial=0), chances.sum(-1)
+        _require(env, least >= 0, f"outcome_probabilities must be 0 or more, and one is {least:g}")
+        for total in sums[~np.isclose(sums, 1, atol=1e-4)][:1]:
+            _require(env, False, f"outcome_probabilities must sum to 1, not {total:g}")
     _require(env, live[:, 0].all(), "a game must not start finished")
     _require(env, (states.player[:, 0] == 0).all(), "player 0 must start")
     in_range = (states.player >= 0) & (states.player < env.num_players)
@@ -75,7 +97,7 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
             env, (at_end | (rewards == 0)).all(), "if solvable, it rewards only ±1, at the end"
         )
 
-    if env.symmetries is None:
+    if env.symmetries is None or has_chance(env):  # the image of a game would need other luck
         return
     for cells, order in zip(*env.symmetries, strict=True):
         turned = boards.reshape(*live.shape, len(cells), -1)[:, :, cells].reshape(boards.shape)

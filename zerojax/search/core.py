@@ -6,7 +6,7 @@ up, and keep for each node its *frontier*: the edge at which a descent from ther
 end. A simulation is then one look-up and one backup, which writes only along its path.
 
 A rule that reads other nodes, or draws at random on each visit, has no choice to keep. It gets
-a plain descent from the root, and the same backup.
+a plain descent from the root, and the same backup. So does a game of chance.
 """
 
 from collections.abc import Callable
@@ -19,13 +19,15 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from zerojax.search import parallel, proofs, sequential
+from zerojax.search import chance, parallel, proofs, sequential
 from zerojax.search.edges import Climbers, choose, with_statistics
 from zerojax.search.state import Rules, Search, Select
 from zerojax.search.tree import ROOT, apply_rule, get, increment, lanes, plant, put
 
 Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
-"""mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`."""
+"""mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`.
+
+Under chance, the key is `[B]`, and a slot stands for the action."""
 
 
 class _Edge(NamedTuple):
@@ -33,6 +35,7 @@ class _Edge(NamedTuple):
     parent: Array
     action: Array
     leaf: Array
+    move: chance.Move | None = None
 
 
 class _Ready(NamedTuple):
@@ -72,7 +75,9 @@ def begin(
     zeros = jnp.zeros_like(tree.node_visits)
     unknown = jnp.full_like(tree.children_visits, proofs.UNKNOWN)
     ancestors = jnp.full((*zeros.shape, parallel.levels_at_once(rules, capacity)), ROOT, jnp.int32)
-    return Search(tree, zeros, zeros, unknown, ancestors, jnp.ones(len(zeros), jnp.int32), key)
+    outcomes = rules.chance and chance.no_outcomes(rules.chance, tree.node_values)
+    next_node = jnp.ones(len(zeros), jnp.int32)
+    return Search(tree, zeros, zeros, unknown, ancestors, next_node, key, outcomes)
 
 
 def extend(
@@ -88,7 +93,8 @@ def extend(
     def simulate(_: Array, carry: _Ready) -> _Ready:
         search, edge, embedding = carry
         key, _, step_key = jax.random.split(search.key, 3)  # as mctx splits it
-        step, embedding = recurrent(step_key, edge.action, embedding)
+        inputs = (edge.move.key, edge.move.slot) if edge.move else (step_key, edge.action)
+        step, embedding = recurrent(*inputs, embedding)
         chex.assert_shape(step.prior_logits, (batch, actions))
         chex.assert_shape([step.reward, step.discount, step.value], (batch,))
 
@@ -103,13 +109,18 @@ def extend(
 
 def _descend(rules: Rules, search: Search) -> _Ready:
     tree, lane = search.tree, lanes(len(search.frontier))
-    if rules.select is None:
-        parent, action = jnp.divmod(choose(rules.root, search, lane, ROOT)[1], tree.num_actions)
-    else:
-        keys = jax.random.split(jax.random.split(search.key, 3)[1], len(lane))  # as in mctx
+    walk_key, move = jax.random.split(search.key, 3)[1], None  # as in mctx
+    if rules.chance:
+        assert rules.lane_keys
+        move = chance.descend(rules, search, rules.lane_keys(walk_key))
+        parent, action = move.parent, move.action
+    elif rules.select:
+        keys = jax.random.split(walk_key, len(lane))
         parent, action = jax.vmap(partial(_walk_down, rules.select, rules))(keys, tree)
-    child = get(tree.children_index, lane, parent, action)
-    edge = _Edge(lane, parent, action, jnp.where(child < 0, search.next_node, child))
+    else:
+        parent, action = jnp.divmod(choose(rules.root, search, lane, ROOT)[1], tree.num_actions)
+    child = move.child if move else get(tree.children_index, lane, parent, action)
+    edge = _Edge(lane, parent, action, jnp.where(child < 0, search.next_node, child), move)
     return _Ready(search, edge, jax.tree.map(lambda x: get(x, lane, parent), tree.embeddings))
 
 
@@ -136,7 +147,7 @@ def _expand(
     rules: Rules, search: Search, to: _Edge, step: mctx.RecurrentFnOutput, embedding: Any
 ) -> Search:
     """Stores the node below an edge. One that is already there is evaluated again."""
-    tree, (lane, parent, action, leaf) = search.tree, to
+    tree, (lane, parent, action, leaf, move) = search.tree, to
     node, edge = (lane, leaf), (lane, parent, action)
     tree = tree.replace(
         node_visits=increment(tree.node_visits, *node),
@@ -153,7 +164,9 @@ def _expand(
     statistics = jax.vmap(rules.new_statistics)(step.value, step.prior_logits)
     tree = with_statistics(tree, statistics, node)
     search = search._replace(tree=tree, next_node=search.next_node + 1)
-    if rules.select is not None:
+    if search.outcomes and move:
+        return search._replace(outcomes=chance.noted(search.outcomes, move, step, embedding, *node))
+    if not rules.keeps_frontier:
         return search
 
     # A leaf that may not be entered has the edge above it as its frontier.

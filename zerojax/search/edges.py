@@ -9,6 +9,7 @@ import mctx
 from jax import Array
 
 from zerojax.search import proofs
+from zerojax.search.outcomes import averaged
 from zerojax.search.state import BackupRule, Rules, Search
 from zerojax.search.tree import (
     Backup,
@@ -40,13 +41,16 @@ def absorb(rules: Rules, search: Search, climbers: Climbers) -> tuple[Search, Cl
     tree, (lane, child, parent, sample, proof) = search.tree, climbers
     node = (lane, parent)
     edge = (*node, get(tree.action_from_parent, lane, child))
-    reward, discount = get(tree.children_rewards, *edge), get(tree.children_discounts, *edge)
+    reward, discount = step_to(search, child, *edge)
     sample = reward + discount * sample
     node_visits = increment(tree.node_visits, *node)
     if rules.backup is None:
         value = running_mean(get(tree.node_values, *node), get(node_visits, *node), sample)
     else:
         below = get(tree.node_values, lane, child)
+        if search.outcomes:
+            tree = averaged(tree, search.outcomes, *edge)
+            below = get(tree.children_values, *edge)
         value, sample, statistics = jax.vmap(partial(_back_up, rules.backup))(
             nodes_alone(tree.replace(node_visits=node_visits), *node), edge[-1], below, sample
         )
@@ -63,11 +67,22 @@ def absorb(rules: Rules, search: Search, climbers: Climbers) -> tuple[Search, Cl
     tree = tree.replace(
         node_visits=node_visits,
         node_values=node_values,
-        children_values=put(tree.children_values, get(node_values, lane, child), *edge),
         children_visits=increment(tree.children_visits, *edge),
     )
+    if search.outcomes:
+        tree = averaged(tree, search.outcomes, *edge)
+    else:
+        below = get(node_values, lane, child)
+        tree = tree.replace(children_values=put(tree.children_values, below, *edge))
     climbers = Climbers(lane, parent, get(tree.parents, *node), sample, proof)
     return search._replace(tree=tree), climbers
+
+
+def step_to(search: Search, child: Array, *edge: Array) -> tuple[Array, Array]:
+    """The reward and the discount on the way to a child. Under chance, its edge has only means."""
+    if outcomes := search.outcomes:
+        return get(outcomes.reward, edge[0], child), get(outcomes.discount, edge[0], child)
+    return get(search.tree.children_rewards, *edge), get(search.tree.children_discounts, *edge)
 
 
 def choose(rule: Rule, search: Search, lane: Array, node: Array | int) -> tuple[Array, Array]:

@@ -46,7 +46,7 @@ def stock_mctx(
     simulations: int,
     **options: Any,
 ) -> mctx.Tree:
-    """The reference. It knows nothing of `rules.stop_at_end` and `rules.prove`."""
+    """The reference. It knows nothing of `stop_at_end`, `prove` and `chance`."""
     return mctx.search(
         params=None,
         rng_key=key,

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.search import proofs
-from zerojax.search.edges import Climbers, absorb, choose
+from zerojax.search.edges import Climbers, absorb, choose, step_to
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, get, put
 
@@ -61,7 +61,7 @@ def _climb(rules: Rules, search: Search, start: Climbers) -> tuple[Search, Climb
     climbers = Climbers(*map(jnp.ravel, (writing, child, parent, sample, proof)))
     search, above = absorb(rules, search, climbers)
 
-    if rules.select is None:
+    if rules.keeps_frontier:
         chosen, frontier = choose(rules.interior, search, climbers.lane, climbers.parent)
         frontier = _renewed(frontier.reshape(child.shape), chosen.reshape(child.shape) == child)
         search = search._replace(frontier=put(search.frontier, frontier, writing, parent))
@@ -74,8 +74,7 @@ def _arriving(
     """The return and the proof `[B, L]` that each level gets from the one below."""
     tree, lane = search.tree, start.lane[:, None]
     action = get(tree.action_from_parent, lane, child)
-    reward = get(tree.children_rewards, lane, parent, action)
-    discount = get(tree.children_discounts, lane, parent, action)
+    reward, discount = step_to(search, child, lane, parent, action)
     siblings = None
     if rules.prove:
         rows = (get(x, lane, parent) for x in (search.proofs, tree.children_prior_logits))

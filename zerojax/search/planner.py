@@ -21,6 +21,7 @@ from zerojax.errors import InputError
 from zerojax.search import core
 from zerojax.search.engines import ENGINES
 from zerojax.search.masks import is_legal, mask
+from zerojax.search.outcomes import Listed, Sampled
 from zerojax.search.policy import SearchPolicy, root_visits
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, Backup, Rule, best
@@ -57,6 +58,7 @@ class Planner:
     Attributes:
         solvable: results may be proved.
         exploration, fast, unit: as for a `SearchPolicy`. `fast` is one flag for all lanes.
+        chance: how to meet the outcomes of a move, if `recurrent` has several.
     """
 
     config: SearchConfig
@@ -65,6 +67,7 @@ class Planner:
     exploration: SelfPlayConfig | None = None
     fast: Array | None = None
     unit: Array | float = 1.0
+    chance: Listed | Sampled | None = None
 
     @cached_property
     def policy(self) -> SearchPolicy:
@@ -83,7 +86,7 @@ class Planner:
             jax.random.key(0),  # only tells the simulations apart; the lanes' keys hold the chance
             prepared,
             partial(self._step, keys),
-            self._rules(),
+            self._rules(keys),
             simulations=config.simulations,
             invalid_actions=~is_legal(root.prior_logits),
             extra_data=extra_data,
@@ -97,14 +100,14 @@ class Planner:
         return core.begin(
             jax.random.key(0),
             prepared,
-            self._rules(),
+            self._rules(keys),
             capacity=capacity,
             invalid_actions=~is_legal(root.prior_logits),
             extra_data=extra_data,
         )
 
     def extend(self, keys: Array, search: Search, simulations: Array) -> Search:
-        return core.extend(search, simulations, partial(self._step, keys), self._rules())
+        return core.extend(search, simulations, partial(self._step, keys), self._rules(keys))
 
     def decide(self, tree: mctx.Tree, choices: Array | None = None) -> Decision:
         def decide_one(tree: mctx.Tree, allowed: Array) -> tuple[Array, Array, Array]:
@@ -138,10 +141,8 @@ class Planner:
         return root.replace(prior_logits=logits), extra_data
 
     def _step(self, keys: Array, key: Array, action: Array, embedding: Any) -> Any:
-        def of_lane(lane_key: Array) -> Array:  # the policies draw from the first two parts
-            return jax.random.fold_in(jax.random.split(lane_key, 3)[2], jax.random.bits(key))
-
-        output, embedding = self.recurrent(jax.vmap(of_lane)(keys), action, embedding)
+        drawn = key if key.ndim else _lane_keys(keys, key)
+        output, embedding = self.recurrent(drawn, action, embedding)
         return output.replace(prior_logits=self._tempered(output.prior_logits)), embedding
 
     def _tempered(self, logits: Array) -> Array:
@@ -149,7 +150,7 @@ class Planner:
             return logits
         return mask(logits / self.config.prior_temperature, is_legal(logits))
 
-    def _rules(self) -> Rules:
+    def _rules(self, keys: Array) -> Rules:
         policy = self.policy
         rules = Rules(
             root=_checked(policy.select_root),
@@ -162,6 +163,8 @@ class Planner:
             backup=self._backup if _backs_up_itself(type(policy)) else None,
             new_statistics=policy.new_statistics,
             backup_mode=self.config.backup,
+            chance=self.chance,
+            lane_keys=partial(_lane_keys, keys),
         )
         return rules.with_plain_descent() if policy.reads_whole_tree else rules
 
@@ -179,6 +182,13 @@ class Planner:
 def tree_bytes(simulations: int, actions: int, embedding_bytes: int) -> int:
     """The size of one tree: seven numbers an edge, and seven and an embedding a node."""
     return (simulations + 1) * (4 * 7 * (actions + 1) + embedding_bytes)
+
+
+def _lane_keys(keys: Array, of_simulation: Array) -> Array:
+    def of_lane(key: Array) -> Array:  # the policies draw from the first two parts
+        return jax.random.fold_in(jax.random.split(key, 3)[2], jax.random.bits(of_simulation))
+
+    return jax.vmap(of_lane)(keys)
 
 
 def _backs_up_itself(policy: type[SearchPolicy]) -> bool:

@@ -55,5 +55,6 @@ def subtree(search: Search, node: Array, invalid_actions: Array) -> Search:
         frontier=moved(new[parent] * tree.num_actions + action),
         proofs=moved(search.proofs, proofs.UNKNOWN),
         ancestors=jnp.maximum(renumbered(search.ancestors), ROOT),
+        outcomes=jax.tree.map(moved, search.outcomes),
         next_node=kept.sum()[None],
     )

@@ -43,7 +43,7 @@ def _climb_one_level(rules: Rules, search: Search, old: Climbers) -> tuple[Searc
     arrived = old.parent == ROOT
     lane = jnp.where(arrived, len(search.frontier), old.lane)
     search, new = absorb(rules, search, old._replace(lane=lane))
-    if rules.select is None:
+    if rules.keeps_frontier:
         _, frontier = choose(rules.interior, search, lane, new.node)
         search = search._replace(frontier=put(search.frontier, frontier, lane, new.node))
     return search, jax.tree.map(partial(jnp.where, arrived), old, new)._replace(lane=old.lane)

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.search.outcomes import Listed, Outcomes, Sampled
 from zerojax.search.tree import Backup, Rule
 
 Select = Callable[[Array, mctx.Tree, Array, Array], Array]
@@ -30,6 +31,12 @@ class Rules(NamedTuple):
     new_statistics: Callable[[Array, Array], Any] = lambda value, prior_logits: None
     backup_mode: str = "auto"  # as `search.backup`
     longest_path: int | None = None  # if the rules are known never to go deeper
+    chance: Listed | Sampled | None = None  # needs `stop_at_end` and `lane_keys`
+    lane_keys: Callable[[Array], Array] | None = None  # from a simulation's key, one for each lane
+
+    @property
+    def keeps_frontier(self) -> bool:
+        return self.select is None and self.chance is None
 
     def with_plain_descent(self) -> "Rules":
         """For rules that read other nodes than their own."""
@@ -50,3 +57,4 @@ class Search(NamedTuple):
     ancestors: Array  # [B, N, L] nearest first, padded with the root; kept up only by `parallel`
     next_node: Array  # [B]
     key: Array
+    outcomes: Outcomes | None = None  # under `chance`

@@ -1,0 +1,210 @@
+"""Search under chance, with exact expectimax as the referee."""
+
+from functools import cache, partial
+
+import chex
+import jax
+import jax.numpy as jnp
+import mctx
+import numpy as np
+import pytest
+
+from tests.toys import Coin, Cycle, Dice
+from zerojax.agents.rules import chance_in, step_in_rules
+from zerojax.config.schema import SearchConfig
+from zerojax.envs import ChanceEnv, Env, State, make_env
+from zerojax.envs.chance import has_chance
+from zerojax.search import Backup, SearchPolicy, mask
+from zerojax.search.planner import Planner
+
+ACTIONS, OUTCOMES, DEPTH = 2, 3, 3
+BRANCHES = ACTIONS * OUTCOMES
+POSITIONS = sum(BRANCHES**depth for depth in range(DEPTH + 1))
+
+
+class Drawn(ChanceEnv):
+    """A random tree of positions for two players, in which chance also says who moves next.
+
+    Its tables are in the state, so that one program searches many such games.
+    """
+
+    num_actions, num_outcomes, max_steps = ACTIONS, OUTCOMES, DEPTH
+
+    def init(self, key):
+        return self.of(tables(0))
+
+    def of(self, tables, position=0):
+        reward, no = tables["reward"][position] * jnp.array([1.0, -1.0]), jnp.bool(False)
+        player, ends = tables["player"][position], tables["ends"][position]
+        return State((tables, jnp.int32(position)), player, jnp.ones(2, bool), reward, ends, no)
+
+    def afterstate(self, state, action):
+        return state.data[0], BRANCHES * state.data[1] + OUTCOMES * action + 1
+
+    def outcome_probabilities(self, afterstate):
+        return jax.lax.dynamic_slice_in_dim(afterstate[0]["chance"], afterstate[1], OUTCOMES)
+
+    def resolve(self, afterstate, outcome):
+        return self.of(afterstate[0], afterstate[1] + outcome)
+
+    def observe(self, state, player):
+        return state.data[1][None]
+
+
+class Unlisted(Env):
+    """The same games, as a user writes them who only draws from the key."""
+
+    num_actions, max_steps = ACTIONS, DEPTH
+    init, step, observe = Drawn().init, Drawn().step, Drawn().observe
+
+
+def tables(seed):
+    rng = np.random.default_rng(seed)
+    chance = rng.dirichlet(np.ones(OUTCOMES), POSITIONS // OUTCOMES)
+    chance[rng.random(len(chance)) < 0.2] = 0, 1, 0  # a move with no chance
+    last, later = np.arange(POSITIONS) >= POSITIONS - BRANCHES**DEPTH, np.arange(POSITIONS) > 0
+    return {
+        "chance": jnp.float32(np.append(1, chance)),
+        "reward": jnp.float32(rng.uniform(-0.5, 0.5, POSITIONS) * later),
+        "player": jnp.int32(rng.integers(2, size=POSITIONS) * later),
+        "ends": jnp.asarray(last | later & (rng.random(POSITIONS) < 0.2)),
+    }
+
+
+def expectimax(game, position=0):
+    """Each action's value for player 0."""
+
+    def value(child):
+        best = np.min if game["player"][child] else np.max
+        return game["reward"][child] + (0 if game["ends"][child] else best(expectimax(game, child)))
+
+    children = BRANCHES * position + 1 + np.arange(BRANCHES)
+    return (game["chance"][children] * list(map(value, children))).reshape(ACTIONS, -1).sum(1)
+
+
+def search(env, states, **settings):
+    """With a flat prior, and a value of 0 everywhere."""
+
+    def evaluate(states):
+        logits, value = mask(0.0, states.legal), jnp.zeros(len(states.player))
+        return mctx.RootFnOutput(prior_logits=logits, value=value, embedding=states)
+
+    @jax.jit
+    def plan(states):
+        recurrent, chance = partial(step_in_rules, env, evaluate), chance_in(env)
+        planner = Planner(SearchConfig(**settings), recurrent, False, chance=chance)
+        keys = jax.random.split(jax.random.key(0), len(states.player))
+        decision = planner.plan(keys, evaluate(states))
+        return decision._replace(tree=decision.tree.replace(embeddings=None))
+
+    return jax.device_get(plan(states))
+
+
+def root_values(tree):
+    return (tree.children_rewards + tree.children_discounts * tree.children_values)[:, 0]
+
+
+def starts(env, count):
+    return jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), count))
+
+
+@cache
+def drawn_games():
+    games = [jax.device_get(tables(seed)) for seed in range(12)]
+    states = jax.jit(jax.vmap(Drawn().of))(jax.tree.map(lambda *x: np.stack(x), *games))
+    return states, np.array([expectimax(game) for game in games])
+
+
+@pytest.mark.parametrize(
+    ("env", "settings", "tolerance"),
+    [
+        (Drawn(), {"policy": "puct", "c_puct": 1.0}, 0.03),
+        (Drawn(), {"policy": "gumbel", "value_scale": 0.2}, 0.03),
+        (Unlisted(), {"policy": "puct", "c_puct": 1.0}, 0.06),
+    ],
+)
+def test_values_converge_to_expectimax(env, settings, tolerance):
+    states, exact = drawn_games()
+    found = search(env, states, simulations=1500, **settings)
+    chosen = exact[np.arange(len(exact)), found.action]
+    np.testing.assert_allclose(chosen, exact.max(1), atol=tolerance)
+    np.testing.assert_allclose(found.value, chosen, atol=tolerance)
+
+
+class Exhaustive(SearchPolicy):
+    """Visits the moves in turn, and gives a node the value of its best."""
+
+    def select(self, tree, node):
+        return jnp.argmin(tree.children_visits[node])
+
+    def backup(self, tree, node, slot, sample):
+        values = jnp.where(tree.children_visits[node] > 0, tree.qvalues(node), -jnp.inf)
+        return Backup(values.max(), sample)
+
+    def decide(self, tree, allowed):
+        return jnp.argmax(tree.qvalues(0)), jnp.float32(allowed) / 2
+
+
+def test_a_backup_of_the_best_child_gives_expectimax_exactly():
+    states, exact = drawn_games()
+    found = search(Drawn(), states, policy=f"{__name__}:Exhaustive", simulations=3000)
+    np.testing.assert_allclose(found.value, exact.max(1), atol=0.005)
+
+
+class Bet(Cycle):
+    """A sure 0.15, or a bet that pays 2 three times in ten and otherwise loses 1.
+
+    It is paid a move later. With `noise`, no two outcomes are alike.
+    """
+
+    num_players = 1
+
+    def __init__(self, noise=0.0):
+        self.noise = noise
+
+    def init(self, key):
+        return super().init(key)._replace(data=jnp.zeros(3))
+
+    def step(self, state, action, key):
+        luck, jitter = jax.random.uniform(key, (2,))
+        owed = jnp.where(action == 0, 0.15, jnp.where(luck < 0.3, 2.0, -1.0))
+        data = jnp.where(state.data[0], 0.0, jnp.array([1, owed, self.noise * jitter]))
+        return state._replace(data=data, rewards=state.data[1:2], terminated=state.data[0] > 0)
+
+
+def test_a_game_that_only_draws_from_its_key_is_not_planned_on_luck():
+    found = search(Bet(), starts(Bet(), 200), simulations=400)
+    assert (found.action == 1).mean() < 0.03
+    np.testing.assert_allclose(root_values(found.tree).mean(0), [0.15, -0.1], atol=0.02)
+
+
+def test_outcomes_that_never_repeat_still_let_search_go_deeper():
+    tree = search(Bet(1.0), starts(Bet(), 100), simulations=400).tree
+    np.testing.assert_allclose(root_values(tree).mean(0), [0.15, -0.1], atol=0.06)
+    assert ((tree.parents == 0).sum(1) < 70).all()
+
+
+def test_the_first_outcome_is_a_fair_draw_and_later_ones_keep_to_their_shares():
+    states, _ = drawn_games()
+    chance = np.asarray(states.data[0]["chance"][0, 1:4])
+    states = jax.tree.map(lambda x: jnp.repeat(x[:1], 400, 0), states)
+    states = states._replace(legal=np.tile([True, False], (400, 1)))
+    tree = search(Drawn(), states, simulations=50, max_depth=1).tree
+    rewards = np.asarray(states.data[0]["reward"][0, 1:4])
+    np.testing.assert_allclose(tree.children_rewards[:, 0, 0], chance @ rewards, atol=0.01)
+    visits = np.sort(tree.node_visits[:, 1:])[:, -3:]
+    np.testing.assert_allclose(visits, np.tile(50 * np.sort(chance), (400, 1)), atol=1.5)
+    first_is_likeliest = tree.children_index[:, 0, 0] == 1
+    assert first_is_likeliest.mean() == pytest.approx(chance.max(), abs=0.07)
+
+
+def test_both_backups_agree():
+    states, _ = drawn_games()
+    found = (search(Drawn(), states, simulations=20, backup=x) for x in ("sequential", "parallel"))
+    chex.assert_trees_all_close(*found, atol=1e-6)
+
+
+def test_only_games_that_read_their_key_have_chance():
+    games = "tic_tac_toe", "othello", "go", "cartpole", "minatar_breakout", "play2048"
+    found = [has_chance(env) for env in (*map(make_env, games), Cycle(), Coin(), Dice())]
+    assert found == [False] * 4 + [True] * 2 + [False, True, True]

@@ -1,0 +1,61 @@
+"""Search in a game's true rules: one step, and the chance in it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.envs import ChanceEnv, Env, State
+from zerojax.envs.chance import has_chance
+from zerojax.envs.episodes import random_action, select
+from zerojax.search.outcomes import Listed, Sampled, action_and_outcome
+
+
+def step_in_rules(
+    env: Env,
+    evaluate: Callable[[State], mctx.RootFnOutput],
+    keys: Array,
+    actions: Array,
+    states: State,
+    discount: float = 1.0,
+) -> tuple[mctx.RecurrentFnOutput, State]:
+    """One step of search in the real game. Values change sign when the mover changes."""
+    after = jax.vmap(partial(_next_state, env))(states, actions, keys)
+    leaf = evaluate(after)
+    carried = jnp.where(
+        states.truncated, 1.0, jnp.where(after.player == states.player, discount, -discount)
+    )
+    output = mctx.RecurrentFnOutput(
+        reward=jax.vmap(jnp.take)(after.rewards, states.player),
+        discount=jnp.where(after.terminated, 0.0, carried),
+        prior_logits=leaf.prior_logits,
+        value=jnp.where(after.terminated, 0.0, leaf.value),
+    )
+    return output, after
+
+
+def chance_in(env: Env) -> Listed | Sampled | None:
+    """How search meets the game's chance, if it has any."""
+
+    def draw(state: State, action: Array, key: Array) -> tuple[State, Array]:
+        after = _next_state(env, state, action, key)
+        return after, after.terminated
+
+    if isinstance(env, ChanceEnv):
+        return Listed(lambda *move: env.outcome_probabilities(env.afterstate(*move)))
+    return Sampled(draw) if has_chance(env) else None
+
+
+def _next_state(env: Env, state: State, slot: Array, key: Array) -> State:
+    """A game that was cut off stays as it is, so that its own value is what comes back."""
+    if isinstance(env, ChanceEnv):
+        action, outcome = action_and_outcome(slot, env.num_actions)
+        afterstate = env.afterstate(state, action)
+        drawn = random_action(env.outcome_probabilities(afterstate), jax.random.uniform(key))
+        after = env.resolve(afterstate, jnp.where(outcome < 0, drawn, outcome))
+    else:
+        after = env.step(state, slot, key)
+    return select(state.truncated, state._replace(rewards=jnp.zeros_like(state.rewards)), after)

@@ -1,0 +1,76 @@
+"""Games of chance: those that list their outcomes, and how to tell those that do not."""
+
+import abc
+from functools import lru_cache
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.interpreters.partial_eval import dce_jaxpr
+
+from zerojax.envs.contract import Env, State
+from zerojax.envs.episodes import random_action
+
+
+class ChanceEnv(Env):
+    """A game that lists what chance can do after a move. Search then weighs outcomes exactly.
+
+    A move leads to an *afterstate*, in which the player has acted and chance has not. `step` is
+    written for you. A move that involves no chance has one outcome of probability 1.
+
+    Attributes:
+        num_outcomes: the length of `outcome_probabilities`.
+    """
+
+    num_outcomes: int
+
+    @abc.abstractmethod
+    def afterstate(self, state: State, action: Array) -> Any:
+        """Makes the player's part of a move.
+
+        Args:
+            state: one position.
+            action: int32 `[]`, a legal one.
+
+        Returns:
+            Any pytree, for the next two methods.
+        """
+
+    @abc.abstractmethod
+    def outcome_probabilities(self, afterstate: Any) -> Array:
+        """Says what may happen next.
+
+        Args:
+            afterstate: from the method of that name.
+
+        Returns:
+            float32 `[num_outcomes]`, which sum to 1.
+        """
+
+    @abc.abstractmethod
+    def resolve(self, afterstate: Any, outcome: Array) -> State:
+        """Makes chance's part of a move.
+
+        Args:
+            afterstate: from the method of that name.
+            outcome: int32 `[]`, one whose probability is above 0.
+
+        Returns:
+            The next position, with the rewards of the whole move.
+        """
+
+    def step(self, state: State, action: Array, key: Array) -> State:
+        afterstate = self.afterstate(state, action)
+        outcome = random_action(self.outcome_probabilities(afterstate), jax.random.uniform(key))
+        return self.resolve(afterstate, outcome)
+
+
+@lru_cache(maxsize=64)
+def has_chance(env: Env) -> bool:
+    """Whether anything that `step` returns is computed from its key."""
+    key = jax.eval_shape(jax.random.key, 0)
+    state, action = jax.eval_shape(env.init, key), jax.ShapeDtypeStruct((), jnp.int32)
+    jaxpr = jax.make_jaxpr(env.step)(state, action, key).jaxpr
+    _, inputs_used = dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars))
+    return inputs_used[-1]

@@ -1,0 +1,139 @@
+"""A descent through chance nodes. Each visit meets an outcome afresh, so no frontier is kept."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from zerojax.search.outcomes import Listed, Outcomes, Sampled, children, slot_of
+from zerojax.search.state import Rules, Search
+from zerojax.search.tree import ROOT, apply_rule, best, get, lanes, put
+
+_WIDENING = 2.0  # times the root of its visits: how many sampled children an edge may go on from
+
+
+class Move(NamedTuple):
+    """`[B]`: an action, and what chance made of it."""
+
+    parent: Array
+    action: Array
+    child: Array  # -1 if this outcome is new
+    slot: Array  # with `key`, what makes a step give this outcome
+    key: Array
+    probability: Array
+
+
+def no_outcomes(chance: Listed | Sampled, like: Array) -> Outcomes:
+    zeros = jnp.zeros_like(like)
+    probability = zeros if isinstance(chance, Listed) else None
+    return Outcomes(zeros.astype(jnp.uint32), probability, zeros, zeros)
+
+
+def descend(rules: Rules, search: Search, keys: Array) -> Move:
+    """The last move of a descent from the root, with a key for each lane."""
+    tree, outcomes, lane = search.tree, search.outcomes, lanes(len(keys))
+    chance = rules.chance
+    assert chance
+    assert outcomes
+    at_root = apply_rule(rules.root, tree, lane, ROOT) if rules.select is None else None
+
+    def may_enter(depth: Array) -> Array:
+        return jnp.bool(True) if rules.max_depth is None else depth < rules.max_depth
+
+    def goes_on(depth: Array, move: Move) -> Array:
+        is_open = (move.child >= 0) & may_enter(depth)
+        return is_open & ((depth == 0) | (get(outcomes.discount, lane, move.child) != 0))
+
+    def step(carry: tuple[Array, Move]) -> tuple[Array, Move]:
+        depth, old = carry
+        node, drawn = old.child, jax.vmap(jax.random.fold_in, (0, None))(keys, depth)
+        if rules.select is None:
+            action = jnp.where(depth == 0, at_root, apply_rule(rules.interior, tree, lane, node))
+        else:
+            action = jax.vmap(rules.select, (0, 0, 0, None))(drawn, tree, node, depth)
+        below = _Below(children(tree, lane, node, action), tree.node_visits, outcomes)
+        embedding = jax.tree.map(lambda x: get(x, lane, node), tree.embeddings)
+        if isinstance(chance, Listed):
+            meet = partial(_most_overdue, chance, tree.num_actions)
+        else:
+            meet = partial(_sample, chance, may_enter(depth + 1))
+        child, slot, probability = jax.vmap(meet)(below, embedding, action, drawn)
+        new = Move(node, action, child, slot, drawn, probability)
+        return depth + 1, jax.tree.map(partial(jnp.where, goes_on(depth, old)), new, old)
+
+    root = jnp.full_like(lane, ROOT)
+    start = jnp.int32(0), Move(root, root, root, root, keys, jnp.zeros(len(keys), jnp.float32))
+    return jax.lax.while_loop(lambda carry: goes_on(*carry).any(), step, start)[1]
+
+
+def noted(outcomes: Outcomes, move: Move, step: Any, embedding: Any, *node: Array) -> Outcomes:
+    """With the outcome that a step has just given."""
+    listed = outcomes.probability is not None
+    label = move.slot if listed else jax.vmap(_fingerprint)(embedding)
+    probability = move.probability if listed else None
+    new = Outcomes(jnp.uint32(label), probability, step.reward, step.discount)
+    return jax.tree.map(lambda x, value: put(x, value, *node), outcomes, new)
+
+
+class _Below(NamedTuple):
+    """`[N]`: one tree's nodes, as one edge sees them."""
+
+    is_child: Array
+    visits: Array
+    outcomes: Outcomes
+
+    def child_labelled(self, label: Array) -> Array:
+        found = self.is_child & (self.outcomes.label == label)
+        return jnp.where(found.any(), best(found), -1)
+
+
+def _most_overdue(
+    chance: Listed, actions: int, below: _Below, embedding: Any, action: Array, key: Array
+) -> tuple[Array, Array, Array]:
+    """Stochastic MuZero's rule, `argmax p / (visits + 1)`, with ties broken at random.
+
+    An edge's first outcome is drawn instead. The likeliest would be a biased estimate.
+    """
+    probabilities = chance.probabilities(embedding, action)
+    slots = slot_of(action, lanes(len(probabilities)), actions)
+    place = jnp.where(below.is_child, jnp.int32(below.outcomes.label) // actions - 1, len(slots))
+    visits = jnp.zeros_like(slots).at[place].add(below.visits, mode="drop")
+    noise = jax.random.gumbel(key, slots.shape) * jnp.where(visits.any(), 1e-4, 1)
+    outcome = best(jnp.log(probabilities / (visits + 1)) + noise)
+    return below.child_labelled(jnp.uint32(slots[outcome])), slots[outcome], probabilities[outcome]
+
+
+def _sample(
+    chance: Sampled, may_enter: Array, below: _Below, embedding: Any, action: Array, key: Array
+) -> tuple[Array, Array, Array]:
+    """Draws an outcome. One that was met before leads to its child, which so gains weight.
+
+    Where outcomes seldom repeat, that alone would never go deeper. So an edge with many children
+    takes its least visited in place of a new one: double progressive widening.
+    """
+    after, ends = chance.draw(embedding, action, key)
+    child = below.child_labelled(_fingerprint(after))
+    live = below.is_child & (below.outcomes.discount != 0)
+    is_full = live.sum() > _WIDENING * jnp.sqrt(jnp.sum(live * below.visits))
+    least_visited = best(jnp.where(live, -below.visits, np.iinfo(np.int32).min))
+    child = jnp.where((child < 0) & is_full & may_enter & ~ends, least_visited, child)
+    return child, action, jnp.float32(0)
+
+
+def _fingerprint(embedding: Any) -> Array:
+    """32 bits, which need only tell apart the outcomes of one move."""
+
+    def words(x: Array) -> Array:
+        if jnp.issubdtype(x.dtype, jnp.floating):
+            return jax.lax.bitcast_convert_type(jnp.float32(x), jnp.uint32).ravel()
+        return x.astype(jnp.uint32).ravel()
+
+    mixed = jnp.concatenate([words(jnp.asarray(x)) for x in jax.tree.leaves(embedding)])
+    salts = np.random.default_rng(0).integers(2**32, size=len(mixed), dtype=np.uint32)
+    mixed += salts
+    for odd in (0x85EBCA6B, 0xC2B2AE35):  # MurmurHash3's constants
+        mixed = (mixed ^ (mixed >> 15)) * np.uint32(odd)
+    return jnp.sum(mixed ^ (mixed >> 16), dtype=jnp.uint32)

@@ -1,0 +1,75 @@
+"""Chance nodes: an edge may lead to several children, one for each outcome that search has met.
+
+A chance node has no place of its own in the tree, so a move costs one simulation with or without
+chance, and a search policy sees only decisions. Its children are the nodes that share a parent
+and an action. The edge holds their weighted mean, so `tree.qvalues` is the expected return.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.search.tree import get, put
+
+
+class Listed(NamedTuple):
+    """Chance whose outcomes are known. A step is told which to take: see `slot_of`."""
+
+    probabilities: Callable[[Any, Array], Array]  # (embedding, action) to [outcomes], unbatched
+
+
+class Sampled(NamedTuple):
+    """Chance that can only be drawn. A step is given the key that drew the outcome."""
+
+    # (embedding, action, key) to the next embedding, and whether the game ends there; unbatched
+    draw: Callable[[Any, Array, Array], tuple[Any, Array]]
+
+
+class Outcomes(NamedTuple):
+    """`[B, N]`: of the move that led to each node."""
+
+    label: Array  # uint32: a listed outcome's slot, or a hash of a sampled embedding
+    probability: Array | None  # of a listed one; a sampled one is weighed by its visits
+    reward: Array
+    discount: Array
+
+
+def slot_of(action: Array, outcome: Array, actions: int) -> Array:
+    """One number for a move and its listed outcome. A bare action leaves the outcome open."""
+    return action + actions * (outcome + 1)
+
+
+def action_and_outcome(slot: Array, actions: int) -> tuple[Array, Array]:
+    """The inverse of `slot_of`. An open outcome is -1."""
+    return slot % actions, slot // actions - 1
+
+
+def children(tree: mctx.Tree, lane: Array, node: Array, action: Array) -> Array:
+    """`[lanes, N]`: which nodes lie below each of these edges."""
+    parents, actions = get(tree.parents, lane), get(tree.action_from_parent, lane)
+    return (parents == node[:, None]) & (actions == action[:, None])
+
+
+def averaged(tree: mctx.Tree, outcomes: Outcomes, *edge: Array) -> mctx.Tree:
+    """Renews some edges from their children. Each points to the weightiest of them.
+
+    Outcomes may differ in who moves next. An edge takes the discount of the weightiest that does
+    not end the game, and its value is scaled to suit.
+    """
+    lane = edge[0]
+    weights = tree.node_visits if outcomes.probability is None else outcomes.probability
+    weights = children(tree, *edge) * get(weights, lane)
+    shares = weights / jnp.maximum(weights.sum(-1, keepdims=True), 1e-30)
+    rewards, discounts = get(outcomes.reward, lane), get(outcomes.discount, lane)
+    going_on = jnp.argmax(jnp.where(discounts == 0, 0, shares), -1, keepdims=True)
+    discount = jnp.take_along_axis(discounts * (shares > 0), going_on, -1)
+    later = shares * discounts / jnp.where(discount == 0, 1, discount) * get(tree.node_values, lane)
+    return tree.replace(
+        children_index=put(tree.children_index, jnp.int32(jnp.argmax(shares, -1)), *edge),
+        children_rewards=put(tree.children_rewards, (shares * rewards).sum(-1), *edge),
+        children_discounts=put(tree.children_discounts, discount[:, 0], *edge),
+        children_values=put(tree.children_values, later.sum(-1), *edge),
+    )
