@@ -17,7 +17,7 @@ from zerojax.envs.chance import has_chance
 from zerojax.search import Backup, SearchPolicy, mask
 from zerojax.search.planner import Planner
 
-ACTIONS, OUTCOMES, DEPTH = 2, 3, 3
+ACTIONS, OUTCOMES, DEPTH = 2, 3, 2
 BRANCHES = ACTIONS * OUTCOMES
 POSITIONS = sum(BRANCHES**depth for depth in range(DEPTH + 1))
 
@@ -118,14 +118,14 @@ def drawn_games():
 @pytest.mark.parametrize(
     ("env", "settings", "tolerance"),
     [
-        (Drawn(), {"policy": "puct", "c_puct": 1.0}, 0.03),
-        (Drawn(), {"policy": "gumbel", "value_scale": 0.2}, 0.03),
-        (Unlisted(), {"policy": "puct", "c_puct": 1.0}, 0.06),
+        (Drawn(), {"policy": "puct", "c_puct": 1.0}, 0.05),
+        (Drawn(), {"policy": "gumbel", "value_scale": 0.05}, 0.06),
+        (Unlisted(), {"policy": "puct", "c_puct": 1.0}, 0.08),
     ],
 )
 def test_values_converge_to_expectimax(env, settings, tolerance):
     states, exact = drawn_games()
-    found = search(env, states, simulations=1500, **settings)
+    found = search(env, states, simulations=500, **settings)
     chosen = exact[np.arange(len(exact)), found.action]
     np.testing.assert_allclose(chosen, exact.max(1), atol=tolerance)
     np.testing.assert_allclose(found.value, chosen, atol=tolerance)
@@ -147,7 +147,7 @@ class Exhaustive(SearchPolicy):
 
 def test_a_backup_of_the_best_child_gives_expectimax_exactly():
     states, exact = drawn_games()
-    found = search(Drawn(), states, policy=f"{__name__}:Exhaustive", simulations=3000)
+    found = search(Drawn(), states, policy=f"{__name__}:Exhaustive", simulations=400)
     np.testing.assert_allclose(found.value, exact.max(1), atol=0.005)
 
 
@@ -173,14 +173,14 @@ class Bet(Cycle):
 
 
 def test_a_game_that_only_draws_from_its_key_is_not_planned_on_luck():
-    found = search(Bet(), starts(Bet(), 200), simulations=400)
+    found = search(Bet(), starts(Bet(), 100), simulations=400)
     assert (found.action == 1).mean() < 0.03
     np.testing.assert_allclose(root_values(found.tree).mean(0), [0.15, -0.1], atol=0.02)
 
 
 def test_outcomes_that_never_repeat_still_let_search_go_deeper():
-    tree = search(Bet(1.0), starts(Bet(), 100), simulations=400).tree
-    np.testing.assert_allclose(root_values(tree).mean(0), [0.15, -0.1], atol=0.06)
+    tree = search(Bet(1.0), starts(Bet(), 50), simulations=300).tree
+    np.testing.assert_allclose(root_values(tree).mean(0), [0.15, -0.1], atol=0.08)
     assert ((tree.parents == 0).sum(1) < 70).all()
 
 

@@ -235,7 +235,38 @@ def test_says_once_why_an_undeclared_q_transform_is_slower(policy):
     assert "zerojax.search.node_local" in str(warning.message)
 
 
-@pytest.mark.parametrize("policy", POLICIES)
+def decide(spread, key, action, embedding):
+    step, embedding = recurrent(spread, key, action, embedding)
+    logits = step.prior_logits[:, :3]
+    return mctx.DecisionRecurrentFnOutput(chance_logits=logits, afterstate_value=step.value), [
+        embedding
+    ]
+
+
+def happen(spread, key, outcome, afterstate):
+    step, embedding = recurrent(spread, jax.random.fold_in(key, 1), outcome, afterstate[0])
+    fields = {name: getattr(step, name) for name in ("value", "reward", "discount")}
+    return mctx.ChanceRecurrentFnOutput(action_logits=step.prior_logits, **fields), embedding
+
+
+@cache
+def stochastic(side, qtransform):
+    functions = {"decision_recurrent_fn": decide, "chance_recurrent_fn": happen}
+    options = {"num_simulations": 30} | ({"qtransform": qtransform} if qtransform else {})
+    return jax.jit(partial(side.stochastic_muzero_policy, **functions, **options))
+
+
+@pytest.mark.parametrize("qtransform", [None, by_whole_tree])
+@given(seed=st.integers(0, 2**31 - 1), depth=st.sampled_from([3, 30]))
+def test_builds_the_same_stochastic_tree_as_mctx(qtransform, seed, depth):
+    rng = np.random.default_rng(seed)
+    root, invalid = make_root(rng, 8, 4, 1.0), rng.random((8, 4)) < [0, 0.3, 0.3, 0.3]
+    options = {"invalid_actions": invalid, "max_depth": depth}
+    sides = (stochastic(side, qtransform) for side in (mctx, zerojax.search))
+    assert_same(*(search(1.0, jax.random.key(seed), root, **options) for search in sides))
+
+
+@pytest.mark.parametrize("policy", [*POLICIES, "stochastic_muzero_policy"])
 def test_takes_mctx_arguments(policy):
     theirs, ours = (
         [

@@ -215,7 +215,6 @@ class Agent(abc.ABC):
         """The agent's search, for roots that are evaluated already and need not be real."""
         chance = chance_in(self.env) if self.knows_rules else None
         solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
-        solvable &= chance is None
         solvable &= config.passing == "free"  # or a proof could rest on a pass that is held back
         recurrent: LaneRecurrent = partial(self._checked_recurrent, variables)
         if config.pass_playouts:

@@ -22,6 +22,7 @@ GAMES = {
     "go": "zerojax.envs.go:Go",
     "gardner_chess": "zerojax.envs.chess_games:GardnerChess",
     "chess": "zerojax.envs.chess_games:Chess",
+    "backgammon": "zerojax.envs.backgammon:Backgammon",
     "cartpole": "zerojax.envs.cartpole:CartPole",
     "play2048": "zerojax.envs.play2048:Play2048",
     "minatar_asterix": "zerojax.envs.minatar:Asterix",

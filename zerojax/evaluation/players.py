@@ -13,7 +13,7 @@ import mctx
 from jax import Array
 
 from zerojax.agents import Agent, Variables
-from zerojax.agents.alphazero import step_in_rules
+from zerojax.agents.rules import chance_in, step_in_rules
 from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_action
@@ -156,13 +156,9 @@ def _rollout_move(env: Env, simulations: int, states: State, keys: Array) -> Arr
     def recurrent(
         keys: Array, actions: Array, states: State
     ) -> tuple[mctx.RecurrentFnOutput, State]:
-        step_keys, playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)
+        playout_keys = jax.vmap(jax.random.split, out_axes=1)(keys)[1]
         return step_in_rules(
-            env,
-            lambda leaf: node(leaf, playouts(env, leaf, playout_keys)),
-            step_keys,
-            actions,
-            states,
+            env, lambda leaf: node(leaf, playouts(env, leaf, playout_keys)), keys, actions, states
         )
 
     config = SearchConfig(
@@ -173,4 +169,4 @@ def _rollout_move(env: Env, simulations: int, states: State, keys: Array) -> Arr
         unvisited_from_parent=False,
     )
     root = node(states, jnp.zeros(len(keys)))
-    return Planner(config, recurrent, env.solvable).plan(keys, root).action
+    return Planner(config, recurrent, env.solvable, chance=chance_in(env)).plan(keys, root).action

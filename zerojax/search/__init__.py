@@ -1,4 +1,4 @@
-"""Batched tree search: policies to subclass, and two functions that can replace mctx's."""
+"""Batched tree search: policies to subclass, and three functions that can replace mctx's."""
 
 from zerojax.search.drop_in import backup_mode, gumbel_muzero_policy, muzero_policy
 from zerojax.search.gumbel import Gumbel
@@ -7,6 +7,7 @@ from zerojax.search.masks import is_legal, mask
 from zerojax.search.planner import Decision
 from zerojax.search.policy import SearchPolicy
 from zerojax.search.puct import PUCT
+from zerojax.search.stochastic import stochastic_muzero_policy
 from zerojax.search.tree import ROOT, Backup
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "mask",
     "muzero_policy",
     "node_local",
+    "stochastic_muzero_policy",
 ]

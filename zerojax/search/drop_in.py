@@ -1,6 +1,7 @@
 """Drop-in replacements for mctx's two policies: the same arguments, and the same trees."""
 
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from jax import Array
 from zerojax.config.schema import BACKUP_MODES
 from zerojax.errors import unknown
 from zerojax.search import gumbel, puct
+from zerojax.search.core import Recurrent
 from zerojax.search.engines import our_loop
 from zerojax.search.locality import check_local, is_of_mctx
 from zerojax.search.masks import safe_log
@@ -24,7 +26,7 @@ _backup_mode = jax.make_user_context("auto")
 
 
 def backup_mode(mode: str) -> AbstractContextManager:
-    """A context in which the two policies back up as `search.backup=mode` would.
+    """A context in which the drop-in policies back up as `search.backup=mode` would.
 
     Args:
         mode: `sequential` or `parallel`; or `auto`, which takes the first on a CPU alone.
@@ -135,36 +137,68 @@ def muzero_policy(
     Returns:
         The `action [B]`, the `action_weights [B, A]` to train a policy on, and the `search_tree`.
     """
-    action_key, noise_key, search_key = jax.random.split(rng_key, 3)
-    batch, actions = root.prior_logits.shape
-    noise = jax.random.dirichlet(noise_key, jnp.full(actions, dirichlet_alpha), (batch,))
-    prior = (1 - dirichlet_fraction) * jax.nn.softmax(root.prior_logits)
-    logits = _mask(safe_log(prior + dirichlet_fraction * noise), invalid_actions)
-    tie_breaks = jax.random.uniform(jax.random.fold_in(rng_key, 3), (batch, actions))
-    rules = _puct_rules(qtransform, pb_c_init, pb_c_base)
-    # Coarse logits often tie exactly, and mctx then draws afresh at each visit to the node.
-    if not check_local(qtransform) or _is_coarse(root):
-        constants = {"pb_c_init": pb_c_init, "pb_c_base": pb_c_base, "qtransform": qtransform}
-        rules = rules._replace(select=partial(mctx.muzero_action_selection, **constants))
-    elif not is_of_mctx(qtransform):
-        rules = _without_shortcut(rules)
-    tree = our_loop(
-        search_key,
-        root.replace(prior_logits=logits),
+    settings = PuctSettings(
+        rng_key, qtransform, dirichlet_fraction, dirichlet_alpha, pb_c_init, pb_c_base, temperature
+    )
+    tree = settings.search(
+        root.replace(prior_logits=settings.noisy_logits(root, invalid_actions)),
         partial(recurrent_fn, params),
-        rules._replace(max_depth=max_depth, backup_mode=_backup_mode.value),
+        settings.rules(root)._replace(max_depth=max_depth),
+        root.prior_logits.shape[-1],
         simulations=num_simulations,
         invalid_actions=invalid_actions,
-        extra_data=tie_breaks,
         loop_fn=loop_fn,
-    ).replace(extra_data=None)
+    )
+    return settings.output(tree)
 
-    weights = tree.summary().visit_probs
-    log_weights = safe_log(weights)
-    log_weights -= log_weights.max(-1, keepdims=True)  # or a temperature of 0 gives NaN
-    cooled = log_weights / jnp.maximum(temperature, jnp.finfo(weights.dtype).tiny)
-    action = jax.random.categorical(action_key, cooled)
-    return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
+
+@dataclass(frozen=True)
+class PuctSettings:
+    """What mctx's two PUCT policies share."""
+
+    key: Array
+    qtransform: QTransform
+    noise_share: float
+    noise_alpha: float
+    c_init: float
+    c_base: float
+    temperature: float
+
+    @property
+    def keys(self) -> Array:
+        """For the action, the noise and the search."""
+        return jax.random.split(self.key, 3)
+
+    def noisy_logits(self, root: mctx.RootFnOutput, invalid_actions: Array | None) -> Array:
+        batch, actions = root.prior_logits.shape
+        noise = jax.random.dirichlet(self.keys[1], jnp.full(actions, self.noise_alpha), (batch,))
+        prior = (1 - self.noise_share) * jax.nn.softmax(root.prior_logits)
+        return _mask(safe_log(prior + self.noise_share * noise), invalid_actions)
+
+    def rules(self, root: mctx.RootFnOutput) -> Rules:
+        rules = _puct_rules(self.qtransform, self.c_init, self.c_base)
+        # Coarse logits often tie exactly, and mctx then draws afresh at each visit to the node.
+        if not check_local(self.qtransform, callers=2) or _is_coarse(root):
+            constants = {"pb_c_init": self.c_init, "pb_c_base": self.c_base}
+            select = partial(mctx.muzero_action_selection, qtransform=self.qtransform, **constants)
+            return rules._replace(select=select)
+        return rules if is_of_mctx(self.qtransform) else _without_shortcut(rules)
+
+    def search(
+        self, root: mctx.RootFnOutput, step: Recurrent, rules: Rules, actions: int, **options: Any
+    ) -> mctx.Tree:
+        ties = jax.random.uniform(jax.random.fold_in(self.key, 3), (len(root.value), actions))
+        rules = rules._replace(backup_mode=_backup_mode.value)
+        tree = our_loop(self.keys[2], root, step, rules, extra_data=ties, **options)
+        return tree.replace(extra_data=None)
+
+    def output(self, tree: mctx.Tree) -> mctx.PolicyOutput:
+        weights = tree.summary().visit_probs
+        log_weights = safe_log(weights)
+        log_weights -= log_weights.max(-1, keepdims=True)  # or a temperature of 0 gives NaN
+        cooled = log_weights / jnp.maximum(self.temperature, jnp.finfo(weights.dtype).tiny)
+        action = jax.random.categorical(self.keys[0], cooled)
+        return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
 
 
 def _puct_rules(qtransform: QTransform, c_init: float, c_base: float) -> Rules:

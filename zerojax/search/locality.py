@@ -43,12 +43,15 @@ def is_of_mctx(qtransform: QTransform) -> bool:
     return _unwrapped(qtransform) in _OF_MCTX
 
 
-def check_local(qtransform: QTransform) -> bool:
-    """Whether it is known to read only its own node. If not, the user is told the cost, once."""
+def check_local(qtransform: QTransform, callers: int = 1) -> bool:
+    """Whether it is known to read only its own node. If not, the user is told the cost, once.
+
+    `callers` counts our own functions between this one and the user's line.
+    """
     function = _unwrapped(qtransform)
     if function in _OF_MCTX or isinstance(function, _NodeLocal):
         return True
-    _warn_once(getattr(function, "__qualname__", type(function).__qualname__))
+    _warn_once(getattr(function, "__qualname__", type(function).__qualname__), callers)
     return False
 
 
@@ -59,10 +62,10 @@ def _unwrapped(qtransform: QTransform) -> QTransform:
 
 
 @cache
-def _warn_once(name: str) -> None:
+def _warn_once(name: str, callers: int) -> None:
     warnings.warn(
         f"The Q-transform {name} might read any node of the tree, so each simulation descends "
         "from the root as in mctx, which is slower than zerojax's fast loop. If it reads only "
         "the node that it is given, wrap it in zerojax.search.node_local.",
-        stacklevel=4,  # the policy's caller
+        stacklevel=3 + callers,
     )

@@ -158,7 +158,7 @@ class Planner:
             fresh=_checked(policy.select_first),
             max_depth=self.config.max_depth,
             stop_at_end=True,
-            prove=self.config.solve and self.solvable,
+            prove=self.config.solve and self.solvable and self.chance is None,
             # The default is the core's own, which reads less of the node than a rule is shown.
             backup=self._backup if _backs_up_itself(type(policy)) else None,
             new_statistics=policy.new_statistics,

@@ -1,0 +1,34 @@
+# Backgammon with AlphaZero: an hour on two CPU cores.
+env:
+  name: backgammon
+network:
+  name: mlp
+  blocks: 1
+  channels: 128
+search:
+  simulations: 8
+  value_scale: 0.5
+  max_depth: 1  # deeper, the luck of a few rolls outweighs the difference between two moves
+play:
+  policy: gumbel
+  simulations: 16
+  value_scale: 2
+  max_depth: 1
+selfplay:
+  games: 512
+  random_opening: 0
+replay:
+  capacity: 1048576
+  window: 0.3
+train:
+  batch_size: 512
+  replay_ratio: 2
+  learning_rate: 2e-3
+  value_weight: 10
+  horizon: 20
+  value_lambda: 0.85
+eval:
+  every: 0
+run:
+  minutes: 60
+  checkpoint_every: 200
