@@ -13,6 +13,7 @@ from typing import Any
 
 GUESTS: list[str] = [
     "zerojax.integrations.draft",
+    "zerojax.integrations.gnubg",
     "zerojax.integrations.go",
     "zerojax.integrations.gym",
     "zerojax.integrations.unity",
@@ -59,7 +60,7 @@ class Guest:
 
     # Judging and playing
     players: dict[str, str] = field(default_factory=dict)
-    """`ExternalPlayer` classes, by the `NAME` of a player written as `NAME:COMMAND`."""
+    """`ExternalPlayer` classes, by how a player is written, such as `gtp:COMMAND`."""
     writers: dict[str, str] = field(default_factory=dict)
     """`(games, env, names, folder) -> games`, which saves a match's games, by format."""
     terminals: dict[str, str] = field(default_factory=dict)

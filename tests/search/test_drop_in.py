@@ -175,7 +175,9 @@ def test_options_and_old_style_keys_without_a_mask(policy, options, monkeypatch)
         return jax.lax.fori_loop(*arguments)
 
     def run(side, key):
-        return getattr(side, policy)(1.0, key, root, recurrent, 12, None, None, loop_fn, **options)
+        return getattr(side, policy)(
+            1.0, key, root, recurrent, np.int64(12), None, None, loop_fn, **options
+        )
 
     key = jax.random.PRNGKey(3)
     theirs, ours = (jax.jit(partial(run, side)) for side in (mctx, zerojax.search))

@@ -10,7 +10,7 @@ import zerojax
 from zerojax.cli.common import Agent, AsJson, Overrides, Simulations, Verbose, report
 from zerojax.guests import registry
 
-_ENGINES = "".join(f", or an engine as {kind}:COMMAND" for kind in registry().players)
+_ENGINES = "".join(f", or an engine as {form}" for form in registry().players)
 _PLAYER = f"An agent, random, rollout:N{_ENGINES}."
 Player = Annotated[str, typer.Argument(help=_PLAYER)]
 Games = Annotated[int, typer.Option(help="For each pair of players.")]
@@ -135,10 +135,13 @@ def play(
     ] = False,
     simulations: Simulations = None,
     verbose: Verbose = False,
+    seed: Annotated[
+        int | None, typer.Option(help="Of the game's chance. By default, a new one each time.")
+    ] = None,
 ) -> None:
     """Play against an agent in the terminal."""
     loaded = zerojax.load_agent(agent, *overrides or ())
-    zerojax.play(loaded, second=second, simulations=simulations, verbose=verbose)
+    zerojax.play(loaded, second=second, simulations=simulations, verbose=verbose, seed=seed)
 
 
 def _unwind_on_signals() -> None:

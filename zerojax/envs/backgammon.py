@@ -100,7 +100,7 @@ class Backgammon(ChanceEnv):
         return jnp.hstack([stacks.ravel(), borne_off.ravel(), faces.ravel(), is_mover])
 
     def action_name(self, state: State, action: int) -> str:
-        """As in `13/8`, `bar/22` and `4/off`. A die that is larger than needed follows: `4/off(6)`."""
+        """As in `13/8`, `bar/22` and `4/off`. A larger die than needed is named: `4/off(6)`."""
         is_lower, source = divmod(action, PLACES)
         if action == ROLL:
             return "roll"
@@ -133,7 +133,7 @@ class Backgammon(ChanceEnv):
 
 
 def _legal_moves(own: Array, other: Array, dice: Array) -> Array:
-    """`[50]`. With a double, no move can spoil a later one, so only two different dice look ahead."""
+    """`[50]`. In a double no move can spoil a later one, so only unlike dice look ahead."""
     occupied, is_open = _mask(own > 0), _mask(other[BAR - 1 :: -1] < 2)
     pair = jnp.uint32(dice[:2])
     has_two = (pair[1] > 0) & (pair[0] != pair[1])

@@ -119,7 +119,7 @@ def _play_singly(env: Env, a: AnyPlayer, b: AnyPlayer, table: _Table) -> Played:
             if isinstance(player, Player):
                 action = player.move(table.game.state, table.key)
             else:
-                action = jnp.array([player.reply(game.moves, state.legal)], jnp.int32)
+                action = jnp.array([player.reply(game.moves, state)], jnp.int32)
             table = _move(env, table, action, is_a)
     except ResignedError:
         return game._replace(result=-1 if is_a else 1, resigned=True)

@@ -2,9 +2,7 @@
 
 import abc
 
-import numpy as np
-
-from zerojax.envs import Env
+from zerojax.envs import Env, State
 
 TIMEOUT = 60.0
 
@@ -28,8 +26,8 @@ class ExternalPlayer(abc.ABC):
         """Refuses a command that cannot play this game, and leaves nothing running."""
 
     @abc.abstractmethod
-    def reply(self, moves: list[int], legal: np.ndarray) -> int:
-        """Its move after these, among the `legal` ones `[A]`. It may resign or forfeit instead."""
+    def reply(self, moves: list[int], state: State) -> int:
+        """Its move in the position that these have led to. It may resign or forfeit instead."""
 
     @abc.abstractmethod
     def end_game(self) -> None:

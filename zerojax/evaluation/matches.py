@@ -10,6 +10,7 @@ import numpy as np
 
 from zerojax.config import load_config, presets
 from zerojax.config.schema import EnvConfig
+from zerojax.envs import ChanceEnv
 from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation import elo
@@ -127,7 +128,8 @@ def _tournament(
     config = None if game is None else _find_game(game)
     env, players = make_players(sources, config, simulations, timeout)
     if opening is None:
-        opening = varied_opening(env, games) if sum(p.deterministic for p in players) > 1 else 0
+        repeats = sum(p.deterministic for p in players) > 1 and not isinstance(env, ChanceEnv)
+        opening = varied_opening(env, games) if repeats else 0
     check_range("The number of opening moves", opening, 0, env.max_steps - 1)
 
     scores, pairings, names = [], [], _names(sources)

@@ -85,8 +85,8 @@ def make_players(
         if isinstance(source, TrainedAgent):
             return agent_player(source, simulations)
         kind, colon, command = os.fspath(source).partition(":")
-        if colon and kind in registry().players:
-            return load(registry().players[kind])(command, env, timeout)
+        if colon and kind in _engines():
+            return load(_engines()[kind])(command, env, timeout)
         return _baseline(os.fspath(source), env)
 
     return env, [player(source) for source in loaded]
@@ -113,8 +113,12 @@ def batch_size(players: Sequence[Player], games: int) -> int:
 
 
 def is_baseline(source: object) -> bool:
-    kinds = ("random", "rollout", *registry().players)
+    kinds = ("random", "rollout", *_engines())
     return isinstance(source, str) and source.partition(":")[0] in kinds
+
+
+def _engines() -> dict[str, str]:
+    return {form.partition(":")[0]: name for form, name in registry().players.items()}
 
 
 def _baseline(name: str, env: Env) -> Player:
@@ -122,7 +126,7 @@ def _baseline(name: str, env: Env) -> Player:
         return Player(_random_move, deterministic=False)
     count = name.removeprefix("rollout:")
     if not count.isdecimal():
-        forms = ["random", "rollout:N", *(f"{kind}:COMMAND" for kind in registry().players)]
+        forms = ["random", "rollout:N", *registry().players]
         raise InputError(f"'{name}' is no player. Write one of: {', '.join(forms)}.")
     check_range("The N of rollout:N", int(count), 1, MAX_SIMULATIONS)
     state_bytes = machine.size_in_bytes(jax.eval_shape(env.init, jax.random.key(0)))

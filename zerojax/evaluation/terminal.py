@@ -1,5 +1,6 @@
 """A game against an agent, on standard input and output."""
 
+import secrets
 from functools import partial
 
 import jax
@@ -7,7 +8,8 @@ import jax.numpy as jnp
 
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, legal_moves
-from zerojax.errors import InputError
+from zerojax.envs.hosted import require_rules
+from zerojax.errors import check_seed
 from zerojax.evaluation.timed_search import TimedSearch, log_report
 from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
@@ -20,34 +22,40 @@ def play(
     second: bool = False,
     simulations: int | None = None,
     verbose: bool = False,
+    seed: int | None = None,
 ) -> float | None:
     """Plays one game against you, on standard input and output.
 
     Args:
         agent: anything that `load_agent` takes.
-        second: the agent moves first.
+        second: the agent moves first. In a game for one player, it plays and you watch.
         simulations: for each move. By default the agent's `play.simulations`; 0 is the network
             alone.
         verbose: logs each move's visits, choice, time and memory.
+        seed: of the game's chance. By default each game has other luck.
 
     Returns:
         Your reward, or None if you quit.
     """
+    check_seed(seed or 0)
     use_compile_cache()
     trained = load_agent(agent)
     env, you = trained.agent.env, int(second)
     if own := registry().terminals.get(trained.agent.config.env.name):
         return load(own)(trained, second, simulations)
-    if env.num_players != 2:
-        raise InputError(
-            f"{trained.agent.config.env.name} has one player, so there is no side to take."
-        )
+    require_rules(env, "Playing in the terminal")
+    if second and env.num_players == 1:
+        you = -1
     searcher = TimedSearch(trained, simulations)
-    step, key = jax.jit(partial(advance, env)), jax.random.key(0)
+    seed = secrets.randbelow(2**31) if seed is None else seed
+    step, key = jax.jit(partial(advance, env)), jax.random.key(seed)
     game, reward = Game.start(env, key), 0.0
     searcher.warm_up(game.state)
 
-    print(f"You move {'second' if second else 'first'}. Type a move, or quit.")
+    if env.num_players == 2:
+        print(f"You move {'second' if second else 'first'}. Type a move, hint, or quit.")
+    elif not second:
+        print("Type a move, hint, or quit.")
     while not is_over(game.state):
         key, step_key = jax.random.split(key)
         if game.state.player != you:
@@ -55,20 +63,25 @@ def play(
             action = report.action
             if verbose:
                 log_report(env, game.state, report)
+            if you < 0:
+                print(f"\n{env.render(game.state)}")
             print(f"The agent plays {env.action_name(game.state, action)}.")
-        elif (typed := _ask(env, game.state)) is not None:
+        elif (typed := _ask(env, game.state, searcher)) is not None:
             action = typed
         else:
             print("Game left unfinished.")
             return None
         game = step(game, jnp.int32(action), step_key)
-        reward += float(game.state.rewards[you])
+        reward += float(game.state.rewards[max(you, 0)])
     print(f"\n{env.render(game.state)}")
-    print("You win." if reward > 0 else "The agent wins." if reward < 0 else "A draw.")
+    if env.num_players == 1:
+        print(f"The return is {reward:g}.")
+    else:
+        print("You win." if reward > 0 else "The agent wins." if reward < 0 else "A draw.")
     return reward
 
 
-def _ask(env: Env, state: State) -> int | None:
+def _ask(env: Env, state: State, searcher: TimedSearch) -> int | None:
     moves = legal_moves(env, state)
     print(f"\n{env.render(state)}")
     while True:
@@ -78,4 +91,7 @@ def _ask(env: Env, state: State) -> int | None:
             return None
         if text in moves or text in ("q", "quit", "exit"):
             return moves.get(text)
-        print(f"That is not a legal move. Choose from: {' '.join(moves)}")
+        if text == "hint":
+            print(f"The agent would play {env.action_name(state, searcher.choose(state).action)}.")
+        else:
+            print(f"That is not a legal move. Choose from: {' '.join(moves)}")

@@ -22,7 +22,7 @@ from jax import Array
 from zerojax.search import chance, parallel, proofs, sequential
 from zerojax.search.edges import Climbers, choose, with_statistics
 from zerojax.search.state import Rules, Search, Select
-from zerojax.search.tree import ROOT, apply_rule, get, increment, lanes, plant, put
+from zerojax.search.tree import ROOT, get, increment, lanes, nodes_alone, plant, put
 
 Recurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 """mctx's `recurrent_fn` with its parameters bound: `(key, action [B], embedding)`.
@@ -175,7 +175,10 @@ def _expand(
         depth = put(depth, get(depth, lane, parent) + 1, *node)
         closed |= get(depth, *node) >= rules.max_depth
     above = parent * tree.num_actions + action
-    below = leaf * tree.num_actions + apply_rule(rules.fresh, tree, *node)
+    # The logits are not read back, or XLA would copy the tree before a proof changes them.
+    logits = step.prior_logits[:, None].astype(tree.children_prior_logits.dtype)
+    alone = nodes_alone(tree, *node).replace(children_prior_logits=logits)
+    below = leaf * tree.num_actions + jax.vmap(rules.fresh, (0, None))(alone, jnp.int32(0))
     frontier = put(search.frontier, jnp.where(closed, above, below), *node)
     return search._replace(frontier=frontier, depth=depth)
 

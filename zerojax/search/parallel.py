@@ -8,6 +8,7 @@ apart. The costly part, which updates the nodes and lets them choose again, is t
 
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
 from typing import Any, TypeVar
 
 import jax
@@ -44,7 +45,8 @@ def back_up(rules: Rules, search: Search, leaves: Climbers) -> Search:
 
 def _longest_path(rules: Rules, capacity: int) -> int:
     """A limit that is traced does not count."""
-    return min(x for x in (capacity, rules.max_depth, rules.longest_path) if isinstance(x, int))
+    limits = capacity, rules.max_depth, rules.longest_path
+    return min(int(x) for x in limits if isinstance(x, Integral))
 
 
 def _after(first: Array, nodes: Array) -> Array:

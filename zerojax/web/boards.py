@@ -10,6 +10,7 @@ from jax import Array
 
 from zerojax.agents import Agent
 from zerojax.envs import Env, State, Tally
+from zerojax.envs.chance import has_chance
 from zerojax.envs.episodes import Game, is_over
 from zerojax.envs.registry import tally_spec
 from zerojax.evaluation.timed_search import SearchReport
@@ -61,13 +62,14 @@ class Boards:
     def position(self, game: Game) -> Json:
         state, over = game.state, bool(is_over(game.state))
         legal = [] if over else np.flatnonzero(state.legal).tolist()
+        tally = f"\n\nScore: {game.score:g}" * (self.env.num_players == 1)
         return {
             "player": int(state.player),
             "legal": [{"action": x, "name": self.name(state, x)} for x in legal],
             "score": float(game.score),
             "result": self._result(game) if over else None,
         } | (
-            {"text": self.env.render(state)}
+            {"text": self.env.render(state) + tally}
             if self.kind == "text"
             else {"cells": np.ravel(_cells(self.env, state)).tolist()}
         )
@@ -101,6 +103,8 @@ class Boards:
 
     def _line(self, game: Game, actions: list[int], seed: int) -> list[str]:
         """As far as the real game can follow it: a learned model may plan an illegal move."""
+        if has_chance(self.env):  # its names and its length would give away the luck to come
+            actions = actions[:1]
         names = []
         for action in map(int, actions):
             if action < 0 or is_over(game.state) or not game.state.legal[action]:

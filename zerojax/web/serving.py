@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from zerojax.envs import ChanceEnv, Env
+from zerojax.envs.hosted import require_rules
 from zerojax.errors import InputError, check_range, needing
 from zerojax.guests import load, registry
 from zerojax.runtime.machine import use_compile_cache
@@ -65,13 +67,18 @@ def _tables(sources: Sequence[AgentSource]) -> list[Table]:
     if sources:
         return [_table(source, load_agent(source)) for source in sources]
     bundled = {path.stem: load_agent(path) for path in sorted(BUNDLED.glob("*.agent"))}
-    return [_table(name, x) for name, x in bundled.items() if x.agent.env.num_players == 2]
+    # One that cannot draw itself, as CartPole cannot, would be a row of numbers.
+    shown = (x for x in bundled.items() if _is_for_people(x[1].agent.env))
+    return [_table(*x) for x in sorted(shown, key=lambda x: isinstance(x[1].agent.env, ChanceEnv))]
+
+
+def _is_for_people(env: Env) -> bool:
+    return env.num_players == 2 or type(env).render is not Env.render
 
 
 def _table(source: AgentSource, trained: TrainedAgent) -> Table:
     env, game = trained.agent.env, trained.agent.config.env.name
     name = game if isinstance(source, TrainedAgent) else os.fspath(source)
-    if env.num_players != 2:
-        raise InputError(f"{game} has one player, so there is no side to take.")
+    require_rules(env, "The play page")
     own = registry().tables.get(game)
     return (load(own) if own else BoardTable)(name, trained)

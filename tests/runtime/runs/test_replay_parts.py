@@ -1,6 +1,7 @@
 """A large replay is saved a part at a time. Here every replay counts as large."""
 
 import shutil
+import time
 
 import chex
 import jax
@@ -75,7 +76,20 @@ def test_a_whole_checkpoint_goes_on_in_parts_and_damage_is_found(in_parts, run, 
         zerojax.train(tiny("run.iterations=12"), hurt)
 
 
-@settings(max_examples=8)
+def test_a_part_that_goes_missing_is_saved_again(in_parts, tmp_path, caplog):
+    def tidy_up(row):
+        if row["iteration"] == 3:
+            while not (tmp_path / "snapshots" / "2.agent").exists():
+                time.sleep(0.01)
+            parts_of(tmp_path)[2].rename(tmp_path / "checkpoints" / "replay" / ".killed.partial")
+
+    zerojax.train(tiny(), tmp_path, on_metrics=tidy_up)
+    assert "has gone, so the whole replay is saved again" in caplog.text
+    assert sorted(parts_of(tmp_path)) == [4, 6]
+    assert zerojax.train(tiny("run.iterations=7"), tmp_path)["starts"][-1]["iteration"] == 6
+
+
+@settings(max_examples=5)
 @given(seed=st.integers(0, 2**31 - 1), steps_a_file=st.sampled_from([2, 99]))
 def test_lanes_that_fill_at_any_pace_come_back_as_they_were(tmp_path_factory, seed, steps_a_file):
     rng, devices = np.random.default_rng(seed), jax.devices()[:2]

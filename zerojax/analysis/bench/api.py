@@ -71,6 +71,8 @@ def bench(*overrides: str) -> dict[str, Any]:
 def _sized(overrides: tuple[str, ...]) -> Config:
     """With the preset's network, search and replay ratio, in iterations of a few seconds."""
     asked = load_config("go9", "run.devices=null", *overrides)
+    if asked.run.devices:
+        machine.make_cpu_devices(asked)
     if jax.default_backend() == "cpu":
         count, games, steps, rows = asked.run.devices or 1, 4, 1, 8
     else:

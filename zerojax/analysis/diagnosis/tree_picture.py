@@ -1,6 +1,7 @@
 """A search tree as a Graphviz graph."""
 
 import heapq
+from operator import itemgetter
 from typing import NamedTuple
 
 import graphviz
@@ -10,7 +11,7 @@ import numpy as np
 
 from zerojax.analysis.diagnosis.moves import name_of
 from zerojax.analysis.diagnosis.trajectories import real_move
-from zerojax.envs import Env
+from zerojax.envs import Env, State
 from zerojax.envs.episodes import Game, is_over
 from zerojax.search.tree import ROOT
 
@@ -52,11 +53,14 @@ def draw_tree(env: Env, game: Game, tree: mctx.Tree, choice: int, most: int) -> 
             edge, above = (parent, action), places[parent]
             reward, discount = tree.children_rewards[edge], tree.children_discounts[edge]
             places[node] = _after(env, above, action, same_mover=discount > 0)
+            if places[node].real and isinstance(tree.embeddings, State):  # with its own luck
+                state = jax.tree.map(itemgetter(node), tree.embeddings)
+                places[node] = _Place(game._replace(state=state), int(state.player), real=True)
             if not places[node].real:
                 style = {"color": _UNREAL, "fontcolor": _UNREAL, "style": "rounded,dashed"} | style
             lines = [
                 f"action {name_of(env, above.game.state, above.player, action)}",
-                f"prior {priors[edge]:.2f}, visits {tree.children_visits[edge]}",
+                f"prior {priors[edge]:.2f}, visits {tree.node_visits[node]}",
                 f"value {reward + discount * tree.children_values[edge]:.2f}, reward {reward:.2f}",
             ]
             graph.edge(str(parent), str(node), **style)
@@ -75,7 +79,7 @@ def _after(env: Env, place: _Place, action: int, same_mover: bool) -> _Place:
 
 
 def _children(tree: mctx.Tree, node: int) -> list[int]:
-    return tree.children_index[node][tree.children_index[node] >= 0].tolist()
+    return np.flatnonzero(tree.parents == node).tolist()
 
 
 def _best_line(tree: mctx.Tree, choice: int) -> list[int]:

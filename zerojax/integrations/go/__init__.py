@@ -4,7 +4,7 @@ from zerojax.guests import Guest
 
 GUEST = Guest(
     readers={".sgf": f"{__name__}.training_data:games_from_records"},
-    players={"gtp": f"{__name__}.opponent:GtpPlayer"},
+    players={"gtp:COMMAND": f"{__name__}.opponent:GtpPlayer"},
     writers={"sgf": f"{__name__}.match_records:saved"},
     tables={"go": f"{__name__}.table:GoTable"},
     functions={"gtp": f"{__name__}.engine:gtp", "sgf": f"{__name__}.review:sgf"},

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 import numpy as np
 from sgfmill.common import format_vertex
 
-from zerojax.envs import Env
+from zerojax.envs import Env, State
 from zerojax.errors import InputError
 from zerojax.evaluation.external import ExternalPlayer, ForfeitError, ResignedError
 from zerojax.integrations.go.notation import COLOURS, go_of, to_sgfmill, vertex
@@ -45,7 +45,7 @@ class GtpPlayer(ExternalPlayer):
         """Refuses an engine that cannot answer a first move on this board."""
         try:
             with suppress(ResignedError):
-                self.reply([0], np.arange(self._env.num_actions) != 0)
+                self._reply([0], np.arange(self._env.num_actions) != 0)
         except ForfeitError as error:
             raise InputError(
                 f"{self} cannot play: {error}. Give the full path of a program that speaks GTP, "
@@ -57,7 +57,10 @@ class GtpPlayer(ExternalPlayer):
     def close(self) -> None:
         self._running.close()
 
-    def reply(self, moves: list[int], legal: np.ndarray) -> int:
+    def reply(self, moves: list[int], state: State) -> int:
+        return self._reply(moves, np.asarray(state.legal))
+
+    def _reply(self, moves: list[int], legal: np.ndarray) -> int:
         try:
             if not self._process:
                 self._start()

@@ -1,6 +1,7 @@
 """XLA's GPU compiler, which needs only a description of the card."""
 
 import importlib.util
+from importlib import metadata
 from typing import Any
 
 from zerojax.errors import InputError
@@ -30,6 +31,6 @@ def describe(card: Card, count: int) -> list[Any]:
         return get_topology_desc(platform="cuda", **options).devices
     except RuntimeError as error:
         raise InputError(
-            f"JAX's CUDA plugin cannot describe the {card.name}: {error}. The `cuda-compiler` "
-            "extra installs one, which must have the version of jaxlib."
+            f"JAX's CUDA plugin cannot describe the {card.name}: {error}. It must have "
+            f"jaxlib's version: pip install jax-cuda13-plugin=={metadata.version('jaxlib')}"
         ) from error

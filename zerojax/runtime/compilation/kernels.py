@@ -65,6 +65,7 @@ def of_simulation(module: Module, scope: str, simulations: int) -> dict[str, int
         if x.opcode not in (*_NO_KERNEL, "while", "conditional", "call")
         for shape in traffic.written_whole(module, around, x)
     )
+    counts["data_dependent_loops"] += loop.trips is None  # as under playout caps
     return counts | {"tree_copies": copies}
 
 

@@ -32,6 +32,7 @@ log = logging.getLogger("zerojax")
 MAY_CHANGE = (
     *BUDGETS,
     *("run.checkpoint_every", "run.devices", "run.profile", "run.tracker", "eval.", "play."),
+    "search.backup",
     *registry().connection_keys,
 )
 """The keys that may differ when a run resumes. None of them changes what is learned, except

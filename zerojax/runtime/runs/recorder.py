@@ -74,7 +74,12 @@ class Recorder:
         tag, earlier, ring = hosts.token(), self._parts, state.replay
         plan, files = None, replay_parts.Files()
         if replay_parts.is_large(ring):
-            plan = replay_parts.plan(earlier, ring, f"{spent.iteration}-{tag}")
+            usable = earlier
+            with self.writing():
+                if hosts.is_leader():
+                    usable = replay_parts.still_there(self._folder, earlier)
+            usable = earlier if all(hosts.gather(bool(usable))) else ()
+            plan = replay_parts.plan(usable, ring, f"{spent.iteration}-{tag}")
         with self.writing():
             if self._metrics:
                 self._metrics.flush()

@@ -6,6 +6,7 @@ oldest first. They pass between the devices and the folder one at a time.
 """
 
 import json
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,13 +21,15 @@ import safetensors.numpy
 from zerojax.agents import Step
 from zerojax.runtime import hosts
 from zerojax.runtime.machine import size_in_bytes
-from zerojax.runtime.paths import AnyPath, make_folder, names_in, write_whole
+from zerojax.runtime.paths import PARTIAL, AnyPath, make_folder, names_in, write_whole
 from zerojax.runtime.runs import array_store
 from zerojax.runtime.runs.agent_files import DamagedError
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.storage import by_name, checksum
 from zerojax.training import parallel, replay
 from zerojax.training.replay import Replay
+
+log = logging.getLogger("zerojax")
 
 WORTH_SHARING = 2**24  # bytes; each checkpoint holds a smaller replay whole
 _FILE_BYTES = 2**27
@@ -56,6 +59,14 @@ class Plan(NamedTuple):
 
 def is_large(ring: Replay) -> bool:
     return size_in_bytes(ring.steps) * jax.process_count() > WORTH_SHARING
+
+
+def still_there(run: RunFolder, saved: Sequence[Part]) -> Sequence[Part]:
+    """None at all if a file has gone, so that the next checkpoint writes every step again."""
+    files = {part.file(process) for part in saved for process in range(part.files)}
+    if gone := sorted(files - set(names_in(run.replay))):
+        log.warning(f"{run.replay / gone[0]} has gone, so the whole replay is saved again.")
+    return () if gone else saved
 
 
 def plan(saved: Sequence[Part], ring: Replay, name: str) -> Plan:
@@ -103,10 +114,11 @@ def write(run: RunFolder, held: Files) -> None:
 def remove_all_but(run: RunFolder, parts: Sequence[Part]) -> None:
     """Those that only deleted checkpoints listed, and those of a save that never ended."""
     needed = {part.name for part in parts}
-    for file in filter(None, map(_FILE.fullmatch, names_in(run.replay))):
-        if file[1] not in needed:
+    for name in names_in(run.replay):
+        file = _FILE.fullmatch(name)
+        if (file and file[1] not in needed) or (name.startswith(".") and name.endswith(PARTIAL)):
             with suppress(OSError):
-                (run.replay / file[0]).unlink()
+                (run.replay / name).unlink()
 
 
 def listing(parts: Sequence[Part]) -> np.ndarray:

@@ -3,6 +3,8 @@
 /** The classes that guests' scripts add, by the `kind` of layout that each plays in place of `Game`. */
 const TABLES = {};
 
+const newSeed = () => Math.floor(Math.random() * 2 ** 31);
+
 class Game {
   static section = "game";
 
@@ -18,7 +20,7 @@ class Game {
     );
     byId("more").replaceChildren();
     byId("ownership").parentElement.hidden = true;
-    this.kept = agent.recall() ?? { you: 0, moves: [], values: [], seed: 0 };
+    this.kept = agent.recall() ?? { you: 0, moves: [], values: [], seed: newSeed() };
     byId("you").value = this.kept.you;
 
     byId("you").onchange = () => this.restart();
@@ -34,8 +36,7 @@ class Game {
   }
 
   restart() {
-    const seed = Math.floor(Math.random() * 2 ** 31);
-    this.kept = { you: Number(byId("you").value), moves: [], values: [], seed };
+    this.kept = { you: Number(byId("you").value), moves: [], values: [], seed: newSeed() };
     this.goOn();
   }
 
