@@ -8,7 +8,7 @@ network:
 search:
   simulations: 8
   value_scale: 0.5
-  max_depth: 1  # deeper, the luck of a few rolls outweighs the difference between two moves
+  max_depth: 1  # each move is judged by the value of its preview
 play:
   policy: gumbel
   simulations: 16

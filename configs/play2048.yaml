@@ -8,7 +8,7 @@ network:
 search:
   simulations: 4
   q_values: rescaled  # a game's return runs to tens of thousands
-  value_scale: 0.1
+  value_scale: 0.5
 play:
   policy: gumbel
   simulations: 50
@@ -23,8 +23,8 @@ replay:
 train:
   batch_size: 512
   replay_ratio: 2
-  learning_rate: 2e-3
-  value_weight: 0.2
+  learning_rate: 1e-3
+  value_weight: 0.5
   discount: 0.999
   horizon: 10
   value_lambda: 0.5

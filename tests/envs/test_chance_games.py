@@ -12,7 +12,7 @@ import pytest
 
 from zerojax import InputError
 from zerojax.envs import check_env, make_env
-from zerojax.envs.backgammon import BAR, PLACES, ROLL, ROLLS, Position
+from zerojax.envs.backgammon import BAR, PASS, PLACES, ROLLS, Position
 from zerojax.envs.episodes import random_action
 from zerojax.envs.play2048 import Play2048
 
@@ -29,7 +29,8 @@ def boards_of_2048():
 
 
 def slid(board, action):
-    return TILES.afterstate(TILES.init(jax.random.key(0))._replace(data=board), action)
+    start = TILES.init(jax.random.key(0))
+    return TILES.afterstate(start._replace(data=start.data._replace(board=board)), action)
 
 
 def test_2048_agrees_with_pgx():
@@ -49,7 +50,7 @@ def test_2048_agrees_with_pgx():
     found = jax.jit(jax.vmap(both))(boards, actions, jax.random.split(jax.random.key(0), 3000))
     moved = (np.asarray(found[3]) != boards).any(1)
     theirs, ours, chance, after = jax.tree.map(lambda x: np.asarray(x)[moved], found)
-    np.testing.assert_array_equal(ours.data, theirs._board)
+    np.testing.assert_array_equal(ours.data.board, theirs._board)
     np.testing.assert_array_equal(ours.rewards, theirs.rewards)
     np.testing.assert_array_equal(ours.terminated, theirs.terminated)
     live = ~ours.terminated
@@ -69,15 +70,28 @@ def test_a_symmetry_of_2048_commutes_with_a_slide():
 
 
 @jax.jit
-def after_each(state, outcome):
-    return jax.vmap(lambda a: BACKGAMMON.resolve(BACKGAMMON.afterstate(state, a), outcome))(
-        jnp.arange(ROLL + 1)
+def after_each(state):
+    def after(action):
+        return BACKGAMMON.resolve(BACKGAMMON.afterstate(state, action), 0)
+
+    return jax.vmap(after)(jnp.arange(PASS + 1))
+
+
+def successors(state):
+    found = jax.device_get(after_each(state))
+    return [jax.tree.map(lambda x, a=a: x[a], found) for a in np.flatnonzero(state.legal)]
+
+
+@jax.jit
+def with_roll(state, outcome):
+    return BACKGAMMON.resolve(
+        state._replace(data=state.data._replace(dice=0 * state.data.dice)), outcome
     )
 
 
-def successors(state, outcome=0):
-    found = jax.device_get(after_each(state, outcome))
-    return [jax.tree.map(lambda x, a=a: x[a], found) for a in np.flatnonzero(state.legal)]
+def showing(own, other, dice):
+    start = BACKGAMMON.init(jax.random.key(0))
+    return BACKGAMMON.resolve(start._replace(data=Position(*map(jnp.int8, (own, other, dice)))), 0)
 
 
 def points(state):
@@ -115,15 +129,14 @@ def test_backgammons_turns_and_results_are_openspiels():
     rng, start = np.random.default_rng(0), jax.device_get(BACKGAMMON.init(jax.random.key(0)))
     results = Counter()
     for _ in range(4):
-        referee = game.new_initial_state()
-        state = start._replace(legal=np.arange(ROLL + 1) == ROLL)
+        state, referee = start, game.new_initial_state()
         while not referee.is_terminal():
             outcomes, chances = zip(*referee.chance_outcomes(), strict=True)
             rolls = [referee.child(x) for x in outcomes]
             fitting = np.array([x.current_player() == state.player for x in rolls]) * chances
             referee, player = rolls[rng.choice(len(rolls), p=fitting / sum(fitting))], state.player
             dice = sorted(map(int, referee.observation_tensor(player)[-2:]), reverse=True)
-            ours = whole_turns(*successors(state, ROLLS.tolist().index(dice)), player)
+            ours = whole_turns(jax.device_get(with_roll(state, ROLLS.tolist().index(dice))), player)
             theirs = referees_turns(referee, player)
             assert ours.keys() == theirs.keys()
             chosen = list(ours)[rng.integers(len(ours))]
@@ -141,8 +154,7 @@ def test_backgammons_moves_are_pgxs_but_for_the_rule_of_both_dice():
         board, left = theirs._board, jnp.sort(theirs._playable_dice + 1, descending=True)
         own = jnp.append(jnp.maximum(board[:24], 0)[::-1], board[24])
         other = jnp.append(jnp.maximum(-board[:24], 0), -board[25])
-        position = Position(*map(jnp.int8, (own, other, left, left[:2])))
-        ours = BACKGAMMON.resolve((position, jnp.int32(0), False), 0).legal[:ROLL]
+        ours = showing(own, other, left).legal[:PASS]
         by_source = theirs.legal_action_mask.reshape(26, 6)[:0:-1]
         offered = by_source[:, left[:2] - 1].T & jnp.array([[True], [left[1] > 0]])
         offered &= jnp.array([[True], [left[1] != left[0]]])
@@ -164,9 +176,7 @@ def test_backgammons_moves_are_pgxs_but_for_the_rule_of_both_dice():
 
 def position(own, other, dice):
     sides = (np.bincount(np.array(x) - 1, minlength=PLACES).astype(np.int8) for x in (own, other))
-    dice = np.int8([*dice, 0, 0])
-    state = BACKGAMMON.resolve((Position(*sides, dice, dice[:2]), jnp.int32(0), False), 0)
-    return jax.device_get(state)
+    return jax.device_get(jax.jit(showing)(*sides, np.int8([*dice, 0, 0])))
 
 
 def names(state):

@@ -82,7 +82,7 @@ def expectimax(game, position=0):
     return (game["chance"][children] * list(map(value, children))).reshape(ACTIONS, -1).sum(1)
 
 
-def search(env, states, **settings):
+def search(env, states, previews=False, **settings):
     """With a flat prior, and a value of 0 everywhere."""
 
     def evaluate(states):
@@ -91,7 +91,7 @@ def search(env, states, **settings):
 
     @jax.jit
     def plan(states):
-        recurrent, chance = partial(step_in_rules, env, evaluate), chance_in(env)
+        recurrent, chance = partial(step_in_rules, env, evaluate), chance_in(env, previews=previews)
         planner = Planner(SearchConfig(**settings), recurrent, False, chance=chance)
         keys = jax.random.split(jax.random.key(0), len(states.player))
         decision = planner.plan(keys, evaluate(states))
@@ -196,6 +196,21 @@ def test_the_first_outcome_is_a_fair_draw_and_later_ones_keep_to_their_shares():
     np.testing.assert_allclose(visits, np.tile(50 * np.sort(chance), (400, 1)), atol=1.5)
     first_is_likeliest = tree.children_index[:, 0, 0] == 1
     assert first_is_likeliest.mean() == pytest.approx(chance.max(), abs=0.07)
+
+
+class Previewed(Drawn):
+    """Its previews pay 5, which no real move does."""
+
+    def preview(self, afterstate):
+        return self.of(afterstate[0])._replace(rewards=jnp.array([5.0, -5.0]))
+
+
+def test_a_preview_stands_for_the_outcomes_that_were_not_met():
+    states = jax.tree.map(lambda x: x[:1], drawn_games()[0])
+    chance, rewards = (np.asarray(states.data[0][x][0, 1:4]) for x in ("chance", "reward"))
+    states = states._replace(legal=np.array([[True, False]]))
+    found = search(Previewed(), states, previews=True, simulations=2, max_depth=1).value
+    assert np.isclose(found, chance * rewards + (1 - chance) * 5).any()
 
 
 def test_both_backups_agree():

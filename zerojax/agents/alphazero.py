@@ -8,12 +8,15 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
+from zerojax.agents import afterstates
 from zerojax.agents.auxiliary import AuxiliaryTargets
-from zerojax.agents.learning import Batch, Context, Lesson, Term, Variables
+from zerojax.agents.learning import Batch, Context, Lesson, Target, Term, Variables
 from zerojax.agents.rules import step_in_rules
+from zerojax.agents.steps import Move, Window
 from zerojax.config.schema import Config
 from zerojax.contracts import breach, check_shapes
-from zerojax.envs import Env, State
+from zerojax.envs import ChanceEnv, Env, State
+from zerojax.envs.chance import has_previews
 from zerojax.envs.registry import observation_spec
 from zerojax.networks.heads import check_heads
 from zerojax.networks.policy_value import make_network
@@ -36,6 +39,7 @@ class AlphaZero(AuxiliaryTargets):
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
         self.network = make_network(config.network, env, self.heads)
+        self.values_previews = has_previews(env) and config.network.value_head
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
@@ -58,6 +62,21 @@ class AlphaZero(AuxiliaryTargets):
     ) -> tuple[mctx.RecurrentFnOutput, State]:
         evaluate, discount = partial(self.root, variables), self.config.train.discount
         return step_in_rules(self.env, evaluate, keys, actions, embedding, discount)
+
+    def record(self, variables: Variables, move: Move) -> dict[str, Any]:
+        fields = super().record(variables, move)
+        if self.values_previews and isinstance(self.env, ChanceEnv):
+            fields |= afterstates.record(self.env, move)
+        return fields
+
+    def targets(self, window: Window) -> dict[str, Target]:
+        own = afterstates.targets(self.config.train, window) if self.values_previews else {}
+        return super().targets(window) | own
+
+    def turn(self, name: str, value: Array, symmetry: Array) -> Array:
+        if name == "preview" and self.values_previews and self.env.symmetries:
+            return self.env.symmetries.turn_board(value, symmetry)
+        return super().turn(name, value, symmetry)
 
     def loss(self, variables: Variables, batch: Batch) -> tuple[Array, Lesson]:
         return super().loss(variables, batch.first)
@@ -82,6 +101,11 @@ class AlphaZero(AuxiliaryTargets):
         if outputs.value is not None:
             squared_error = jnp.square(self.value_error(variables, outputs, batch))
             terms["value_loss"] = Term(squared_error, batch.value_weight, train.value_weight)
+        if self.values_previews:
+            target, known = batch.auxiliary["preview_value"]
+            shown = batch._replace(observation=batch.auxiliary["preview"].value, value=target)
+            error = self.value_error(variables, self.forward(variables, shown, context), shown)
+            terms["preview_loss"] = Term(jnp.square(error), known, train.value_weight)
         return terms | super().losses(variables, outputs, batch, context)
 
     def value_error(self, variables: Variables, outputs: Outputs, batch: Batch) -> Array:

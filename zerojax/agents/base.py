@@ -53,10 +53,12 @@ class Agent(abc.ABC):
     Attributes:
         knows_rules: its search steps the real game. If not, it has `root_from_observation`.
         unroll: how many later positions its loss needs with each sampled one.
+        values_previews: its value learns `ChanceEnv.preview`, so search may ask it for one.
     """
 
     knows_rules: bool = True
     unroll: int = 0
+    values_previews: bool = False
 
     def __init__(self, config: Config, env: Env) -> None:
         self.config, self.env = config, env
@@ -213,7 +215,7 @@ class Agent(abc.ABC):
         fast: Array | None = None,
     ) -> Planner:
         """The agent's search, for roots that are evaluated already and need not be real."""
-        chance = chance_in(self.env) if self.knows_rules else None
+        chance = chance_in(self.env, previews=self.values_previews) if self.knows_rules else None
         solvable = self.knows_rules and self.env.solvable and self.config.train.discount == 1
         solvable &= config.passing == "free"  # or a proof could rest on a pass that is held back
         recurrent: LaneRecurrent = partial(self._checked_recurrent, variables)

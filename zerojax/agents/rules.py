@@ -9,7 +9,7 @@ import mctx
 from jax import Array
 
 from zerojax.envs import ChanceEnv, Env, State
-from zerojax.envs.chance import has_chance
+from zerojax.envs.chance import has_chance, has_previews
 from zerojax.envs.episodes import random_action, select
 from zerojax.search.outcomes import Listed, Sampled, action_and_outcome
 
@@ -37,7 +37,7 @@ def step_in_rules(
     return output, after
 
 
-def chance_in(env: Env) -> Listed | Sampled | None:
+def chance_in(env: Env, *, previews: bool = False) -> Listed | Sampled | None:
     """How search meets the game's chance, if it has any."""
 
     def draw(state: State, action: Array, key: Array) -> tuple[State, Array]:
@@ -45,7 +45,7 @@ def chance_in(env: Env) -> Listed | Sampled | None:
         return after, after.terminated
 
     if isinstance(env, ChanceEnv):
-        return Listed(lambda *move: env.outcome_probabilities(env.afterstate(*move)))
+        return Listed(lambda *move: env.outcome_probabilities(env.afterstate(*move)), previews)
     return Sampled(draw) if has_chance(env) else None
 
 
@@ -55,7 +55,9 @@ def _next_state(env: Env, state: State, slot: Array, key: Array) -> State:
         action, outcome = action_and_outcome(slot, env.num_actions)
         afterstate = env.afterstate(state, action)
         drawn = random_action(env.outcome_probabilities(afterstate), jax.random.uniform(key))
-        after = env.resolve(afterstate, jnp.where(outcome < 0, drawn, outcome))
+        after = env.resolve(afterstate, jnp.where(outcome < 0, drawn, outcome % env.num_outcomes))
+        if has_previews(env):
+            after = select(outcome == env.num_outcomes, env.preview(afterstate), after)
     else:
         after = env.step(state, slot, key)
     return select(state.truncated, state._replace(rewards=jnp.zeros_like(state.rewards)), after)

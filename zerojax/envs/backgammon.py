@@ -13,9 +13,10 @@ from jax import Array
 
 from zerojax.envs.chance import ChanceEnv
 from zerojax.envs.contract import State
+from zerojax.envs.episodes import select
 
 BAR, PLACES, CHECKERS = 24, 25, 15
-ROLL = 2 * PLACES
+PASS = 2 * PLACES
 ROLLS = np.array([(high, low) for high in range(1, 7) for low in range(1, high + 1)], np.int8)
 _IS_DOUBLE = ROLLS[:, 0] == ROLLS[:, 1]
 _DICE = np.hstack([ROLLS, ROLLS * _IS_DOUBLE[:, None]])  # a double is played four times
@@ -32,66 +33,61 @@ class Position(NamedTuple):
     own: Array  # int8 [25], the mover's checkers
     other: Array
     dice: Array  # int8 [4] those still to play, highest first; all 0 before the roll
-    rolled: Array  # int8 [2] the latest roll, for people to see
-
-
-class Moved(NamedTuple):
-    """The afterstate."""
-
-    position: Position
-    player: Array
-    rolls: Array
 
 
 class Backgammon(ChanceEnv):
-    """A turn is a roll, and then up to four moves by one player. The opening roll is made already.
+    """A turn is up to four moves by one player. After its last, the other player's dice are rolled.
 
     Action `i` moves a checker from index `i` by the highest die left, `25 + i` by the lower one,
-    and 50 rolls. The roll is a step of its own so that a network learns what a position is worth
-    before the dice are known. A player must use both dice if that can be done, and else the higher.
-    A win pays 1, a gammon 2 and a backgammon 3.
+    and 50 passes when the roll allows no move. A player must use both dice if that can be done,
+    and else the higher. A win pays 1, a gammon 2 and a backgammon 3.
+
+    An afterstate is a `State`, which has no dice if they are about to be rolled.
     """
 
-    num_actions, num_outcomes, max_steps = ROLL + 1, len(ROLLS), 4000
+    num_actions, num_outcomes, max_steps = PASS + 1, len(ROLLS), 4000
 
     def init(self, key: Array) -> State:
-        start, no_dice = jnp.asarray(_START), jnp.zeros(4, jnp.int8)
-        position = Position(start, start, no_dice, no_dice[:2])
+        start, no = jnp.asarray(_START), jnp.bool(False)
+        position, legal = Position(start, start, jnp.zeros(4, jnp.int8)), jnp.ones(PASS + 1, bool)
         roll = jax.random.choice(key, np.flatnonzero(~_IS_DOUBLE))
-        return self.resolve(Moved(position, jnp.int32(0), jnp.bool(True)), roll)
+        return self.resolve(State(position, jnp.int32(0), legal, jnp.zeros(2), no, no), roll)
 
-    def afterstate(self, state: State, action: Array) -> Moved:
-        old: Position = state.data
-        is_lower, source = jnp.divmod(action, PLACES)
-        places, target = jnp.arange(PLACES), source - jnp.where(is_lower, *old.dice[1::-1])
-        hit = (places == BAR - 1 - target) & (places < BAR) & (old.other == 1)
-        moved = old._replace(
-            own=old.own - (places == source) + (places == target),
-            other=old.other - hit + (places == BAR) * hit.any(),
-            dice=jnp.append(old.dice[1:], jnp.int8(0)).at[0].set(old.dice[1 - is_lower]),
+    def afterstate(self, state: State, action: Array) -> State:
+        (own, other, dice), places = state.data, jnp.arange(PLACES)
+        is_lower, source = jnp.divmod(action % PASS, PLACES)
+        moves, target = action != PASS, source - dice[is_lower]
+        hit = moves & (places == BAR - 1 - target) & (places < BAR) & (other == 1)
+        own = own - (moves & (places == source)) + (moves & (places == target))
+        other = other - hit + (places == BAR) * hit.any()
+        dice = jnp.append(dice[1:], jnp.int8(0)).at[0].set(dice[1 - is_lower]) * moves
+
+        goes_on, won = _legal_moves(own, other, dice).any(), ~own.any()
+        position = select(goes_on, Position(own, other, dice), Position(other, own, 0 * dice))
+        return state._replace(
+            data=position,
+            player=jnp.where(goes_on, state.player, 1 - state.player),
+            rewards=won * _stake(other) * jnp.where(jnp.arange(2) == state.player, 1.0, -1.0),
+            terminated=won,
         )
-        position = jax.tree.map(lambda x, y: jnp.where(action == ROLL, x, y), old, moved)
-        return Moved(position, state.player, action == ROLL)
 
-    def outcome_probabilities(self, afterstate: Moved) -> Array:
-        return jnp.where(afterstate.rolls, _CHANCES, np.eye(len(ROLLS), dtype=np.float32)[0])
+    def outcome_probabilities(self, afterstate: State) -> Array:
+        rolls = ~afterstate.data.dice.any() & ~afterstate.terminated
+        return jnp.where(rolls, _CHANCES, np.eye(len(ROLLS), dtype=np.float32)[0])
 
-    def resolve(self, afterstate: Moved, outcome: Array) -> State:
-        (own, other, dice, rolled), player, rolls = afterstate
-        dice = jnp.where(rolls, jnp.asarray(_DICE)[outcome], dice)
-        rolled = jnp.where(rolls, dice[:2], rolled)
+    def resolve(self, afterstate: State, outcome: Array) -> State:
+        own, other, dice = afterstate.data
+        dice = jnp.where(dice.any(), dice, jnp.asarray(_DICE)[outcome])
         moves = _legal_moves(own, other, dice)
-        goes_on, won = moves.any(), ~own.any()
-        position = Position(
-            jnp.where(goes_on, own, other), jnp.where(goes_on, other, own), dice * goes_on, rolled
-        )
-        rewards = won * _stake(other) * jnp.where(jnp.arange(2) == player, 1.0, -1.0)
-        mover, legal = jnp.where(goes_on, player, 1 - player), jnp.append(moves, ~goes_on)
-        return State(position, mover, legal, rewards, won, jnp.bool(False))
+        legal = jnp.append(moves, ~moves.any())
+        return afterstate._replace(data=Position(own, other, dice), legal=legal)
+
+    def preview(self, afterstate: State) -> State:
+        return afterstate
 
     def observe(self, state: State, player: Array) -> Array:
         """For each side, its stacks and its checkers borne off; then the dice, and whose turn."""
-        own, other, dice, _ = state.data
+        own, other, dice = state.data
         is_mover = player == state.player
         sides = jnp.where(is_mover, jnp.stack([own, other]), jnp.stack([other, own]))
         stacks = sides[..., None] > jnp.arange(_STACK)
@@ -102,15 +98,15 @@ class Backgammon(ChanceEnv):
     def action_name(self, state: State, action: int) -> str:
         """As in `13/8`, `bar/22` and `4/off`. A larger die than needed is named: `4/off(6)`."""
         is_lower, source = divmod(action, PLACES)
-        if action == ROLL:
-            return "roll"
+        if action == PASS:
+            return "pass"
         die, point = int(state.data.dice[is_lower]), source + 1
         target = str(point - die) if die < point else "off" if die == point else f"off({die})"
         return f"{'bar' if source == BAR else point}/{target}"
 
     def render(self, state: State) -> str:
         """With the points numbered for the player to move. Player 0 is X."""
-        own, other, dice, rolled = (np.asarray(x).tolist() for x in state.data)
+        own, other, dice = (np.asarray(x).tolist() for x in state.data)
         mover, opponent = "XO" if state.player == 0 else "OX"
 
         def cell(point: int) -> str:
@@ -126,9 +122,7 @@ class Backgammon(ChanceEnv):
             f"{name}: {side[BAR]} on the bar, {CHECKERS - sum(side)} off."
             for name, side in ((mover, own), (opponent, other))
         ]
-        turn = f"{opponent} had {rolled[0]}-{rolled[1]}. {mover} rolls."
-        if any(dice):
-            turn = f"{mover} has {' '.join(str(die) for die in dice if die)} to play."
+        turn = f"{mover} has {' '.join(str(die) for die in dice if die)} to play."
         return "\n".join([*map(row, lines), " ".join(counts), *[turn] * (not state.terminated)])
 
 

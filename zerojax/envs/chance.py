@@ -60,10 +60,26 @@ class ChanceEnv(Env):
             The next position, with the rewards of the whole move.
         """
 
+    def preview(self, afterstate: Any) -> State:
+        """Optional: shows an afterstate as a position, so that AlphaZero can learn its value.
+
+        Args:
+            afterstate: from the method of that name.
+
+        Returns:
+            A `State` with the rewards so far, which `observe` must tell apart from any real one.
+            No move is made in it.
+        """
+        raise NotImplementedError
+
     def step(self, state: State, action: Array, key: Array) -> State:
         afterstate = self.afterstate(state, action)
         outcome = random_action(self.outcome_probabilities(afterstate), jax.random.uniform(key))
         return self.resolve(afterstate, outcome)
+
+
+def has_previews(env: Env) -> bool:
+    return isinstance(env, ChanceEnv) and type(env).preview is not ChanceEnv.preview
 
 
 @lru_cache(maxsize=64)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.envs.chance import ChanceEnv, has_chance
+from zerojax.envs.chance import ChanceEnv, has_chance, has_previews
 from zerojax.envs.contract import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
 from zerojax.errors import InputError
@@ -32,9 +32,7 @@ def check_shapes(env: Env) -> None:
 
     if isinstance(env, ChanceEnv):
         _check_outcome_shapes(env)
-    before, after = jax.tree.map(
-        lambda x: f"{x.dtype}{list(x.shape)}", jax.eval_shape(start_and_step)
-    )
+    before, after = jax.tree.map(_spec, jax.eval_shape(start_and_step))
     expected = {
         "player": "int32[]",
         "legal": f"bool[{env.num_actions}]",
@@ -52,9 +50,21 @@ def check_shapes(env: Env) -> None:
 def _check_outcome_shapes(env: ChanceEnv) -> None:
     _require(env, getattr(env, "num_outcomes", 0) > 0, "it must set num_outcomes")
     found = jax.eval_shape(lambda: _probabilities(env, env.init(jax.random.key(0)), jnp.int32(0)))
-    spec = f"{found.dtype}{list(found.shape)}" if hasattr(found, "dtype") else type(found).__name__
+    spec = _spec(found) if hasattr(found, "dtype") else type(found).__name__
     wanted = f"float32[{env.num_outcomes}]"
     _require(env, spec == wanted, f"outcome_probabilities must be {wanted}, not {spec}")
+
+    def real_and_previewed() -> list[State]:
+        afterstate = env.afterstate(env.init(jax.random.key(0)), jnp.int32(0))
+        return [env.resolve(afterstate, jnp.int32(0)), env.preview(afterstate)]
+
+    if has_previews(env):
+        real, previewed = jax.tree.map(_spec, jax.eval_shape(real_and_previewed))
+        _require(env, real == previewed, f"a preview must be like {real}, not {previewed}")
+
+
+def _spec(x: jax.ShapeDtypeStruct) -> str:
+    return f"{x.dtype}{list(x.shape)}"
 
 
 def _probabilities(env: ChanceEnv, state: State, action: Array) -> Array:

@@ -20,6 +20,13 @@ _CHANCE_OF_TILE = np.array([0.9, 0.1], np.float32)  # a 2, and a 4
 _PLANES = 16
 
 
+class Position(NamedTuple):
+    """`State.data`."""
+
+    board: Array  # int8 [16]: each cell's power of two, or 0
+    awaits_tile: Array  # in a preview
+
+
 class Slid(NamedTuple):
     """The afterstate."""
 
@@ -30,8 +37,8 @@ class Slid(NamedTuple):
 class Play2048(ChanceEnv):
     """Slide the tiles. Two equal ones merge, and score their sum.
 
-    `State.data` is int8 `[16]`: each cell's power of two, or 0. Outcome `2 * cell` puts a 2 on that
-    cell, and the next one a 4. The observation has a plane for each power, up to 32,768 or more.
+    Outcome `2 * cell` puts a 2 on that cell, and the next one a 4. The observation has a plane for
+    each power of two, up to 32,768 or more, and one that marks a preview.
     """
 
     num_actions, num_outcomes, num_players, max_steps = 4, 32, 1, 100_000
@@ -48,11 +55,11 @@ class Play2048(ChanceEnv):
         for draw in jax.random.uniform(key, (2,)):
             slid = Slid(board, jnp.float32(0))
             state = self.resolve(slid, random_action(self.outcome_probabilities(slid), draw))
-            board = state.data
+            board = state.data.board
         return state
 
     def afterstate(self, state: State, action: Array) -> Slid:
-        rows = _closed_up(state.data[jnp.asarray(_TURNED)[action]].reshape(4, 4))
+        rows = _closed_up(state.data.board[jnp.asarray(_TURNED)[action]].reshape(4, 4))
         equal = (rows[:, :-1] == rows[:, 1:]) & (rows[:, 1:] > 0)
         # From the left, so that no tile merges twice.
         first = equal[:, 0]
@@ -73,17 +80,22 @@ class Play2048(ChanceEnv):
         rows = board[_TURNED].reshape(4, 4, 4)
         ahead, behind = rows[..., :-1], rows[..., 1:]
         legal = ((behind > 0) & ((ahead == 0) | (ahead == behind))).any((1, 2))
-        rewards = afterstate.points[None]
-        return State(board, jnp.int32(0), legal, rewards, ~legal.any(), jnp.bool(False))
+        position, no = Position(board, jnp.bool(False)), jnp.bool(False)
+        return State(position, jnp.int32(0), legal, afterstate.points[None], ~legal.any(), no)
+
+    def preview(self, afterstate: Slid) -> State:
+        position, no = Position(afterstate.board, jnp.bool(True)), jnp.bool(False)
+        return State(position, jnp.int32(0), jnp.ones(4, bool), afterstate.points[None], no, no)
 
     def observe(self, state: State, player: Array) -> Array:
-        return jnp.minimum(state.data, _PLANES - 1).reshape(4, 4, 1) == jnp.arange(_PLANES)
+        tiles = jnp.minimum(state.data.board, _PLANES - 1).reshape(4, 4, 1) == jnp.arange(_PLANES)
+        return jnp.dstack([tiles, jnp.full((4, 4), state.data.awaits_tile)])
 
     def action_name(self, state: State, action: int) -> str:
         return _DIRECTIONS[action]
 
     def render(self, state: State) -> str:
-        rows = np.asarray(state.data).reshape(4, 4).tolist()
+        rows = np.asarray(state.data.board).reshape(4, 4).tolist()
         return "\n".join("".join(f"{2**x if x else '.':>6}" for x in row) for row in rows)
 
 

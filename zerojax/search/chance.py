@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.search.outcomes import Listed, Outcomes, Sampled, children, slot_of
+from zerojax.search.outcomes import Listed, Outcomes, Sampled, action_and_outcome, children, slot_of
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, apply_rule, best, get, lanes, put
 
@@ -95,15 +95,18 @@ def _most_overdue(
 ) -> tuple[Array, Array, Array]:
     """Stochastic MuZero's rule, `argmax p / (visits + 1)`, with ties broken at random.
 
-    An edge's first outcome is drawn instead. The likeliest would be a biased estimate.
+    An edge begins with its preview. Its first outcome is drawn, since the likeliest is biased.
     """
     probabilities = chance.probabilities(embedding, action)
-    slots = slot_of(action, lanes(len(probabilities)), actions)
-    place = jnp.where(below.is_child, jnp.int32(below.outcomes.label) // actions - 1, len(slots))
-    visits = jnp.zeros_like(slots).at[place].add(below.visits, mode="drop")
-    noise = jax.random.gumbel(key, slots.shape) * jnp.where(visits.any(), 1e-4, 1)
+    count = len(probabilities)
+    _, met = action_and_outcome(jnp.int32(below.outcomes.label), actions)
+    place = jnp.where(below.is_child, met, count)
+    visits = jnp.zeros(count, jnp.int32).at[place].add(below.visits, mode="drop")
+    noise = jax.random.gumbel(key, (count,)) * jnp.where(visits.any(), 1e-4, 1)
     outcome = best(jnp.log(probabilities / (visits + 1)) + noise)
-    return below.child_labelled(jnp.uint32(slots[outcome])), slots[outcome], probabilities[outcome]
+    is_preview = chance.previews & ~below.is_child.any() & (probabilities.max() < 1)
+    slot = slot_of(action, jnp.where(is_preview, count, outcome), actions)
+    return below.child_labelled(jnp.uint32(slot)), slot, ~is_preview * probabilities[outcome]
 
 
 def _sample(

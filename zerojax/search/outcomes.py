@@ -3,6 +3,7 @@
 A chance node has no place of its own in the tree, so a move costs one simulation with or without
 chance, and a search policy sees only decisions. Its children are the nodes that share a parent
 and an action. The edge holds their weighted mean, so `tree.qvalues` is the expected return.
+A *preview* is a child that is never entered, and that stands for the outcomes not yet met.
 """
 
 from collections.abc import Callable
@@ -19,6 +20,7 @@ class Listed(NamedTuple):
     """Chance whose outcomes are known. A step is told which to take: see `slot_of`."""
 
     probabilities: Callable[[Any, Array], Array]  # (embedding, action) to [outcomes], unbatched
+    previews: bool = False  # an outcome after the last gives the value before chance has acted
 
 
 class Sampled(NamedTuple):
@@ -32,7 +34,7 @@ class Outcomes(NamedTuple):
     """`[B, N]`: of the move that led to each node."""
 
     label: Array  # uint32: a listed outcome's slot, or a hash of a sampled embedding
-    probability: Array | None  # of a listed one; a sampled one is weighed by its visits
+    probability: Array | None  # if listed, and 0 for a preview; a sample is weighed by its visits
     reward: Array
     discount: Array
 
@@ -61,7 +63,11 @@ def averaged(tree: mctx.Tree, outcomes: Outcomes, *edge: Array) -> mctx.Tree:
     """
     lane = edge[0]
     weights = tree.node_visits if outcomes.probability is None else outcomes.probability
-    weights = children(tree, *edge) * get(weights, lane)
+    is_child = children(tree, *edge)
+    weights = is_child * get(weights, lane)
+    if outcomes.probability is not None:
+        unmet = jnp.maximum(1 - weights.sum(-1, keepdims=True), 0)
+        weights = jnp.where(is_child & (weights == 0), unmet, weights)
     shares = weights / jnp.maximum(weights.sum(-1, keepdims=True), 1e-30)
     rewards, discounts = get(outcomes.reward, lane), get(outcomes.discount, lane)
     going_on = jnp.argmax(jnp.where(discounts == 0, 0, shares), -1, keepdims=True)

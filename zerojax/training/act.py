@@ -83,7 +83,7 @@ def recorded(record: Record, variables: Variables, move: Move) -> dict[str, Any]
 def extra_fields(agent: Agent) -> dict[str, Any]:
     """The shapes of what the agent records of one step."""
     config, is_users = agent.config, ":" in agent.config.agent.name
-    if not (is_users or agent.heads):  # ours record only for their heads
+    if not (is_users or agent.heads or agent.values_previews):  # ours record for nothing else
         return {}
 
     def of_one_step(keys: Array) -> dict[str, Any]:

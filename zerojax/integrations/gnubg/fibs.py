@@ -17,7 +17,7 @@ _MOVE = re.compile(r"(\d+|bar)/(\d+|off)\*?")
 
 def board_line(state: State) -> str:
     """For a player who has rolled and not yet moved, in a game for money."""
-    own, other, dice, _ = (np.asarray(x, int) for x in state.data)
+    own, other, dice = (np.asarray(x, int) for x in state.data)
     points = [-other[BAR], *(own[:BAR] - other[BAR - 1 :: -1]), own[BAR]]
     fields = [
         *("board", "gnubg", "zerojax", 0, 0, 0),  # the match's length, and the scores
@@ -57,4 +57,4 @@ def _turns(env: Backgammon, state: State, wanted: Counter) -> Iterator[list[int]
 
 @partial(jax.jit, static_argnums=0)
 def _step(env: Backgammon, state: State, action: jax.Array) -> State:
-    return env.resolve(env.afterstate(state, action), jax.numpy.int32(0))
+    return env.resolve(env.afterstate(state, action), jax.numpy.int32(0))  # any dice may follow

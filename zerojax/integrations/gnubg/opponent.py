@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 from typing import TextIO
 
 from zerojax.envs import Env, State
-from zerojax.envs.backgammon import ROLL, Backgammon
+from zerojax.envs.backgammon import PASS, Backgammon
 from zerojax.errors import InputError
 from zerojax.evaluation.external import ExternalPlayer, ForfeitError
 from zerojax.integrations.gnubg import fibs
@@ -39,8 +39,8 @@ class GnubgPlayer(ExternalPlayer):
         return "GNU Backgammon"
 
     def reply(self, moves: list[int], state: State) -> int:
-        if state.legal[ROLL]:
-            return ROLL
+        if state.legal[PASS]:
+            return PASS
         if not self._turn:
             answer = self._ask(fibs.board_line(state))
             self._turn = fibs.actions_of(self._env, state, answer) or []

@@ -1,0 +1,50 @@
+"""What a move is worth before chance has acted, for a game that can show that position.
+
+One sampled outcome is a noisy estimate of a move. So AlphaZero's value also learns each move's
+`ChanceEnv.preview`, and search lets that stand for the outcomes that it has not met.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from zerojax.agents.learning import Target
+from zerojax.agents.returns import lambda_returns
+from zerojax.agents.steps import Move, Window
+from zerojax.config.schema import TrainConfig
+from zerojax.envs import ChanceEnv, State
+
+
+class Previewed(NamedTuple):
+    """What the replay keeps of a move's preview."""
+
+    observation: Array
+    player: Array
+    reward: Array  # the mover's, so far
+    is_uncertain: Array  # the move has more than one outcome
+
+
+def record(env: ChanceEnv, move: Move) -> dict[str, Previewed]:
+    def of_one(state: State, action: Array) -> Previewed:
+        afterstate = env.afterstate(state, action)
+        preview, chances = env.preview(afterstate), env.outcome_probabilities(afterstate)
+        seen = env.observe(preview, preview.player)
+        return Previewed(seen, preview.player, preview.rewards[state.player], chances.max() < 1)
+
+    return {"preview": jax.vmap(of_one)(move.state, move.action)}
+
+
+def targets(config: TrainConfig, window: Window) -> dict[str, Target]:
+    """A preview's value is the return that followed it, for its own player."""
+    step, following = window.at(0), window.at(1)
+    preview: Previewed = step.extras["preview"]
+    later = lambda_returns(config, window.steps, window.bootstrap, 2)[1]
+    later = jnp.where(step.terminated, 0, jnp.where(following.mover == step.mover, later, -later))
+    for_mover = (step.reward - preview.reward) / config.discount + later
+    weight = window.weight * (preview.is_uncertain & step.has_outcome & ~step.truncated)
+    return {
+        "preview": Target(preview.observation, weight),
+        "preview_value": Target(jnp.where(preview.player == step.mover, 1, -1) * for_mover, weight),
+    }
