@@ -1,4 +1,4 @@
-"""Our two drop-in policies against stock mctx: `python -m benchmarks.search`.
+"""Our drop-in policies against stock mctx: `python -m benchmarks.search`.
 
 One model is a table look-up, so that the time is the search's own. The other is a small dense
 network. It fails unless both sides build equal trees.
@@ -6,6 +6,8 @@ network. It fails unless both sides build equal trees.
 
 import argparse
 import itertools
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +17,7 @@ from zerojax.analysis.bench.search import Model, against_mctx, dense_model
 from zerojax.analysis.bench.timing import machine
 
 SHAPES = [(256, 7, 32), (256, 82, 32), (64, 7, 200), (32, 82, 200), (32, 362, 200), (8, 82, 800)]
+STOCHASTIC_SHAPES, OUTCOMES = [(256, 4, 50), (256, 82, 50)], 32
 POLICIES = {"gumbel": "gumbel_muzero_policy", "puct": "muzero_policy"}
 STATES = 4093
 
@@ -39,6 +42,23 @@ def look_up(params: tuple, _key: jax.Array, action: jax.Array, state: jax.Array)
     return step, state
 
 
+def with_chance(model: Model, outcomes: int) -> dict[str, Callable]:
+    """Stochastic MuZero's two functions, each of which is a step of the model."""
+
+    def decide(*arguments: Any) -> tuple:
+        step, after = model.recurrent_fn(*arguments)
+        logits = jnp.tile(step.prior_logits, outcomes)[:, :outcomes]
+        output = mctx.DecisionRecurrentFnOutput(chance_logits=logits, afterstate_value=step.value)
+        return output, after
+
+    def happen(*arguments: Any) -> tuple:
+        step, after = model.recurrent_fn(*arguments)
+        fields = {name: getattr(step, name) for name in ("value", "reward", "discount")}
+        return mctx.ChanceRecurrentFnOutput(action_logits=step.prior_logits, **fields), after
+
+    return {"decision_recurrent_fn": decide, "chance_recurrent_fn": happen}
+
+
 MODELS = {"flat": (table_model, 0.1), "peaked": (table_model, 4.0), "dense": (dense_model, 1.0)}
 ROW = (
     "{mean_depth:.1f} | {equal_trees:.1%} | {mctx_microseconds:.1f} | {microseconds:.2f} "
@@ -48,7 +68,7 @@ ROW = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, nargs="+", default=[32, 200, 800])
+    parser.add_argument("--simulations", type=int, nargs="+", default=[32, 50, 200, 800])
     parser.add_argument("--policies", nargs="+", choices=POLICIES, default=POLICIES)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     options, unequal = parser.parse_args(), 0
@@ -60,6 +80,12 @@ def main() -> None:
         found = against_mctx(POLICIES[policy], make(*shape[:2], spread), shape[2])
         unequal += found["equal_trees"] < 1
         print(f"| {str(shape)[1:-1]} | {policy} | {name} | {ROW.format(**found)} |", flush=True)
+    for shape in STOCHASTIC_SHAPES if 50 in options.simulations else ():
+        model = dense_model(*shape[:2])
+        functions = with_chance(model, OUTCOMES)
+        found = against_mctx("stochastic_muzero_policy", model, shape[2], functions)
+        unequal += found["equal_trees"] < 1
+        print(f"| {str(shape)[1:-1]} | stochastic | dense | {ROW.format(**found)} |", flush=True)
     if unequal:
         raise SystemExit(f"In {unequal} of these cases, some trees differ from mctx's.")
 

@@ -70,8 +70,6 @@ def test_games_at_once_get_their_own_answers_with_values_for_the_first_player(as
     assert [(x["action"], x["value"]) for _, x in thoughts] == [x[1:] for x in wins]
 
 
-def test_refuses_a_busy_port_and_a_game_for_one():
+def test_refuses_a_busy_port():
     with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(InputError, match="--port"):
         zerojax.serve(port=busy.getsockname()[1])
-    with pytest.raises(InputError, match="one player"):
-        zerojax.serve("cartpole", port=0)

@@ -26,7 +26,7 @@ def node_local(qtransform: QTransform) -> QTransform:
             embeddings, in which `node_index` is 0.
 
     Returns:
-        The same function, for either policy's `qtransform`, plain or under `functools.partial`.
+        The same function, for any policy's `qtransform`, plain or under `functools.partial`.
     """
     return _NodeLocal(qtransform)
 

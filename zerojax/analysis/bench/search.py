@@ -47,10 +47,15 @@ def dense_model(batch: int, actions: int, spread: float = 1.0) -> Model:
     return Model(params, mctx.RootFnOutput(embedding=state, **predict(params, state)), recurrent)
 
 
-def against_mctx(policy: str, model: Model, simulations: int, **options: Any) -> dict[str, float]:
-    """Microseconds a simulation of one game, the share of trees that are equal, and their depth."""
+def against_mctx(
+    policy: str, model: Model, simulations: int, functions: dict | None = None, **options: Any
+) -> dict[str, float]:
+    """Microseconds a simulation of one game, the share of trees that are equal, and their depth.
+
+    `functions` take the place of the model's `recurrent_fn`.
+    """
     arguments, trees = (model.params, jax.random.key(1), model.root), {}
-    fixed = {"recurrent_fn": model.recurrent_fn, "num_simulations": simulations}
+    fixed = (functions or {"recurrent_fn": model.recurrent_fn}) | {"num_simulations": simulations}
 
     def call(side: ModuleType) -> Callable[[], mctx.Tree]:
         search = jax.jit(partial(getattr(side, policy), **fixed))
@@ -65,10 +70,12 @@ def against_mctx(policy: str, model: Model, simulations: int, **options: Any) ->
     count = len(model.root.value) * simulations
     slow, fast = (1e6 * x / count for x in seconds(call(mctx), call(zerojax.search)))
     theirs, ours = trees.values()
+    same_parents = theirs.parents == ours.parents
+    same_moves = theirs.action_from_parent == ours.action_from_parent
     return {
         "mctx_microseconds": slow,
         "microseconds": fast,
         "speed_up": slow / fast,
-        "equal_trees": float((theirs.children_index == ours.children_index).all((1, 2)).mean()),
-        "mean_depth": float(ours.children_visits.sum()) / count,
+        "equal_trees": float((same_parents & same_moves).all(1).mean()),
+        "mean_depth": float(ours.node_visits[:, 1:].sum()) / count,
     }
