@@ -72,7 +72,7 @@ class Play2048(ChanceEnv):
 
     def outcome_probabilities(self, afterstate: Slid) -> Array:
         empty = afterstate.board == 0
-        return jnp.outer(empty / jnp.maximum(empty.sum(), 1), _CHANCE_OF_TILE).ravel()
+        return (empty[:, None] / jnp.maximum(empty.sum(), 1) * _CHANCE_OF_TILE).ravel()
 
     def resolve(self, afterstate: Slid, outcome: Array) -> State:
         cell, is_four = jnp.divmod(outcome, 2)

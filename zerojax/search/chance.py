@@ -38,7 +38,7 @@ def descend(rules: Rules, search: Search, keys: Array) -> Move:
     chance = rules.chance
     assert chance
     assert outcomes
-    at_root = apply_rule(rules.root, tree, lane, ROOT) if rules.select is None else None
+    at_root = apply_rule(rules.root, tree, lane, ROOT) if rules.select is None else 0
 
     def may_enter(depth: Array) -> Array:
         return jnp.bool(True) if rules.max_depth is None else depth < rules.max_depth

@@ -93,8 +93,8 @@ def extend(
     def simulate(_: Array, carry: _Ready) -> _Ready:
         search, edge, embedding = carry
         key, _, step_key = jax.random.split(search.key, 3)  # as mctx splits it
-        inputs = (edge.move.key, edge.move.slot) if edge.move else (step_key, edge.action)
-        step, embedding = recurrent(*inputs, embedding)
+        step_key, slot = (edge.move.key, edge.move.slot) if edge.move else (step_key, edge.action)
+        step, embedding = recurrent(step_key, slot, embedding)
         chex.assert_shape(step.prior_logits, (batch, actions))
         chex.assert_shape([step.reward, step.discount, step.value], (batch,))
 

@@ -45,7 +45,7 @@ def back_up(rules: Rules, search: Search, leaves: Climbers) -> Search:
 
 def _longest_path(rules: Rules, capacity: int) -> int:
     """A limit that is traced does not count."""
-    limits = capacity, rules.max_depth, rules.longest_path
+    limits: tuple[Any, ...] = capacity, rules.max_depth, rules.longest_path
     return min(int(x) for x in limits if isinstance(x, Integral))
 
 

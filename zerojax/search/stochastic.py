@@ -130,7 +130,7 @@ def _with_chance_nodes(rules: Rules, actions: int) -> Rules:
     def select(key: Array, tree: mctx.Tree, node: Array, depth: Array) -> Array:
         plain = rules.select
         assert plain
-        return by_kind(lambda *at: plain(key, *at, depth), tree, node)
+        return by_kind(lambda tree, node: plain(key, tree, node, depth), tree, node)
 
     return rules._replace(
         root=lambda tree, node: rules.root(_actions_only(tree, actions), node),
