@@ -51,6 +51,7 @@ class Wager(ChanceEnv):
 def test_a_previews_value_is_the_mean_over_outcomes_for_its_own_player(tmp_path):
     settings = ("selfplay.games=64", "replay.capacity=8192", "train.batch_size=256")
     settings += ("selfplay.random_moves=0.5", "train.learning_rate=0.01", "run.iterations=60")
+    settings += ("network.norm=batch", "train.horizon=1")
     config = tiny(f"env.name={__name__}:Wager", *settings, "run.checkpoint_every=60")
     zerojax.train(config, tmp_path)
     trained = zerojax.load_agent(tmp_path)

@@ -1,6 +1,6 @@
 """Search under chance, with exact expectimax as the referee."""
 
-from functools import cache, partial
+from functools import cache
 
 import chex
 import jax
@@ -87,11 +87,15 @@ def search(env, states, previews=False, **settings):
 
     def evaluate(states):
         logits, value = mask(0.0, states.legal), jnp.zeros(len(states.player))
-        return mctx.RootFnOutput(prior_logits=logits, value=value, embedding=states)
+        return mctx.RootFnOutput(prior_logits=logits, value=value, embedding=[states])
+
+    def recurrent(keys, actions, embedding):  # which may hold more than the state
+        step, after = step_in_rules(env, evaluate, keys, actions, *embedding)
+        return step, [after]
 
     @jax.jit
     def plan(states):
-        recurrent, chance = partial(step_in_rules, env, evaluate), chance_in(env, previews=previews)
+        chance = chance_in(env, previews=previews)
         planner = Planner(SearchConfig(**settings), recurrent, False, chance=chance)
         keys = jax.random.split(jax.random.key(0), len(states.player))
         decision = planner.plan(keys, evaluate(states))
@@ -145,10 +149,10 @@ class Exhaustive(SearchPolicy):
         return jnp.argmax(tree.qvalues(0)), jnp.float32(allowed) / 2
 
 
-def test_a_backup_of_the_best_child_gives_expectimax_exactly():
+def test_a_backup_of_the_best_child_gives_expectimax():
     states, exact = drawn_games()
     found = search(Drawn(), states, policy=f"{__name__}:Exhaustive", simulations=400)
-    np.testing.assert_allclose(found.value, exact.max(1), atol=0.005)
+    np.testing.assert_allclose(found.value, exact.max(1), atol=0.02)
 
 
 class Bet(Cycle):
@@ -184,18 +188,24 @@ def test_outcomes_that_never_repeat_still_let_search_go_deeper():
     assert ((tree.parents == 0).sum(1) < 70).all()
 
 
-def test_the_first_outcome_is_a_fair_draw_and_later_ones_keep_to_their_shares():
-    states, _ = drawn_games()
-    chance = np.asarray(states.data[0]["chance"][0, 1:4])
-    states = jax.tree.map(lambda x: jnp.repeat(x[:1], 400, 0), states)
-    states = states._replace(legal=np.tile([True, False], (400, 1)))
-    tree = search(Drawn(), states, simulations=50, max_depth=1).tree
-    rewards = np.asarray(states.data[0]["reward"][0, 1:4])
-    np.testing.assert_allclose(tree.children_rewards[:, 0, 0], chance @ rewards, atol=0.01)
-    visits = np.sort(tree.node_visits[:, 1:])[:, -3:]
-    np.testing.assert_allclose(visits, np.tile(50 * np.sort(chance), (400, 1)), atol=1.5)
-    first_is_likeliest = tree.children_index[:, 0, 0] == 1
-    assert first_is_likeliest.mean() == pytest.approx(chance.max(), abs=0.07)
+class Catastrophe(Drawn):
+    """The first move pays 0.5, but one time in twenty it loses 19.5."""
+
+    def init(self, key):
+        game = tables(0)
+        chance, reward = jnp.array([0.95, 0, 0.05]), jnp.array([0.5, 0, -19.5])
+        game |= {
+            "chance": game["chance"].at[1:4].set(chance),
+            "reward": game["reward"].at[1:4].set(reward),
+        }
+        return self.of(game)._replace(legal=jnp.array([True, False]))
+
+
+def test_a_rare_outcome_has_its_true_weight_in_a_short_search():
+    found = search(Catastrophe(), starts(Catastrophe(), 1000), simulations=8, max_depth=1)
+    assert found.value.mean() == pytest.approx(-0.5, abs=0.1)
+    # Independent draws would sometimes meet it twice.
+    assert set(found.value.round(3).tolist()) == {0.5, -2.0}
 
 
 class Previewed(Drawn):
@@ -205,12 +215,13 @@ class Previewed(Drawn):
         return self.of(afterstate[0])._replace(rewards=jnp.array([5.0, -5.0]))
 
 
-def test_a_preview_stands_for_the_outcomes_that_were_not_met():
+def test_a_preview_counts_for_as_many_samples_as_there_are_likely_outcomes():
     states = jax.tree.map(lambda x: x[:1], drawn_games()[0])
     chance, rewards = (np.asarray(states.data[0][x][0, 1:4]) for x in ("chance", "reward"))
-    states = states._replace(legal=np.array([[True, False]]))
-    found = search(Previewed(), states, previews=True, simulations=2, max_depth=1).value
-    assert np.isclose(found, chance * rewards + (1 - chance) * 5).any()
+    states, worth = states._replace(legal=np.array([[True, False]])), 1 / np.sum(chance**2)
+    found = search(Previewed(), states, previews=True, simulations=2, max_depth=1)
+    assert np.isclose(found.value, (worth * 5 + rewards) / (worth + 1)).any()
+    assert found.tree.children_index[0, 0, 0] == 2
 
 
 def test_both_backups_agree():

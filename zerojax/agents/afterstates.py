@@ -1,7 +1,7 @@
 """What a move is worth before chance has acted, for a game that can show that position.
 
 One sampled outcome is a noisy estimate of a move. So AlphaZero's value also learns each move's
-`ChanceEnv.preview`, and search lets that stand for the outcomes that it has not met.
+`ChanceEnv.preview`, and search starts each move's mean from that.
 """
 
 from typing import NamedTuple
@@ -40,7 +40,9 @@ def targets(config: TrainConfig, window: Window) -> dict[str, Target]:
     """A preview's value is the return that followed it, for its own player."""
     step, following = window.at(0), window.at(1)
     preview: Previewed = step.extras["preview"]
-    later = lambda_returns(config, window.steps, window.bootstrap, 2)[1]
+    later = window.bootstrap[1]
+    if len(window.bootstrap) > 2:
+        later = lambda_returns(config, window.steps, window.bootstrap, 2)[1]
     later = jnp.where(step.terminated, 0, jnp.where(following.mover == step.mover, later, -later))
     for_mover = (step.reward - preview.reward) / config.discount + later
     weight = window.weight * (preview.is_uncertain & step.has_outcome & ~step.truncated)

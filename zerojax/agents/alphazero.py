@@ -39,7 +39,8 @@ class AlphaZero(AuxiliaryTargets):
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
         self.network = make_network(config.network, env, self.heads)
-        self.values_previews = has_previews(env) and config.network.value_head
+        learns_them = config.network.value_head and type(self).loss is AlphaZero.loss
+        self.values_previews = has_previews(env) and learns_them
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
@@ -103,8 +104,10 @@ class AlphaZero(AuxiliaryTargets):
             terms["value_loss"] = Term(squared_error, batch.value_weight, train.value_weight)
         if self.values_previews:
             target, known = batch.auxiliary["preview_value"]
-            shown = batch._replace(observation=batch.auxiliary["preview"].value, value=target)
-            error = self.value_error(variables, self.forward(variables, shown, context), shown)
+            # Not in training mode, where a batch norm would see other statistics than search does.
+            _, value = self.predict(variables, batch.auxiliary["preview"].value)
+            shown = outputs._replace(value=value), batch._replace(value=target)
+            error = self.value_error(variables, *shown)
             terms["preview_loss"] = Term(jnp.square(error), known, train.value_weight)
         return terms | super().losses(variables, outputs, batch, context)
 

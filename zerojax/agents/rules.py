@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +12,7 @@ from jax import Array
 from zerojax.envs import ChanceEnv, Env, State
 from zerojax.envs.chance import has_chance, has_previews
 from zerojax.envs.episodes import random_action, select
+from zerojax.errors import InputError
 from zerojax.search.outcomes import Listed, Sampled, action_and_outcome
 
 
@@ -40,13 +42,28 @@ def step_in_rules(
 def chance_in(env: Env, *, previews: bool = False) -> Listed | Sampled | None:
     """How search meets the game's chance, if it has any."""
 
-    def draw(state: State, action: Array, key: Array) -> tuple[State, Array]:
-        after = _next_state(env, state, action, key)
+    def draw(embedding: Any, action: Array, key: Array) -> tuple[State, Array]:
+        after = _next_state(env, _state_in(embedding), action, key)
         return after, after.terminated
 
-    if isinstance(env, ChanceEnv):
-        return Listed(lambda *move: env.outcome_probabilities(env.afterstate(*move)), previews)
-    return Sampled(draw) if has_chance(env) else None
+    if not isinstance(env, ChanceEnv):
+        return Sampled(draw, _state_in) if has_chance(env) else None
+
+    def probabilities(embedding: Any, action: Array) -> Array:
+        return env.outcome_probabilities(env.afterstate(_state_in(embedding), action))
+
+    return Listed(probabilities, previews)
+
+
+def _state_in(embedding: Any) -> State:
+    """An agent may keep more than the position in a node."""
+    for part in jax.tree.leaves(embedding, is_leaf=lambda x: isinstance(x, State)):
+        if isinstance(part, State):
+            return part
+    raise InputError(
+        "To search a game of chance in its rules, an agent's embedding must hold the game's State. "
+        "An agent that searches in a model sets knows_rules = False."
+    )
 
 
 def _next_state(env: Env, state: State, slot: Array, key: Array) -> State:

@@ -14,7 +14,7 @@ from zerojax.envs.episodes import random_action
 
 
 class ChanceEnv(Env):
-    """A game that lists what chance can do after a move. Search then weighs outcomes exactly.
+    """A game that lists what chance can do after a move. Search then needs fewer samples of it.
 
     A move leads to an *afterstate*, in which the player has acted and chance has not. `step` is
     written for you. A move that involves no chance has one outcome of probability 1.

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.search.outcomes import Listed, Outcomes, Sampled, action_and_outcome, children, slot_of
+from zerojax.search.outcomes import Listed, Outcomes, Sampled, children, slot_of
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, apply_rule, best, get, lanes, put
 
+_GOLDEN = np.uint32(0x9E3779B9)  # its fractional part, in 32 bits
 _WIDENING = 2.0  # times the root of its visits: how many sampled children an edge may go on from
 
 
@@ -23,13 +24,13 @@ class Move(NamedTuple):
     child: Array  # -1 if this outcome is new
     slot: Array  # with `key`, what makes a step give this outcome
     key: Array
-    probability: Array
+    phase: Array  # these two as in `Outcomes`
+    worth: Array
 
 
-def no_outcomes(chance: Listed | Sampled, like: Array) -> Outcomes:
-    zeros = jnp.zeros_like(like)
-    probability = zeros if isinstance(chance, Listed) else None
-    return Outcomes(zeros.astype(jnp.uint32), probability, zeros, zeros)
+def no_outcomes(like: Array) -> Outcomes:
+    zeros, words = jnp.zeros_like(like), jnp.zeros(like.shape, jnp.uint32)
+    return Outcomes(words, words, zeros, zeros, zeros)
 
 
 def descend(rules: Rules, search: Search, keys: Array) -> Move:
@@ -57,24 +58,26 @@ def descend(rules: Rules, search: Search, keys: Array) -> Move:
         below = _Below(children(tree, lane, node, action), tree.node_visits, outcomes)
         embedding = jax.tree.map(lambda x: get(x, lane, node), tree.embeddings)
         if isinstance(chance, Listed):
-            meet = partial(_most_overdue, chance, tree.num_actions)
+            meet = partial(_next_listed, chance, tree.num_actions)
         else:
             meet = partial(_sample, chance, may_enter(depth + 1))
-        child, slot, probability = jax.vmap(meet)(below, embedding, action, drawn)
-        new = Move(node, action, child, slot, drawn, probability)
+        child, slot, *of_listed = jax.vmap(meet)(below, embedding, action, drawn)
+        new = Move(node, action, child, slot, drawn, *of_listed)
         return depth + 1, jax.tree.map(partial(jnp.where, goes_on(depth, old)), new, old)
 
     root = jnp.full_like(lane, ROOT)
-    start = jnp.int32(0), Move(root, root, root, root, keys, jnp.zeros(len(keys), jnp.float32))
+    start = jnp.int32(0), Move(root, root, root, root, keys, jnp.uint32(root), jnp.float32(root))
     return jax.lax.while_loop(lambda carry: goes_on(*carry).any(), step, start)[1]
 
 
-def noted(outcomes: Outcomes, move: Move, step: Any, embedding: Any, *node: Array) -> Outcomes:
-    """With the outcome that a step has just given."""
-    listed = outcomes.probability is not None
-    label = move.slot if listed else jax.vmap(_fingerprint)(embedding)
-    probability = move.probability if listed else None
-    new = Outcomes(jnp.uint32(label), probability, step.reward, step.discount)
+def noted(
+    rules: Rules, outcomes: Outcomes, move: Move, step: Any, after: Any, *node: Array
+) -> Outcomes:
+    """With the outcome that a step has just given, whose embedding is `after`."""
+    label = move.slot
+    if isinstance(rules.chance, Sampled):
+        label = jax.vmap(_fingerprint)(rules.chance.position(after))
+    new = Outcomes(jnp.uint32(label), move.phase, move.worth, step.reward, step.discount)
     return jax.tree.map(lambda x, value: put(x, value, *node), outcomes, new)
 
 
@@ -90,28 +93,30 @@ class _Below(NamedTuple):
         return jnp.where(found.any(), best(found), -1)
 
 
-def _most_overdue(
+def _next_listed(
     chance: Listed, actions: int, below: _Below, embedding: Any, action: Array, key: Array
-) -> tuple[Array, Array, Array]:
-    """Stochastic MuZero's rule, `argmax p / (visits + 1)`, with ties broken at random.
+) -> tuple[Array, ...]:
+    """The outcome at the next point of a golden-ratio sequence, which starts at random.
 
-    An edge begins with its preview. Its first outcome is drawn, since the likeliest is biased.
+    Each visit is then a fair draw, and the visits keep close to the probabilities. Stochastic
+    MuZero's `argmax p / (visits + 1)` is biased: it leaves out a rare outcome for `1 / p` visits.
     """
-    probabilities = chance.probabilities(embedding, action)
-    count = len(probabilities)
-    _, met = action_and_outcome(jnp.int32(below.outcomes.label), actions)
-    place = jnp.where(below.is_child, met, count)
-    visits = jnp.zeros(count, jnp.int32).at[place].add(below.visits, mode="drop")
-    noise = jax.random.gumbel(key, (count,)) * jnp.where(visits.any(), 1e-4, 1)
-    outcome = best(jnp.log(probabilities / (visits + 1)) + noise)
-    is_preview = chance.previews & ~below.is_child.any() & (probabilities.max() < 1)
-    slot = slot_of(action, jnp.where(is_preview, count, outcome), actions)
-    return below.child_labelled(jnp.uint32(slot)), slot, ~is_preview * probabilities[outcome]
+    probabilities, visits = chance.probabilities(embedding, action), below.is_child @ below.visits
+    began = below.outcomes.phase[best(below.is_child)]
+    phase = jnp.where(visits > 0, began, jax.random.bits(key, dtype=jnp.uint32))
+    point = ((phase + jnp.uint32(visits) * _GOLDEN) >> 8) / 2**24
+    running = jnp.where(probabilities > 0, jnp.cumsum(probabilities), 0)
+    outcome = best(running > point * running.max())
+
+    is_preview = chance.previews & (visits == 0) & (probabilities.max() < 1)
+    slot = slot_of(action, jnp.where(is_preview, len(probabilities), outcome), actions)
+    worth = is_preview / jnp.square(probabilities).sum()  # as many as there are likely outcomes
+    return below.child_labelled(jnp.uint32(slot)), slot, phase, jnp.float32(worth)
 
 
 def _sample(
     chance: Sampled, may_enter: Array, below: _Below, embedding: Any, action: Array, key: Array
-) -> tuple[Array, Array, Array]:
+) -> tuple[Array, ...]:
     """Draws an outcome. One that was met before leads to its child, which so gains weight.
 
     Where outcomes seldom repeat, that alone would never go deeper. So an edge with many children
@@ -123,10 +128,10 @@ def _sample(
     is_full = live.sum() > _WIDENING * jnp.sqrt(jnp.sum(live * below.visits))
     least_visited = best(jnp.where(live, -below.visits, np.iinfo(np.int32).min))
     child = jnp.where((child < 0) & is_full & may_enter & ~ends, least_visited, child)
-    return child, action, jnp.float32(0)
+    return child, action, jnp.uint32(0), jnp.float32(0)
 
 
-def _fingerprint(embedding: Any) -> Array:
+def _fingerprint(position: Any) -> Array:
     """32 bits, which need only tell apart the outcomes of one move."""
 
     def words(x: Array) -> Array:
@@ -134,7 +139,7 @@ def _fingerprint(embedding: Any) -> Array:
             return jax.lax.bitcast_convert_type(jnp.float32(x), jnp.uint32).ravel()
         return x.astype(jnp.uint32).ravel()
 
-    mixed = jnp.concatenate([words(jnp.asarray(x)) for x in jax.tree.leaves(embedding)])
+    mixed = jnp.concatenate([words(jnp.asarray(x)) for x in jax.tree.leaves(position)])
     salts = np.random.default_rng(0).integers(2**32, size=len(mixed), dtype=np.uint32)
     mixed += salts
     for odd in (0x85EBCA6B, 0xC2B2AE35):  # MurmurHash3's constants

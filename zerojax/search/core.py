@@ -75,7 +75,7 @@ def begin(
     zeros = jnp.zeros_like(tree.node_visits)
     unknown = jnp.full_like(tree.children_visits, proofs.UNKNOWN)
     ancestors = jnp.full((*zeros.shape, parallel.levels_at_once(rules, capacity)), ROOT, jnp.int32)
-    outcomes = rules.chance and chance.no_outcomes(rules.chance, tree.node_values)
+    outcomes = chance.no_outcomes(tree.node_values) if rules.chance else None
     next_node = jnp.ones(len(zeros), jnp.int32)
     return Search(tree, zeros, zeros, unknown, ancestors, next_node, key, outcomes)
 
@@ -165,7 +165,8 @@ def _expand(
     tree = with_statistics(tree, statistics, node)
     search = search._replace(tree=tree, next_node=search.next_node + 1)
     if search.outcomes and move:
-        return search._replace(outcomes=chance.noted(search.outcomes, move, step, embedding, *node))
+        outcomes = chance.noted(rules, search.outcomes, move, step, embedding, *node)
+        return search._replace(outcomes=outcomes)
     if not rules.keeps_frontier:
         return search
 

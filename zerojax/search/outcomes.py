@@ -2,8 +2,8 @@
 
 A chance node has no place of its own in the tree, so a move costs one simulation with or without
 chance, and a search policy sees only decisions. Its children are the nodes that share a parent
-and an action. The edge holds their weighted mean, so `tree.qvalues` is the expected return.
-A *preview* is a child that is never entered, and that stands for the outcomes not yet met.
+and an action. The edge holds their mean, weighted by visits, so `tree.qvalues` is the expected
+return. A *preview* is a child that is never entered: the move's value before chance has acted.
 """
 
 from collections.abc import Callable
@@ -26,15 +26,17 @@ class Listed(NamedTuple):
 class Sampled(NamedTuple):
     """Chance that can only be drawn. A step is given the key that drew the outcome."""
 
-    # (embedding, action, key) to the next embedding, and whether the game ends there; unbatched
+    # (embedding, action, key) to the next position, and whether the game ends there; unbatched
     draw: Callable[[Any, Array, Array], tuple[Any, Array]]
+    position: Callable[[Any], Any]  # the part of an embedding that tells outcomes apart
 
 
 class Outcomes(NamedTuple):
     """`[B, N]`: of the move that led to each node."""
 
-    label: Array  # uint32: a listed outcome's slot, or a hash of a sampled embedding
-    probability: Array | None  # if listed, and 0 for a preview; a sample is weighed by its visits
+    label: Array  # uint32: a listed outcome's slot, or a hash of a sampled position
+    phase: Array  # uint32: where its edge's sequence of listed outcomes began
+    worth: Array  # of a preview, how many samples it counts for; 0 for any other node
     reward: Array
     discount: Array
 
@@ -56,25 +58,23 @@ def children(tree: mctx.Tree, lane: Array, node: Array, action: Array) -> Array:
 
 
 def averaged(tree: mctx.Tree, outcomes: Outcomes, *edge: Array) -> mctx.Tree:
-    """Renews some edges from their children. Each points to the weightiest of them.
+    """Renews some edges from their children. Each points to its most visited that is no preview.
 
     Outcomes may differ in who moves next. An edge takes the discount of the weightiest that does
     not end the game, and its value is scaled to suit.
     """
     lane = edge[0]
-    weights = tree.node_visits if outcomes.probability is None else outcomes.probability
     is_child = children(tree, *edge)
-    weights = is_child * get(weights, lane)
-    if outcomes.probability is not None:
-        unmet = jnp.maximum(1 - weights.sum(-1, keepdims=True), 0)
-        weights = jnp.where(is_child & (weights == 0), unmet, weights)
+    visits, worth = get(tree.node_visits, lane), get(outcomes.worth, lane)
+    weights = is_child * jnp.where(worth > 0, worth, visits)
+    main = jnp.argmax(is_child * jnp.where(worth > 0, 0.5, visits), -1)
     shares = weights / jnp.maximum(weights.sum(-1, keepdims=True), 1e-30)
     rewards, discounts = get(outcomes.reward, lane), get(outcomes.discount, lane)
     going_on = jnp.argmax(jnp.where(discounts == 0, 0, shares), -1, keepdims=True)
     discount = jnp.take_along_axis(discounts * (shares > 0), going_on, -1)
     later = shares * discounts / jnp.where(discount == 0, 1, discount) * get(tree.node_values, lane)
     return tree.replace(
-        children_index=put(tree.children_index, jnp.int32(jnp.argmax(shares, -1)), *edge),
+        children_index=put(tree.children_index, jnp.int32(main), *edge),
         children_rewards=put(tree.children_rewards, (shares * rewards).sum(-1), *edge),
         children_discounts=put(tree.children_discounts, discount[:, 0], *edge),
         children_values=put(tree.children_values, later.sum(-1), *edge),

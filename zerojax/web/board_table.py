@@ -1,6 +1,7 @@
 """A board game against one agent."""
 
 from functools import lru_cache, partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -33,6 +34,7 @@ class BoardTable(Table):
         fitting = min(_MOST_SIMULATIONS, _TREE_BYTES // search_bytes(agent, 0))
         self._most = max(self._usual, fitting)
         self._searcher_for = lru_cache(4)(partial(TimedSearch, trained, keep=False))
+        self._latest: tuple[int | None, list[int], Any] = None, [], None
 
     def open(self) -> Json:
         self.position(moves=[self.think(moves=[], simulations=1)["action"]])
@@ -58,8 +60,10 @@ class BoardTable(Table):
 
     def replay(self, moves: list[int], seed: int) -> Game:
         check_seed(seed)
-        game = self.boards.start(seed)
-        for number, action in enumerate(moves, 1):
+        known_seed, known, game = self._latest  # a long game is not replayed for each move
+        if (known_seed, known) != (seed, moves[: len(known)]):
+            known, game = [], self.boards.start(seed)
+        for number, action in enumerate(moves[len(known) :], len(known) + 1):
             check_range(f"Move {number}", action, 0, len(game.state.legal) - 1)
             if is_over(game.state):
                 raise InputError(f"Move {number} is illegal: the game is over.")
@@ -67,6 +71,7 @@ class BoardTable(Table):
                 name = self.boards.name(game.state, action)
                 raise InputError(f"Move {number}, {name}, is illegal in its position.")
             game = self.boards.after(game, action, seed)
+        self._latest = seed, list(moves), game
         return game
 
     def _owners(self, state: State) -> list[float] | None:

@@ -63,6 +63,8 @@ def draw_tree(env: Env, game: Game, tree: mctx.Tree, choice: int, most: int) -> 
                 f"prior {priors[edge]:.2f}, visits {tree.node_visits[node]}",
                 f"value {reward + discount * tree.children_values[edge]:.2f}, reward {reward:.2f}",
             ]
+            if tree.node_visits[node] < tree.children_visits[edge]:
+                lines += [f"those are means; this outcome's value is {tree.node_values[node]:.2f}"]
             graph.edge(str(parent), str(node), **style)
         if hidden := len(set(_children(tree, node)) - set(shown)):
             lines += [f"+ {hidden} not shown"]

@@ -38,6 +38,8 @@ from zerojax.training.act import act, new_game
 
 MAX_GAMES = 10**6
 
+_LONG = 1000  # moves
+
 
 def selfplay(
     agent: AgentSource,
@@ -97,8 +99,10 @@ def _play(agent: Agent, variables: Variables, count: int, seed: int) -> list[Ste
     each = math.ceil(count / config.selfplay.games)
     lanes = math.ceil(count / each / len(devices)) * len(devices)
     frame = machine.size_in_bytes(observation_spec(env)) + 10 * env.num_actions
+    # A limit such as 2048's is far beyond most games, so theirs are counted as they are played.
+    stored, length = "the games: write several files, with other seeds", min(env.max_steps, _LONG)
     needs = {
-        "the games: write several files, with other seeds": 2 * count * env.max_steps * frame,
+        stored: 2 * count * length * frame,
         "the trees: use fewer simulations": lanes * search_bytes(agent, config.search.simulations),
     }
     machine.require_memory(needs, devices)
@@ -113,6 +117,7 @@ def _play(agent: Agent, variables: Variables, count: int, seed: int) -> list[Ste
             weights, games, np.stack([jax.random.key_data(part_key)] * len(devices))
         )
         parts.append(parallel.unshard(steps))
+        machine.require_memory({stored: 2 * len(parts) * machine.size_in_bytes(parts[0])}, devices)
         ended += (parts[-1].terminated | parts[-1].truncated).sum(1)
 
     def games_of(lane: int) -> list[Step]:
