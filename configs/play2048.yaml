@@ -8,7 +8,7 @@ network:
 search:
   simulations: 4
   q_values: rescaled  # a game's return runs to tens of thousands
-  value_scale: 0.5
+  value_scale: 0.1
 play:
   policy: gumbel
   simulations: 50

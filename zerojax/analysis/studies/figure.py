@@ -122,7 +122,7 @@ def _comparisons(ax: Axes, study: Study, results: list[dict[str, Any]]) -> None:
         ax.fill_between(ends, place - 0.4, place + 0.4, color="#dafbe1", linewidth=0, zorder=0)
     ax.set_yticks(range(len(results)), [textwrap.fill(x["claim"], 60) for x in results])
     ax.set(xlim=limits, ylim=(len(results) - 0.5, -0.5))
-    ax.set_title("Differences, with joint 95% intervals. Each claim is true in its shaded part.")
+    ax.set_title("Differences, with joint 95% intervals.\nEach claim is true in its shaded part.")
 
 
 def _columns(estimates: list[dict[str, Any]]) -> np.ndarray:
