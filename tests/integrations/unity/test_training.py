@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import zerojax
-from tests.helpers import ROOT, rows, shared
+from tests.helpers import ROOT, rows, shared, with_booleans
 from tests.runtime.hosted.runs import SMALL, check_refused, lanes_of, replay_of
 from zerojax import InputError, RunError
 from zerojax.agents.registry import make_agent
@@ -195,7 +195,7 @@ def test_a_refusal_after_the_player_has_started_ends_it(recording, tmp_path):
 
 def test_recordings_fill_the_replay_before_play(recording):
     with open_trainer(unity(f"data.demos={recording.parent}")) as trainer:
-        replay = trainer.fresh().replay
+        replay = with_booleans(trainer.fresh().replay)
     assert not check_rules(replay)
     assert (replay.finished == replay.written).all()
     assert replay.written.min() > 0

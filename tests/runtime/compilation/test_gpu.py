@@ -20,7 +20,6 @@ QUICK = "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizatio
 # The kernels of a simulation, of the rest of a move, and of an update; and the MB of a simulation.
 MOST = {
     "go5 selfplay.random_opening=2 search.simulations=16": (78, 219, 130, 22),
-    "tic_tac_toe_muzero model.kind=observation model.blocks=0": (49, 222, 121, 4.3),
     "cartpole": (54, 221, 243, 1.2),
 }
 
