@@ -10,7 +10,7 @@ import mctx
 from jax import Array
 
 from zerojax.envs import ChanceEnv, Env, State
-from zerojax.envs.chance import has_chance, has_previews
+from zerojax.envs.chance import draw_outcome, has_chance, has_previews, probabilities_after
 from zerojax.envs.episodes import random_action, select
 from zerojax.errors import InputError
 from zerojax.search.outcomes import Listed, Sampled, action_and_outcome
@@ -50,9 +50,9 @@ def chance_in(env: Env, *, previews: bool = False) -> Listed | Sampled | None:
         return Sampled(draw, _state_in) if has_chance(env) else None
 
     def probabilities(embedding: Any, action: Array) -> Array:
-        return env.outcome_probabilities(env.afterstate(_state_in(embedding), action))
+        return probabilities_after(env, _state_in(embedding), action)
 
-    return Listed(probabilities, previews)
+    return Listed(probabilities, random_action, previews)
 
 
 def _state_in(embedding: Any) -> State:
@@ -71,7 +71,7 @@ def _next_state(env: Env, state: State, slot: Array, key: Array) -> State:
     if isinstance(env, ChanceEnv):
         action, outcome = action_and_outcome(slot, env.num_actions)
         afterstate = env.afterstate(state, action)
-        drawn = random_action(env.outcome_probabilities(afterstate), jax.random.uniform(key))
+        drawn = draw_outcome(env, afterstate, key)
         after = env.resolve(afterstate, jnp.where(outcome < 0, drawn, outcome % env.num_outcomes))
         if has_previews(env):
             after = select(outcome == env.num_outcomes, env.preview(afterstate), after)

@@ -74,8 +74,15 @@ class ChanceEnv(Env):
 
     def step(self, state: State, action: Array, key: Array) -> State:
         afterstate = self.afterstate(state, action)
-        outcome = random_action(self.outcome_probabilities(afterstate), jax.random.uniform(key))
-        return self.resolve(afterstate, outcome)
+        return self.resolve(afterstate, draw_outcome(self, afterstate, key))
+
+
+def draw_outcome(env: ChanceEnv, afterstate: Any, key: Array) -> Array:
+    return random_action(env.outcome_probabilities(afterstate), jax.random.uniform(key))
+
+
+def probabilities_after(env: ChanceEnv, state: State, action: Array) -> Array:
+    return env.outcome_probabilities(env.afterstate(state, action))
 
 
 def has_previews(env: Env) -> bool:

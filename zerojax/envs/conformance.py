@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.envs.chance import ChanceEnv, has_chance, has_previews
+from zerojax.envs.chance import ChanceEnv, has_chance, has_previews, probabilities_after
 from zerojax.envs.contract import Env, State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
 from zerojax.errors import InputError
@@ -49,7 +49,9 @@ def check_shapes(env: Env) -> None:
 
 def _check_outcome_shapes(env: ChanceEnv) -> None:
     _require(env, getattr(env, "num_outcomes", 0) > 0, "it must set num_outcomes")
-    found = jax.eval_shape(lambda: _probabilities(env, env.init(jax.random.key(0)), jnp.int32(0)))
+    found = jax.eval_shape(
+        lambda: probabilities_after(env, env.init(jax.random.key(0)), jnp.int32(0))
+    )
     spec = _spec(found) if hasattr(found, "dtype") else type(found).__name__
     wanted = f"float32[{env.num_outcomes}]"
     _require(env, spec == wanted, f"outcome_probabilities must be {wanted}, not {spec}")
@@ -65,10 +67,6 @@ def _check_outcome_shapes(env: ChanceEnv) -> None:
 
 def _spec(x: jax.ShapeDtypeStruct) -> str:
     return f"{x.dtype}{list(x.shape)}"
-
-
-def _probabilities(env: ChanceEnv, state: State, action: Array) -> Array:
-    return env.outcome_probabilities(env.afterstate(state, action))
 
 
 def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
@@ -87,7 +85,7 @@ def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
 
     if isinstance(env, ChanceEnv):  # first, since all that follows from a wrong one is suspect
         moves = jax.tree.map(lambda x: x[live], (states, actions))
-        chances = np.asarray(jax.jit(jax.vmap(partial(_probabilities, env)))(*moves))
+        chances = np.asarray(jax.jit(jax.vmap(partial(probabilities_after, env)))(*moves))
         least, sums = chances.min(initial=0), chances.sum(-1)
         _require(env, least >= 0, f"outcome_probabilities must be 0 or more, and one is {least:g}")
         for total in sums[~np.isclose(sums, 1, atol=1e-4)][:1]:

@@ -105,8 +105,7 @@ def _next_listed(
     began = below.outcomes.phase[best(below.is_child)]
     phase = jnp.where(visits > 0, began, jax.random.bits(key, dtype=jnp.uint32))
     point = ((phase + jnp.uint32(visits) * _GOLDEN) >> 8) / 2**24
-    running = jnp.where(probabilities > 0, jnp.cumsum(probabilities), 0)
-    outcome = best(running > point * running.max())
+    outcome = chance.pick(probabilities, point)
 
     is_preview = chance.previews & (visits == 0) & (probabilities.max() < 1)
     slot = slot_of(action, jnp.where(is_preview, len(probabilities), outcome), actions)

@@ -20,6 +20,7 @@ class Listed(NamedTuple):
     """Chance whose outcomes are known. A step is told which to take: see `slot_of`."""
 
     probabilities: Callable[[Any, Array], Array]  # (embedding, action) to [outcomes], unbatched
+    pick: Callable[[Array, Array], Array]  # (probabilities, a point in [0, 1)) to an outcome
     previews: bool = False  # an outcome after the last gives the value before chance has acted
 
 

@@ -74,11 +74,9 @@ class Recorder:
         tag, earlier, ring = hosts.token(), self._parts, state.replay
         plan, files = None, replay_parts.Files()
         if replay_parts.is_large(ring):
-            usable = earlier
             with self.writing():
-                if hosts.is_leader():
-                    usable = replay_parts.still_there(self._folder, earlier)
-            usable = earlier if all(hosts.gather(bool(usable))) else ()
+                lost = hosts.is_leader() and replay_parts.have_lost_a_file(self._folder, earlier)
+            usable = () if any(hosts.gather(lost)) else earlier
             plan = replay_parts.plan(usable, ring, f"{spent.iteration}-{tag}")
         with self.writing():
             if self._metrics:

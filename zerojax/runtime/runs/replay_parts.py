@@ -61,12 +61,12 @@ def is_large(ring: Replay) -> bool:
     return size_in_bytes(ring.steps) * jax.process_count() > WORTH_SHARING
 
 
-def still_there(run: RunFolder, saved: Sequence[Part]) -> Sequence[Part]:
-    """None at all if a file has gone, so that the next checkpoint writes every step again."""
+def have_lost_a_file(run: RunFolder, saved: Sequence[Part]) -> bool:
+    """If so, the next checkpoint must write every step again."""
     files = {part.file(process) for part in saved for process in range(part.files)}
     if gone := sorted(files - set(names_in(run.replay))):
         log.warning(f"{run.replay / gone[0]} has gone, so the whole replay is saved again.")
-    return () if gone else saved
+    return bool(gone)
 
 
 def plan(saved: Sequence[Part], ring: Replay, name: str) -> Plan:
