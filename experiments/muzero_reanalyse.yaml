@@ -11,6 +11,10 @@ setting: >
 departures: >
   The papers play Atari, with PUCT. Their Reanalyse also brings the target network and the extra
   updates, which here every variant has.
+pilot: >
+  On seeds 0 to 7, a few runs took off after 38,400 frames, so that by 51,200 the differences varied by 6
+  between seeds. At 38,400 they varied by 2 to 2.6, and 23 seeds would rule out a margin of 2, which is a third
+  of the return with neither. That budget, that margin and these 30 fresh seeds were fixed after that.
 
 base: minatar_breakout
 config:
@@ -18,18 +22,17 @@ config:
   replay: {capacity: 131072, window: 1}
   train: {batch_size: 128, replay_ratio: 8, horizon: 10, target_period: 100}
   play.simulations: 4
-  run.frames: 51200
+  run.frames: 38400
 variants:
   neither: {}
   reanalyse: {train.reanalyse: 0.5}
-  consistency: {model.consistency_weight: 2}
   both: {train.reanalyse: 0.5, model.consistency_weight: 2}
-seeds: 8
+seeds: 8..37
 measure: return
-points: 4
+points: 3
 confirm:
-  - reanalyse beats neither
-  - both beats reanalyse
+  - reanalyse beats neither or else matches it within 2
+  - both beats reanalyse or else matches it within 2
 
 scales:
   smoke:
@@ -39,6 +42,7 @@ scales:
     setting: >
       MinAtar's Breakout for 2 million frames, with a residual network and 50 simulations. Every
       variant has a target network, and Reanalyse searches 80% of each batch again.
+    pilot: ""
     config:
       network: {name: resnet, blocks: 2, channels: 64, centre_plane: null}
       model.unroll: 5
