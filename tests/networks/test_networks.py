@@ -17,6 +17,7 @@ from zerojax.config.schema import NetworkConfig
 from zerojax.networks import DEVICE_AXIS, convolve, layouts
 from zerojax.networks.extremes import largest
 from zerojax.networks.lines import add_line_planes
+from zerojax.networks.product import product
 from zerojax.networks.towers import tower_input
 
 
@@ -124,6 +125,15 @@ def test_the_convolutions_gradient_is_jaxs(batch, size):
         jax.grad(lambda *a, f=f: jnp.sin(f(*a)).sum(), (0, 1))(x, kernel) for f in (convolve, stock)
     )
     chex.assert_trees_all_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+def test_the_products_gradient_is_jaxs_for_each_member_of_an_ensemble():
+    x, kernels = (np.random.default_rng(0).normal(size=s).astype("f") for s in [(4, 6), (2, 6, 5)])
+    ours, theirs = (
+        jax.grad(lambda *a, f=f: jnp.sin(jax.vmap(f, (None, 0))(*a)).sum(), (0, 1))(x, kernels)
+        for f in (product, jnp.matmul)
+    )
+    chex.assert_trees_all_close(ours, theirs, rtol=1e-5, atol=1e-5)
 
 
 @given(st.integers(0, 2**31))

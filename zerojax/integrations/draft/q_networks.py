@@ -15,6 +15,7 @@ from zerojax.config.plugins import resolve
 from zerojax.config.schema import Config
 from zerojax.integrations.draft.env import Draft
 from zerojax.integrations.draft.rules import SLOTS
+from zerojax.networks.product import product
 
 Q_NETWORKS = {"mlp": f"{__name__}:Perceptron", "embeddings": f"{__name__}:Embeddings"}
 
@@ -60,7 +61,8 @@ class Perceptron(QNetwork):
     @nn.compact
     def __call__(self, observation: Array, age: Array, keys: Array | None) -> Array:
         config, x = self.config.network, observation
-        dense = partial(nn.Dense, bias_init=nn.initializers.constant(0.1), dtype=config.dtype)
+        bias = nn.initializers.constant(0.1)
+        dense = partial(nn.Dense, bias_init=bias, dtype=config.dtype, dot_general=product)
         for layer in range(2 * config.blocks):
             x = self.dropout(nn.relu(dense(config.channels)(x)), keys, layer)
         return dense(self.env.num_actions)(x)
