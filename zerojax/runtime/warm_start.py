@@ -1,17 +1,20 @@
 """`run.init_from`: a new run's first weights are an agent's, or are grown from them."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from zerojax.agents import Variables
 from zerojax.config import Config
+from zerojax.envs.registry import env_from_config, observation_spec
 from zerojax.errors import InputError
 from zerojax.runtime.runs.saved_agents import load_agent
 from zerojax.runtime.storage import by_name, in_shape_of
 from zerojax.training.iteration import TrainState
 
 Arrays = dict[str, np.ndarray]
+Sides = tuple[int, ...]
 
 
 def warm_started(state: TrainState, config: Config) -> TrainState:
@@ -31,7 +34,9 @@ def starting_weights(fresh: Variables, config: Config) -> Variables:
         arrays = by_name(older.variables)
         if config.run.grow:
             _check_growth(older.config, config)
-            arrays = _grown(arrays, by_name(fresh))
+            envs = older.agent.env, env_from_config(config.env)
+            small, large = (observation_spec(env).shape[:-1] for env in envs)
+            arrays = _grown(arrays, by_name(fresh), small, large)
         return in_shape_of(fresh, arrays)
     except ValueError as error:
         raise InputError(
@@ -47,15 +52,31 @@ def _check_growth(old: Config, new: Config) -> None:
         raise ValueError(f"it is {old.agent.name} for {old.env.name}")
     if replace(old.network, blocks=new.network.blocks, dtype=new.network.dtype) != new.network:
         raise ValueError("its network differs in more than network.blocks")
+    if new.network.global_pooling and (new.network.blocks - old.network.blocks) % 2:
+        raise ValueError("every other block has global pooling, so blocks must be added in pairs")
 
 
-def _grown(old: Arrays, new: Arrays) -> Arrays:
-    """A convolution ignores its new planes at first. What is sized by the board stays new."""
+def _grown(old: Arrays, new: Arrays, small: Sides, large: Sides) -> Arrays:
+    """A convolution ignores its new planes at first. What is sized by the actions stays new."""
     grown = new | old
     for name in old.keys() & new.keys():
-        extra = np.subtract(new[name].shape, old[name].shape)
-        if len(extra) == 4 and extra[2] > 0 and not extra[[0, 1, 3]].any():
-            grown[name] = np.pad(old[name], [(0, size) for size in extra])
-        elif (extra > 0).any() and (extra >= 0).all():
-            grown[name] = new[name]
+        was, fresh = old[name], new[name]
+        extra = np.subtract(fresh.shape, was.shape)
+        if (extra < 0).any() or not extra.any():
+            continue
+        if len(extra) == 4 and not extra[[0, 1, 3]].any():
+            grown[name] = np.pad(was, [(0, size) for size in extra])
+        elif not extra[-1] and was.size * math.prod(large) == fresh.size * math.prod(small):
+            grown[name] = _stretched(was.reshape(*small, -1), large).reshape(fresh.shape)
+        else:
+            grown[name] = fresh
     return grown
+
+
+def _stretched(cells: np.ndarray, sides: Sides) -> np.ndarray:
+    """The middle row and column repeat, so that the edges' weights stay at the edges."""
+    for axis, side in enumerate(sides):
+        copies = np.ones(cells.shape[axis], int)
+        copies[len(copies) // 2] += side - len(copies)
+        cells = np.repeat(cells, copies, axis)
+    return cells

@@ -92,17 +92,22 @@ def test_a_seed_changes_the_run_and_a_warm_start_keeps_the_weights(tiny_run, tmp
         zerojax.train(tiny(f"run.init_from={tiny_run}", "network.channels=8"), tmp_path / "no")
 
 
-def test_grown_weights_keep_the_tower_of_a_smaller_board():
+def test_grown_weights_keep_the_tower_and_stretch_the_board():
     larger = zerojax.load_config("go9_small", "run.init_from=go7", "run.grow=true")
     shapes = state_shapes(make_agent(larger)).learner.variables
     fresh = jax.tree.map(lambda x: np.ones(x.shape), shapes)
-    old = zerojax.load_agent("go7").variables["params"]["Tower_0"]
-    new = starting_weights(fresh, larger)["params"]["Tower_0"]
+    small = zerojax.load_agent("go7").variables["params"]
+    grown = starting_weights(fresh, larger)["params"]
+    old, new = small["Tower_0"], grown["Tower_0"]
     np.testing.assert_array_equal(new["Layer_6"]["kernel"], old["Layer_6"]["kernel"])
     np.testing.assert_array_equal(new["Layer_0"]["kernel"][:, :, :10], old["Layer_0"]["kernel"])
     assert not new["Layer_0"]["kernel"][:, :, 10:].any()
     assert (new["Layer_7"]["kernel"] == 1).all()
-    assert (new["cell_bias"] == np.ones((9, 9, 32))).all()
+    cells = np.ix_(*[[0, 1, 2, 3, 3, 3, 4, 5, 6]] * 2)
+    np.testing.assert_array_equal(new["cell_bias"], old["cell_bias"][cells])
+    summary = small["Dense_1"]["kernel"].reshape(7, 7, 4, 64)[cells]
+    np.testing.assert_array_equal(grown["Dense_1"]["kernel"], summary.reshape(-1, 64))
+    assert (grown["Dense_2"]["kernel"] == np.ones((64, 82))).all()
 
 
 @pytest.mark.parametrize(
@@ -110,6 +115,7 @@ def test_grown_weights_keep_the_tower_of_a_smaller_board():
     [
         ("go9_small run.grow=false", r"is \[196, 64\].*run.grow=true"),
         ("go9_small network.channels=64", "differs in more than network.blocks"),
+        ("go9_small network.blocks=4", "in pairs"),
         ("go9_small network.blocks=1", "should be absent"),
         ("go7 env.size=5", r"is \[196, 64\]"),
         ("go7 train.score_weight=0", "should be"),
