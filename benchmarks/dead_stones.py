@@ -5,47 +5,34 @@ dead. Then each names the dead stones and the result.
 """
 
 import argparse
-import itertools
-import subprocess
 import sys
 from collections import Counter
-from contextlib import ExitStack
 
 import numpy as np
 from sgfmill.common import format_vertex
 
 import zerojax
+from benchmarks.gnugo import BY_OUR_RULES
+from zerojax.integrations.go.controller import Controller, controlling
 from zerojax.integrations.go.notation import COLOURS, go_of
 
-GNUGO = "--mode gtp --quiet --chinese-rules --positional-superko --never-resign --level 10"
+TIMEOUT = 600
 
 
-class Engine(subprocess.Popen):
-    def __init__(self, *command: str) -> None:
-        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-
-    def ask(self, command: str) -> str:
-        print(command, file=self.stdin, flush=True)
-        answer = "".join(itertools.takewhile(str.strip, self.stdout))
-        if not answer.startswith("="):
-            raise RuntimeError(f"{self.args[0]} answered '{command}' with {answer!r}")
-        return answer[1:].strip().upper()
-
-
-def finishes(players: list[Engine], opening: list[str], most_moves: int) -> bool:
+def finishes(players: list[Controller], opening: list[str], most_moves: int) -> bool:
     """Plays one game, and says whether it ended with two passes."""
     moves = list[str]()
     while len(moves) < most_moves and moves[-2:] != ["PASS", "PASS"]:
         colour, mover = COLOURS[len(moves) % 2], players[len(moves) % 2]
         is_forced = len(moves) < len(opening)
-        moves.append(opening[len(moves)] if is_forced else mover.ask(f"genmove {colour}"))
+        moves.append(opening[len(moves)] if is_forced else mover.ask(f"genmove {colour}").upper())
         for player in players:
             if is_forced or player is not mover:
                 player.ask(f"play {colour} {moves[-1]}")
     return moves[-2:] == ["PASS", "PASS"]
 
 
-def agreements(ours: Engine, theirs: Engine) -> dict[str, bool]:
+def agreements(ours: Controller, theirs: Controller) -> dict[str, bool]:
     results = [engine.ask("final_score") for engine in (ours, theirs)]
     dead = [set(engine.ask("final_status_list dead").split()) for engine in (ours, theirs)]
     return {
@@ -58,33 +45,30 @@ def agreements(ours: Engine, theirs: Engine) -> dict[str, bool]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agent", nargs="?", default="go7")
+    parser.add_argument("agent", nargs="?", default="go9_small")
     parser.add_argument("--program", default="/usr/games/gnugo")
     parser.add_argument("--games", type=int, default=100)
     parser.add_argument("--simulations", default="200")
     parser.add_argument("--seed", type=int, default=0, help="of the openings and of GNU Go")
     options = parser.parse_args()
-    go, rng = (
-        go_of(zerojax.load_agent(options.agent).agent.env),
-        np.random.default_rng(options.seed),
-    )
+    go = go_of(zerojax.load_agent(options.agent).agent.env)
+    rng = np.random.default_rng(options.seed)
 
     gtp = "gtp", options.agent, "--simulations", options.simulations, "--resign-below", "0"
-    gnugo = options.program, *GNUGO.split(), "--seed", str(options.seed + 1)
+    gnugo = options.program, *BY_OUR_RULES.split(), "--level", "10", "--seed", str(options.seed + 1)
     counts = Counter[str]()
-    with ExitStack() as running:
-        engines = [Engine(sys.executable, "-m", "zerojax", *gtp), Engine(*gnugo)]
-        for engine in engines:
-            running.enter_context(engine)
+    with (
+        controlling([sys.executable, "-m", "zerojax", *gtp], TIMEOUT) as ours,
+        controlling(gnugo, TIMEOUT) as theirs,
+    ):
         for game in range(options.games):
-            for engine, command in itertools.product(
-                engines, (f"boardsize {go.size}", "clear_board", f"komi {go.komi}")
-            ):
-                engine.ask(command)
+            players = [theirs, ours] if game % 2 else [ours, theirs]
+            for player in players:
+                player.new_game(go.size, go.komi)
             points = rng.choice(go.size**2, 2, replace=False)
             opening = [format_vertex(divmod(int(point), go.size)) for point in points]
-            if finishes(engines[:: 1 - 2 * (game % 2)], opening, go.max_steps):
-                counts.update({name: int(x) for name, x in agreements(*engines).items()})
+            if finishes(players, opening, go.max_steps):
+                counts.update({name: int(x) for name, x in agreements(ours, theirs).items()})
     print(f"Of {options.games} games:", ", ".join(f"{n} {name}" for name, n in counts.items()))
 
 

@@ -6,13 +6,12 @@ import shlex
 
 import zerojax
 
-# Without the first three, GNU Go plays by other rules, or leaves dead stones that we count alive.
-RULES = "--chinese-rules --positional-superko --capture-all-dead --never-resign"
+BY_OUR_RULES = "--mode gtp --quiet --chinese-rules --positional-superko --never-resign"
 
 
 def gnugo(program: str, level: int, seed: int = 1) -> str:
-    """The player, as `match` names it."""
-    options = f"--mode gtp --quiet {RULES} --level {level} --seed {seed}"
+    """The player, as `match` names it. A match counts every stone as alive."""
+    options = f"{BY_OUR_RULES} --capture-all-dead --level {level} --seed {seed}"
     return f"gtp:{shlex.quote(program)} {options}"
 
 
