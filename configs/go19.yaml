@@ -1,5 +1,6 @@
-# AlphaGo Zero's 20-block run, for a TPU v5e-256. Never trained. Unlike the paper, it plays with
-# the newest weights, with no gate at 55%, and gives a leaf no random symmetry.
+# AlphaGo Zero's 20-block run, for a TPU v5e-256. Never trained.
+# Unlike the paper, it plays with the newest weights, with no gate at 55%, and gives a leaf no
+# random symmetry.
 env:
   name: go
   size: 19

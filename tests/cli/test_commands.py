@@ -111,6 +111,7 @@ def test_diagnoses_the_bundled_cartpole_agent(tmp_path, monkeypatch):
 def test_lists_and_prints_configs():
     listed = [line.split()[0] for line in zerojax_command("presets").stdout.splitlines()]
     assert listed == list(zerojax.presets())
+    assert [line for line in zerojax.presets().values() if not line.endswith(".")] == []
     done = zerojax_command("config", "hex", "search.simulations=7", "model.bins=5", "--json")
     assert json.loads(done.stdout)["search"]["simulations"] == 7
     assert "model.bins=5 has no effect: agent.name=alphazero learns no model" in done.stderr

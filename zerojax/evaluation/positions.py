@@ -27,7 +27,8 @@ def bundled_positions(game: str) -> Path:
     if not has_bundled_positions(game):
         raise InputError(
             f"No solved positions are bundled for {game}. "
-            "Give --positions CSV, or in a study, `positions`."
+            "Give --positions CSV, or in a study, `positions`. "
+            "Without them, `zerojax match` measures an agent against an opponent."
         )
     return BUNDLED / f"{game}_solved.csv"
 

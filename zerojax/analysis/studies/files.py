@@ -72,7 +72,7 @@ def list_studies() -> dict[str, str]:
 
 
 def find(source: str) -> Path:
-    bundled = {path.stem: path for path in BUNDLED.glob("*.yaml")}
+    bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
     if source not in bundled and not os.path.isfile(source):
         raise unknown("study or study file", source, bundled)
     return bundled.get(source, Path(source))

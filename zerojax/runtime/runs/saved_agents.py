@@ -169,7 +169,8 @@ def _find(source: AgentSource, *, newest: bool = False) -> _Found:
     """A run stands for its best iteration, if it has one and `newest` is not asked for."""
     if isinstance(source, TrainedAgent):
         return _Found(StoredAgent.of(source))
-    source, bundled = os.fspath(source), {path.stem: path for path in BUNDLED.glob("*.agent")}
+    source = os.fspath(source)
+    bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.agent"))}
     run, _, iteration = source.rpartition("@")
     if _is_file(source):
         return _Found(read_stored(as_path(source)))

@@ -1,4 +1,4 @@
-# League of Legends drafts: conservative Double DQN on the matches in data.path
+# League of Legends drafts: conservative Double DQN on the matches in data.path.
 env: {name: draft}
 agent: {name: dqn}
 network: {name: embeddings, blocks: 1, channels: 128}

@@ -1,4 +1,4 @@
-# swainBot of late 2018: Double DQN with a legal mask, on the latest 173 matches
+# swainBot of late 2018: Double DQN with a legal mask, on the latest 173 matches.
 env: {name: draft, options: {view: matrix}}
 agent: {name: dqn}
 network: {name: mlp, blocks: 1, channels: 1024}

@@ -1,4 +1,4 @@
-# swainBot of 2017: no mask, so it learns the rules from penalties
+# swainBot of 2017: no mask, so it learns the rules from penalties.
 base: draft_swainbot
 env: {options: {view: flags}}
 data: {older: 0}
