@@ -14,7 +14,7 @@ log = logging.getLogger("zerojax")
 def go_of(env: Env) -> Go:
     if not isinstance(env, Go):
         game = type(env).__name__
-        raise InputError(f"GTP and SGF are for Go, not {game}. Use an agent such as go7.")
+        raise InputError(f"GTP and SGF are for Go, not {game}. Use an agent such as go9_small.")
     return env
 
 
