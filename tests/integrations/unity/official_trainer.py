@@ -31,6 +31,9 @@ def transcript(executable, arguments, seed, steps):
     parameters.set_multirangeuniform_sampler_parameters("size", [(1, 2), (4, 8)], seed + 3)
     channels = [engine, parameters, statistics]
     env = UnityEnvironment(executable, seed=seed, additional_args=arguments, side_channels=channels)
+    # It stops its server with no grace, so on a busy machine its farewell would not always arrive.
+    server = env._communicator.server
+    server.stop = lambda _, stop=server.stop: stop(30)
     try:
         env.reset()
         while WALKER not in env.behavior_specs:
