@@ -33,8 +33,8 @@ def finishes(players: list[Controller], opening: list[str], most_moves: int) -> 
 
 
 def agreements(ours: Controller, theirs: Controller) -> dict[str, bool]:
-    results = [engine.ask("final_score") for engine in (ours, theirs)]
-    dead = [set(engine.ask("final_status_list dead").split()) for engine in (ours, theirs)]
+    results = [engine.ask("final_score").upper() for engine in (ours, theirs)]
+    dead = [set(engine.ask("final_status_list dead").upper().split()) for engine in (ours, theirs)]
     return {
         "finished": True,
         "with dead stones, for GNU Go": bool(dead[1]),

@@ -14,7 +14,7 @@ from zerojax.envs.registry import require_listed_actions
 from zerojax.errors import InputError, check_range, needing
 from zerojax.guests import load, registry
 from zerojax.runtime.machine import make_cpu_devices_for_one_game, use_compile_cache
-from zerojax.runtime.runs.saved_agents import BUNDLED, AgentSource, load_agent
+from zerojax.runtime.runs.saved_agents import AgentSource, bundled_agents, load_agent
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.web.board_table import BoardTable
 from zerojax.web.table import Table
@@ -68,7 +68,7 @@ def _tables(sources: Sequence[AgentSource]) -> list[Table]:
     make_cpu_devices_for_one_game()
     if sources:
         return [_table(source, load_agent(source)) for source in sources]
-    bundled = {path.stem: load_agent(path) for path in sorted(BUNDLED.glob("*.agent"))}
+    bundled = {name: load_agent(path) for name, path in bundled_agents().items()}
     # One that cannot draw itself, as CartPole cannot, would be a row of numbers.
     shown = (x for x in bundled.items() if _is_for_people(x[1].agent.env))
     return [_table(*x) for x in sorted(shown, key=lambda x: isinstance(x[1].agent.env, ChanceEnv))]

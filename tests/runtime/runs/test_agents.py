@@ -12,7 +12,7 @@ from tests.helpers import ROOT, command, sha, tiny
 from zerojax import InputError
 from zerojax.envs.registry import settings_of
 from zerojax.runtime.runs import agent_files
-from zerojax.runtime.runs.saved_agents import BUNDLED
+from zerojax.runtime.runs.saved_agents import bundled_agents
 
 
 def test_an_exported_agent_is_the_runs(tiny_run, tmp_path):
@@ -135,9 +135,9 @@ def test_says_why_a_name_is_no_agent(tiny_run):
         zerojax.load_agent(tiny_run, "network.blocks=3")
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in BUNDLED.glob("*.agent")))
+@pytest.mark.parametrize("name", bundled_agents())
 def test_a_bundled_agent_is_small_and_trained_for_its_presets_game(name):
-    assert (BUNDLED / f"{name}.agent").stat().st_size < 2_000_000
+    assert bundled_agents()[name].stat().st_size < 2_000_000
     trained = zerojax.load_agent(name)
     assert settings_of(trained.agent.config.env) == settings_of(zerojax.load_config(name).env)
     assert trained.spent.frames > 100_000

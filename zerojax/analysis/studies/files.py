@@ -60,19 +60,23 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
+def _bundled() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
+
+
 def list_studies() -> dict[str, str]:
     """Lists the bundled studies. One whose preset belongs to an absent guest is left out.
 
     Returns:
         Each study's claim, by its name.
     """
-    studies = {path.stem: _parse(path) for path in sorted(BUNDLED.glob("*.yaml"))}
+    studies = {name: _parse(path) for name, path in _bundled().items()}
     known = presets()
     return {name: study["claim"] for name, study in studies.items() if study["base"] in known}
 
 
 def find(source: str) -> Path:
-    bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.yaml"))}
+    bundled = _bundled()
     if source not in bundled and not os.path.isfile(source):
         raise unknown("study or study file", source, bundled)
     return bundled.get(source, Path(source))

@@ -165,12 +165,16 @@ def _with_no_program(stored: StoredAgent) -> StoredAgent:
     return stored._replace(config=with_defaults(stored.config, keys))
 
 
+def bundled_agents() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUNDLED.glob("*.agent"))}
+
+
 def _find(source: AgentSource, *, newest: bool = False) -> _Found:
     """A run stands for its best iteration, if it has one and `newest` is not asked for."""
     if isinstance(source, TrainedAgent):
         return _Found(StoredAgent.of(source))
     source = os.fspath(source)
-    bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.agent"))}
+    bundled = bundled_agents()
     run, _, iteration = source.rpartition("@")
     if _is_file(source):
         return _Found(read_stored(as_path(source)))
