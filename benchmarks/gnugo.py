@@ -17,7 +17,7 @@ def gnugo(program: str, level: int, seed: int = 1) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agent", nargs="?", default="go7")
+    parser.add_argument("agent", nargs="?", default="go9_small")
     parser.add_argument("overrides", nargs="*", metavar="play.KEY=VALUE")
     parser.add_argument("--program", default="/usr/games/gnugo")
     parser.add_argument("--games", type=int, default=100)

@@ -53,7 +53,7 @@ def points(game: Game, sides: list[TimedSearch], number: int, seconds: float) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("agent", nargs="?", default="go7")
+    parser.add_argument("agent", nargs="?", default="go9_small")
     parser.add_argument("--leaves", type=int, default=16)
     parser.add_argument("--simulations", type=int, default=800, help="for the timing")
     parser.add_argument("--games", type=int, default=100)

@@ -7,7 +7,7 @@ import pytest
 import zerojax
 from tests.helpers import after, tiny, untrained
 from zerojax.evaluation.timed_search import TimedSearch
-from zerojax.search import PUCT
+from zerojax.search import PUCT, reuse
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +32,20 @@ def test_a_kept_subtree_is_the_tree_that_a_new_search_would_grow(trained, search
     fresh = TimedSearch(trained, second.kept + 200).choose(state)
     np.testing.assert_array_equal(second.visits, fresh.visits)
     np.testing.assert_allclose(second.values, fresh.values, atol=1e-4)
+
+
+def test_a_large_subtree_moves_whole_and_leaves_nothing_behind(trained, searcher):
+    env, moves = trained.agent.env, [3, 3, 3, 3]
+    *_, first = searcher.think(after(env, moves), simulations=1400)
+    state = after(env, [*moves, first.action, *first.lines[first.action, :1].tolist()])
+    *_, grown = searcher.think(state, simulations=searcher.capacity)
+    assert 2 * reuse._BLOCK < grown.kept < 1400 - reuse._BLOCK
+
+    searcher.choose(after(env, [6]))
+    *_, fresh = searcher.think(state, simulations=searcher.capacity)
+    assert fresh.kept == 0
+    np.testing.assert_array_equal(grown.visits, fresh.visits)
+    np.testing.assert_array_equal(grown.lines, fresh.lines)
 
 
 def test_a_kept_subtree_grows_alike_under_an_accelerators_backup(trained, searcher):

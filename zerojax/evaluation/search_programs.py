@@ -11,6 +11,7 @@ from jax import Array
 from zerojax.agents import Agent, Variables
 from zerojax.config.schema import SearchConfig
 from zerojax.envs import State
+from zerojax.search import reuse
 from zerojax.search.masks import mask
 from zerojax.search.planner import Decision, LaneRecurrent
 from zerojax.search.state import Search
@@ -21,7 +22,9 @@ Summary = tuple[Array, ...]
 """The action, its value, and the root's visits, values, prior and lines."""
 
 _LINE_LENGTH = 12
-_compiled = partial(jax.jit, static_argnums=0)
+# XLA's CPU backend would wake its threads to share out a few numbers from a large tree.
+_ON_ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+_compiled = partial(jax.jit, static_argnums=0, compiler_options=_ON_ONE_THREAD)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,14 @@ class SearchPrograms:
         root = self.agent.evaluate(variables, states)
         root = root.replace(prior_logits=mask(root.prior_logits, allowed))
         return self.agent.planner(variables, self._config).begin(key[None], root, self.capacity)
+
+    @_compiled
+    def find(self, search: Search, states: State) -> Array:
+        return reuse.find(search, states)
+
+    @partial(_compiled, donate_argnums=1)
+    def reroot(self, search: Search, node: int, allowed: Array) -> Search:
+        return reuse.subtree(search, node, ~allowed)
 
     @partial(_compiled, donate_argnums=3)
     def extend(self, variables: Variables, key: Array, search: Search, n: Array) -> Search:

@@ -16,7 +16,7 @@ from zerojax.evaluation.search_programs import SearchPrograms, Summary
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.search_budget import search_bytes, simulations_of
 from zerojax.runtime.trained_agent import TrainedAgent
-from zerojax.search import PUCT, SearchPolicy, reuse
+from zerojax.search import PUCT, SearchPolicy
 from zerojax.search.planner import policy_class
 from zerojax.search.state import Search
 from zerojax.training import parallel
@@ -26,7 +26,6 @@ log = logging.getLogger("zerojax")
 _SPARE_SEARCHES, _SPARE_BYTES = 7, 2**27  # a tree's room for kept nodes, and for long analysis
 _PART_SECONDS = 0.05
 _LEAST_LEAVES_A_CORE = 8
-_find, _reroot = jax.jit(reuse.find), jax.jit(reuse.subtree)
 
 
 class SearchReport(NamedTuple):
@@ -117,7 +116,7 @@ class TimedSearch:
         search = self._start(
             states, np.asarray(self._programs.candidates(states)) if whole else narrowed
         )
-        kept = int(search.next_node[0]) - 1
+        kept = search.next_node.item() - 1
         goal = min(self.capacity - kept, self.simulations if simulations is None else simulations)
         least = 1 if search.plans is None else search.plans.shape[-1]
         done, part = 0, least
@@ -141,8 +140,9 @@ class TimedSearch:
 
     def _start(self, states: State, allowed: np.ndarray) -> Search:
         old, self._search = self._search, None
-        if old is not None and self._reuses and (node := _find(old.tree, states)) >= 0:
-            return _reroot(old, node, ~allowed)
+        node = int(self._programs.find(old, states)) if old is not None and self._reuses else -1
+        if node >= 0:
+            return self._programs.reroot(old, node, allowed)
         return self._programs.begin(self._variables, self._key, states, allowed)
 
 
