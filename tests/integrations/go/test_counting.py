@@ -1,15 +1,19 @@
-"""Dead stones, passing and resigning, with the bundled 7 x 7 agent."""
+"""Dead stones, passing and resigning, with the bundled agents."""
 
 import subprocess
 import sys
 from functools import cache
 
+import numpy as np
 import pytest
 
 import zerojax
 from tests.helpers import COMMAND
 from zerojax.integrations.go import protocol
+from zerojax.integrations.go.board import Board
+from zerojax.integrations.go.counting import Counter
 from zerojax.integrations.go.engine import Engine, Manners
+from zerojax.integrations.go.records import Move
 from zerojax.integrations.go.session import Session
 
 # Black has the four left columns, and White the three right ones.
@@ -44,6 +48,32 @@ def test_a_dead_stone_comes_off_before_the_count():
     assert "A1" not in ask("final_status_list alive")
     ask = game(*moves, capture_dead=True)
     assert (ask("final_status_list dead"), ask("final_score")) == ("", "W+2.5")
+
+
+@pytest.mark.parametrize(
+    ("rows", "dead", "margin"),
+    [
+        (  # White's corner has one eye, and one that is false
+            "XOO.XO.../XO.OOXX../XOOOX..../XXX.XXX../OOXXXOX../.OOOOOXXX/.....OOOX/.....XXOO/.......O.",
+            "B9 C9 F9 B8 D8 E8 B7 C7 D7 F2 G2",
+            3.5,
+        ),
+        (
+            "........./OO......./XO.....O./XXOOOOO.O/.XXXXXOOX/.OO...XXX/OO.X...../.OOX...../OO.......",
+            "B4 C4 A3 B3 B2 C2 A1 B1",
+            3.5,
+        ),
+    ],
+)
+def test_it_finds_groups_dead_that_the_head_alone_thinks_alive(rows, dead, margin):
+    """The answers are GNU Go's."""
+    board = Board(9, 7.5)
+    for action, mark in enumerate(rows.replace("/", "")):
+        if mark != ".":
+            board.add(Move("XO".index(mark), action))
+    count = Counter(zerojax.load_agent("go9_small")).count(board)
+    assert [board.name(action) for action in np.flatnonzero(count.dead)] == dead.split()
+    assert count.margin == margin
 
 
 def test_it_passes_a_settled_game_unless_it_must_clean_up():

@@ -1,5 +1,10 @@
-"""Counts a game as players do, with dead stones off. The ownership head says which those are."""
+"""Counts a game as players do, with dead stones off. The ownership head says which those are.
 
+The head alone often misjudges a group that has only one eye. So for a count, the policy first plays
+on for some moves, which makes the matter plain.
+"""
+
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -15,8 +20,10 @@ from zerojax.evaluation.timed_search import SearchReport
 from zerojax.integrations.go.board import Board
 from zerojax.integrations.go.notation import go_of
 from zerojax.runtime.trained_agent import TrainedAgent
+from zerojax.search.masks import mask
 
 _SURE = 0.6  # of ownership, from 0 to 1: the point ends as its owner's four times in five
+_PLAYOUTS, _PLAYOUT_MOVES = 16, 32  # for each player who could move first
 _area = jax.jit(rules.area)
 
 
@@ -37,23 +44,30 @@ class Counter:
     """With no agent, or one that has no ownership head, every stone is alive."""
 
     def __init__(self, trained: TrainedAgent | None) -> None:
-        self._predict = None
+        self._network: tuple[AlphaZero, Variables] | None = None
         if trained and isinstance(trained.agent, AlphaZero) and "ownership" in trained.agent.heads:
-            self._env = go_of(trained.agent.env)
-            self._predict = partial(_ownership, trained.agent, jax.device_put(trained.variables))
+            self._network = trained.agent, jax.device_put(trained.variables)
 
     def count(self, board: Board) -> Count:
-        return _count(board, [self.ownership(board, x) for x in range(2) if self._predict])
+        movers = range(2) if self._network else ()
+        return _count(board, [self._predict(_played_out, board, mover) for mover in movers])
 
     def choice(self, board: Board, player: int, thought: SearchReport) -> int:
         """The search's move, but for when to pass. Search counts every stone as alive."""
-        if not self._predict:
+        if not self._network:
             return thought.action
-        by_mover = [self.ownership(board, mover) for mover in range(2)]
-        count, passing = _count(board, by_mover), board.rules.pass_action
+        by_mover = [self._predict(_ownership, board, mover) for mover in range(2)]
+        passing = board.rules.pass_action
+
+        def is_settled(count: Count) -> bool:
+            """Whether every point would keep its owner after a pass."""
+            return bool((count.owners * by_mover[1 - player] > _SURE).all())
+
+        if thought.action != passing and not is_settled(_count(board, by_mover)):
+            return thought.action  # as on most moves, which so need no playouts
+        count = self.count(board)
         result = np.sign((1 - 2 * player) * count.margin)
-        if (count.owners * by_mover[1 - player] > _SURE).all():
-            # Every point would keep its owner after a pass, unless search has found better.
+        if is_settled(count):
             looks_better = thought.action != passing and thought.value > result + 0.5
             return thought.action if looks_better else passing
         if thought.action == passing and result < 0:
@@ -63,20 +77,21 @@ class Counter:
 
     def expected_margin(self, board: Board, player: int) -> float | None:
         """This player's, who is to move."""
-        if not self._predict:
+        if not self._network:
             return None
-        return (1 - 2 * player) * (float(self.ownership(board, player).sum()) - board.komi)
+        area = float(self._predict(_ownership, board, player).sum())
+        return (1 - 2 * player) * (area - board.komi)
 
-    def ownership(self, board: Board, player: int) -> np.ndarray:
+    def _predict(self, ownership: Callable[..., Array], board: Board, player: int) -> np.ndarray:
         """`[N, N]`, from -1 for White's to 1 for Black's, with that player to move.
 
         Any passes are taken back first. In training they end a game with every stone alive.
         """
-        assert self._predict
+        assert self._network
+        agent, variables = self._network
         index = max(i for i, state in enumerate(board.states) if not state.data.passed)
-        return (1 - 2 * player) * np.asarray(
-            self._predict(board.state_for(self._env, player, index))
-        )
+        state = board.state_for(go_of(agent.env), player, index)
+        return (1 - 2 * player) * np.asarray(ownership(agent, variables, state))
 
 
 def _count(board: Board, ownerships: list[np.ndarray]) -> Count:
@@ -96,3 +111,24 @@ def _ownership(agent: AlphaZero, variables: Variables, state: State) -> Array:
     found = jnp.tanh(logits.astype(jnp.float32)).reshape(2, 4, *planes.shape[:2])
     back = jnp.stack([jnp.rot90(found[:, turns], -turns, (1, 2)) for turns in range(4)]).mean(0)
     return (back[0] + back[1, ::-1]) / 2
+
+
+@partial(jax.jit, static_argnums=0)
+def _played_out(agent: AlphaZero, variables: Variables, state: State) -> Array:
+    """The mover's ownership, as the mean over playouts that sample the policy."""
+    go, observe = go_of(agent.env), jax.vmap(agent.env.observe)
+
+    def move(state: State, logits: Array, key: Array) -> State:
+        allowed = go.sensible_moves(state).at[go.pass_action].set(True)  # a seki needs the pass
+        after = go.step(state, jax.random.categorical(key, mask(logits, allowed)), key)
+        return after._replace(data=after.data._replace(passed=jnp.bool(False)))
+
+    def advance(states: State, keys: Array) -> tuple[State, None]:
+        logits, _ = agent.predict(variables, observe(states, states.player))
+        return jax.vmap(move)(states, logits, keys), None
+
+    states = jax.tree.map(lambda x: jnp.stack([x] * _PLAYOUTS), state)
+    keys = jax.random.split(jax.random.key(0), (_PLAYOUT_MOVES, _PLAYOUTS))
+    states, _ = jax.lax.scan(advance, states, keys)  # an even number, so the mover is the same
+    logits = agent.predict_heads(variables, observe(states, states.player))["ownership"]
+    return jnp.tanh(logits.astype(jnp.float32)).mean(0).reshape(go.size, go.size)

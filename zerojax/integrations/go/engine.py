@@ -55,6 +55,7 @@ class Engine:
         board.add(Move(0, 0))
         searcher.warm_up(board.state_for(self._env, 1))
         self._estimator.count(board)
+        self._estimator.expected_margin(board, 0)
         return searcher
 
     @property
