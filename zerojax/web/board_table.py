@@ -60,12 +60,12 @@ class BoardTable(Table):
         plans = not policy_class(self.trained.config.play).anytime
         searcher = self._searcher_for(simulations if plans else self._most)
         thought = next(searcher.think(game.state, seconds=seconds, simulations=simulations))
-        thought = thought._replace(action=self.choice(moves, thought))
+        thought = self.reviewed(moves, thought)
         return self.boards.thought(game, thought, seed) | {"ownership": self._owners(game.state)}
 
-    def choice(self, moves: list[int], thought: SearchReport) -> int:
-        """The move that the agent plays after its search."""
-        return thought.action
+    def reviewed(self, moves: list[int], thought: SearchReport) -> SearchReport:
+        """What is played and shown, where a game's table knows better than the search."""
+        return thought
 
     def replay(self, moves: list[int], seed: int) -> Game:
         check_seed(seed)

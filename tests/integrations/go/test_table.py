@@ -32,6 +32,14 @@ def test_a_record_has_the_moves_the_players_and_the_result(site):
     assert "RE[W+2]" in record
 
 
+def test_a_last_pass_has_the_value_of_the_count_with_dead_stones_off(site):
+    """White's A1 is dead. If it were alive, Black would lose."""
+    walls = " ".join(f"E{row} F{row}" for row in range(1, 8))
+    moves = actions(f"{walls} B2 G2 B4 G4 B6 G6 C4 A1 A4 pass")
+    thought = post(site, 2, "think", moves=moves, simulations=800)[1]
+    assert (thought["moves"][0]["name"], thought["moves"][0]["value"]) == ("pass", 1)
+
+
 @pytest.mark.slow
 def test_only_go_has_the_button_that_saves_the_game_as_it_was_played(page, site):
     page.goto(site)

@@ -44,8 +44,13 @@ class GoTable(BoardTable):
             "owners": count.owners.ravel().tolist(),
         }
 
-    def choice(self, moves: list[int], thought: SearchReport) -> int:
-        return self._counter.choice(self._board(moves), len(moves) % 2, thought)
+    def reviewed(self, moves: list[int], thought: SearchReport) -> SearchReport:
+        """A pass that ends the game is worth our count, and not the search's, with all alive."""
+        board, player, values = self._board(moves), len(moves) % 2, thought.values.copy()
+        action = self._counter.choice(board, player, thought)
+        if action == self._go.pass_action and moves[-1:] == [action]:
+            values[action] = (1 - 2 * player) * np.sign(self._counter.count(board).margin)
+        return thought._replace(action=action, values=values)
 
     def sgf(self, *, moves: list[int], you: int = 0) -> Json:
         game, board = self.replay(moves, 0), self._board(moves)
