@@ -108,6 +108,10 @@ def test_diagnoses_the_bundled_cartpole_agent(tmp_path, monkeypatch):
     assert (tmp_path / "diagnosis" / "index.html").exists()
 
 
+def test_prints_its_version():
+    assert command("--version") == f"zerojax {zerojax.__version__}\n"
+
+
 def test_lists_and_prints_configs():
     listed = [line.split()[0] for line in zerojax_command("presets").stdout.splitlines()]
     assert listed == list(zerojax.presets())

@@ -81,6 +81,9 @@ def test_a_file_may_start_from_a_preset(encoding, tmp_path):
     [
         ("search.simulation=3", "Did you mean 'search.simulations'"),
         ("simulations=3", "Did you mean 'search.simulations'"),
+        ("paly.simulations=3", "Did you mean 'play.simulations'"),
+        ("train.lr=0.1", "Did you mean 'train.learning_rate'"),
+        ("wd=0.1", "Did you mean 'train.weight_decay'"),
         ("search.simulations={}", "whole number"),
         ("search=3", "is a section"),
         ("search.simulations", "key=value"),

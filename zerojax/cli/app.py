@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+import zerojax
 from zerojax.cli import bench, compiling, configs, diagnose, experiments, judging, runs, web
 from zerojax.cli.common import console
 from zerojax.config.plugins import import_module
@@ -48,6 +49,12 @@ for _name, _path in registry().commands.items():
         app.command(_name)(_command)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"zerojax {zerojax.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def _import_modules(
     modules: Annotated[
@@ -56,6 +63,9 @@ def _import_modules(
             "--import", metavar="MODULE", help="A module of yours that an agent file needs."
         ),
     ] = None,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     for module in modules or ():
         import_module(module)

@@ -237,7 +237,15 @@ def _unknown_key(name: str) -> InputError:
         return InputError(f"'{name}' is a section. Set one of its keys, such as {inside[0]}.")
     if nearest := difflib.get_close_matches(".".join(name.split(".")[:2]), _OPTIONS, 1, 0.9):
         return InputError(f"Unknown key '{name}'. Did you mean one under '{nearest[0]}'?")
-    misplaced = [key for key in _KINDS if key.endswith("." + name.rpartition(".")[2])]
-    if misplaced:
-        return InputError(f"Unknown key '{name}'. Did you mean '{misplaced[0]}'?")
+    last = name.rpartition(".")[2]
+    misplaced = [key for key in _KINDS if key.endswith(f".{last}")]
+    abbreviated = [key for key in _KINDS if len(last) > 1 and last == _initials(key)]
+    if meant := misplaced or abbreviated:
+        best = difflib.get_close_matches(name, meant, 1, 0)[0] if "." in name else meant[0]
+        return InputError(f"Unknown key '{name}'. Did you mean '{best}'?")
     return unknown("key", name, _KINDS, "`zerojax config PRESET` prints every key.")
+
+
+def _initials(key: str) -> str:
+    """`lr` for `train.learning_rate`."""
+    return "".join(word[0] for word in key.rpartition(".")[2].split("_"))
