@@ -68,7 +68,7 @@ class Guest:
     writers: dict[str, str] = field(default_factory=dict)
     """`(games, env, names, folder) -> games`, which saves a match's games, by format."""
     terminals: dict[str, str] = field(default_factory=dict)
-    """`(trained, second, simulations) -> reward`, in place of `play`, by `env.name`."""
+    """`(trained, options) -> reward`, in place of `play`, by `env.name`."""
     tables: dict[str, str] = field(default_factory=dict)
     """`Table` classes for the play page, by `env.name`."""
     measures: dict[str, dict[str, Any]] = field(default_factory=dict)

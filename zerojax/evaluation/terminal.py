@@ -2,21 +2,32 @@
 
 import secrets
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.envs import Env, State
+from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, is_over, legal_moves, sole_winner
 from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import require_listed_actions
 from zerojax.errors import check_seed
-from zerojax.evaluation.timed_search import TimedSearch, log_report
+from zerojax.evaluation.timed_search import SearchReport, TimedSearch, log_report
 from zerojax.guests import load, registry
 from zerojax.runtime.machine import make_cpu_devices_for_one_game, use_compile_cache
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+from zerojax.runtime.trained_agent import TrainedAgent
+
+
+class Options(NamedTuple):
+    """Those of `play`."""
+
+    second: bool
+    simulations: int | None
+    verbose: bool
+    seed: int | None
 
 
 def play(
@@ -45,66 +56,92 @@ def play(
     use_compile_cache()
     make_cpu_devices_for_one_game()
     trained = load_agent(agent, *overrides)
-    env, you = trained.agent.env, int(second)
+    options = Options(second, simulations, verbose, seed)
     if own := registry().terminals.get(trained.agent.config.env.name):
-        return load(own)(trained, second, simulations)
-    require_rules(env, "Playing in the terminal")
-    require_listed_actions(env, "Playing in the terminal")
-    if second and env.num_players == 1:
-        you = -1
-    searcher = TimedSearch(trained, simulations)
-    seed = secrets.randbelow(2**31) if seed is None else seed
-    step, key = jax.jit(partial(advance, env)), jax.random.key(seed)
-    game, returns = Game.start(env, key), np.zeros(env.num_players)
-    searcher.warm_up(game.state)
+        return load(own)(trained, options)
+    return Terminal(trained, options).play()
 
-    if env.num_players > 1:
-        print(f"You move {'second' if second else 'first'}. Type a move, hint, or quit.")
-    elif not second:
-        print("Type a move, hint, or quit.")
-    while not is_over(game.state):
-        key, step_key = jax.random.split(key)
-        if game.state.player != you:
-            report = searcher.choose(game.state)
-            action = report.action
-            if verbose:
-                log_report(env, game.state, report)
-            if you < 0:
-                print(f"\n{env.render(game.state)}")
-            print(f"{_agent(env, game.state.player)} plays {env.action_name(game.state, action)}.")
-        elif (typed := _ask(env, game.state, searcher)) is not None:
-            action = typed
+
+class Terminal:
+    """One game. A guest's subclass can explain its rules, and know better than the search."""
+
+    def __init__(self, trained: TrainedAgent, options: Options) -> None:
+        self.env, self.options = trained.agent.env, options
+        require_rules(self.env, "Playing in the terminal")
+        require_listed_actions(self.env, "Playing in the terminal")
+        self._searcher = TimedSearch(trained, options.simulations)
+
+    def play(self) -> float | None:
+        env, (second, _, _, seed) = self.env, self.options
+        is_watching = second and env.num_players == 1
+        you = 0 if is_watching else int(second)
+        key = jax.random.key(secrets.randbelow(2**31) if seed is None else seed)
+        step = jax.jit(partial(advance, env))
+        game, returns = Game.start(env, key), np.zeros(env.num_players)
+        self._searcher.warm_up(game.state)
+
+        if not is_watching:
+            print(self.introduction())
+        while not is_over(state := game.state):
+            key, step_key = jax.random.split(key)
+            if is_watching or state.player == you:
+                print(f"\n{env.render(state)}")
+            is_yours = state.player == you and not is_watching
+            if (action := self._ask(state) if is_yours else self._reply(state)) is None:
+                print("Game left unfinished.")
+                return None
+            self.note_move(state, action)
+            game = step(game, jnp.int32(action), step_key)
+            returns += game.state.rewards
+        print(f"\n{env.render(state)}")
+        returns = self.settle(state, returns)
+        if env.num_players == 1:
+            print(f"The return is {returns[you]:g}.")
+        elif (winner := sole_winner(returns)) is None:
+            print("A draw.")
         else:
-            print("Game left unfinished.")
-            return None
-        game = step(game, jnp.int32(action), step_key)
-        returns += game.state.rewards
-    print(f"\n{env.render(game.state)}")
-    reward = float(returns[max(you, 0)])
-    if env.num_players == 1:
-        print(f"The return is {reward:g}.")
-    elif (winner := sole_winner(returns)) is None:
-        print("A draw.")
-    else:
-        print("You win." if winner == you else f"{_agent(env, winner)} wins.")
-    return reward
+            print("You win." if winner == you else f"{self._agent(winner)} wins.")
+        return float(returns[you])
 
+    def introduction(self) -> str:
+        turn = f"You move {'second' if self.options.second else 'first'}. "
+        return turn * (self.env.num_players > 1) + "Type a move, hint, or quit."
 
-def _agent(env: Env, seat: Array | int) -> str:
-    return f"Player {seat + 1}" if env.num_players > 2 else "The agent"
+    def choice(self, state: State, thought: SearchReport) -> int:
+        return thought.action
 
+    def note_move(self, state: State, action: int) -> None:
+        """Is told each move, before it is made."""
 
-def _ask(env: Env, state: State, searcher: TimedSearch) -> int | None:
-    moves = legal_moves(env, state)
-    print(f"\n{env.render(state)}")
-    while True:
-        try:
-            text = input("Your move: ").strip().lower()
-        except EOFError:
-            return None
-        if text in moves or text in ("q", "quit", "exit"):
-            return moves.get(text)
-        if text == "hint":
-            print(f"The agent would play {env.action_name(state, searcher.choose(state).action)}.")
-        else:
-            print(f"That is not a legal move. Choose from: {' '.join(moves)}")
+    def refusal(self, state: State, text: str) -> str:
+        return f"That is not a legal move. Choose from: {' '.join(legal_moves(self.env, state))}"
+
+    def settle(self, state: State, returns: np.ndarray) -> np.ndarray:
+        """Each seat's result of the finished game. It may print how that comes about."""
+        return returns
+
+    def _agent(self, seat: Array | int) -> str:
+        return f"Player {seat + 1}" if self.env.num_players > 2 else "The agent"
+
+    def _reply(self, state: State) -> int:
+        thought = self._searcher.choose(state)
+        action = self.choice(state, thought)
+        if self.options.verbose:
+            log_report(self.env, state, thought._replace(action=action))
+        print(f"{self._agent(state.player)} plays {self.env.action_name(state, action)}.")
+        return action
+
+    def _ask(self, state: State) -> int | None:
+        moves = legal_moves(self.env, state)
+        while True:
+            try:
+                text = input("Your move: ").strip().lower()
+            except EOFError:
+                return None
+            if text in moves or text in ("q", "quit", "exit"):
+                return moves.get(text)
+            if text == "hint":
+                action = self.choice(state, self._searcher.choose(state))
+                print(f"The agent would play {self.env.action_name(state, action)}.")
+            else:
+                print(self.refusal(state, text))

@@ -128,9 +128,13 @@ class Go(Env):
         over = old.passed & new.passed | (new.moves_left <= 0)
         # An empty board floods at once, so in a batch only finished games pay for a count.
         margin = rules.area(stones & over).sum(dtype=jnp.int32) - old.komi
+        return after._replace(rewards=over * self.rewards(margin), terminated=over)
+
+    def rewards(self, margin: Array) -> Array:
+        """Both players', of a game that Black ends so far ahead after komi."""
         weight = self.margin_weight
         reward = (1 - weight) * jnp.sign(margin) + weight * jnp.tanh(margin / (2 * self.size))
-        return after._replace(rewards=over * reward * jnp.array([1.0, -1.0]), terminated=over)
+        return reward * jnp.array([1.0, -1.0])
 
     def set_up(self, state: State, stones: Array) -> State:
         """The state with these stones `[2, N, N]` instead, less any that have no liberty."""

@@ -3,6 +3,7 @@
 import jax
 
 from zerojax.errors import InputError
+from zerojax.evaluation.terminal import Options
 from zerojax.integrations.draft.advice import score_draft, suggest_draft
 from zerojax.integrations.draft.agents import draft_agent
 from zerojax.integrations.draft.dataset import encode
@@ -12,8 +13,9 @@ from zerojax.integrations.draft.typed import read_draft
 from zerojax.runtime.trained_agent import TrainedAgent
 
 
-def play_draft(trained: TrainedAgent, second: bool, simulations: int | None) -> float | None:
+def play_draft(trained: TrainedAgent, options: Options) -> float | None:
     """Returns by how much your match score leads the agent's, or None if you quit."""
+    second, simulations = options.second, options.simulations
     moves: list[str] = []
     if is_made_up(trained.agent.config):
         print(MADE_UP_NOTICE)

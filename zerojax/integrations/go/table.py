@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from zerojax.envs.episodes import Game, is_over
+from zerojax.envs.episodes import is_over
 from zerojax.errors import check_range
 from zerojax.evaluation.timed_search import SearchReport
-from zerojax.integrations.go import notation, records
+from zerojax.integrations.go import explanations, notation, records
 from zerojax.integrations.go.board import Board
 from zerojax.integrations.go.counting import Count, Counter
 from zerojax.runtime.trained_agent import TrainedAgent
@@ -25,21 +25,20 @@ class GoTable(BoardTable):
         self._latest_board = Board(self._go.size, self._go.komi)
 
     def open(self) -> Json:
-        return super().open() | {"forbidden": "your stone would have no liberty, which is suicide"}
+        return super().open() | {"forbidden": explanations.SUICIDE}
 
     def position(self, *, moves: list[int], seed: int = 0) -> Json:
         game = self.replay(moves, seed)
         found = self.boards.position(game)
         if not is_over(game.state):
-            repeats = np.flatnonzero(self._board(moves).forbidden_repeats())
-            ko = "it would repeat an earlier board, which the ko rule forbids. Play elsewhere first"
-            note = f"Area scoring, with a komi of {self._go.komi:g} for White."
-            return found | {"forbidden": dict.fromkeys(repeats.tolist(), ko), "note": note}
+            repeats = np.flatnonzero(self._board(moves).forbidden_repeats()).tolist()
+            forbidden = dict.fromkeys(repeats, explanations.KO)
+            return found | {"forbidden": forbidden, "note": explanations.scoring(self._go)}
         count = self._counter.count(self._board(moves))
         return found | {
-            "result": self._result(game, count),
+            "result": explanations.result(self._go, game.state, count),
             "score": float(np.sign(count.margin)),
-            "note": _in_words(count),
+            "note": explanations.points(count) + _crossed(count),
             "dead": np.flatnonzero(count.dead).tolist(),
             "owners": count.owners.ravel().tolist(),
         }
@@ -69,15 +68,8 @@ class GoTable(BoardTable):
             board.add(move, repeats=True)
         return board
 
-    def _result(self, game: Game, count: Count) -> str:
-        at_limit = f"The game has reached its limit of {self._go.max_steps} moves."
-        why = "Both sides have passed." if game.state.data.moves_left else at_limit
-        winner = f"{self.boards.players[count.margin < 0]} wins by {abs(count.margin):g}."
-        return f"{why} {winner if count.margin else 'It is a draw.'}"
 
-
-def _in_words(count: Count) -> str:
-    black, white, dead = (count.owners > 0).sum(), (count.owners < 0).sum(), count.dead.sum()
-    words = f"Black has {black} points. White has {white}, and {count.komi:g} of komi."
+def _crossed(count: Count) -> str:
+    dead = count.dead.sum()
     crossed = "The crossed stone is" if dead == 1 else f"The {dead} crossed stones are"
-    return words + f" {crossed} dead, in the agent's judgement." * bool(dead)
+    return f" {crossed} dead, in the agent's judgement." * bool(dead)
