@@ -80,6 +80,13 @@ def test_gumbel_in_parts_is_gumbel_in_one():
     np.testing.assert_array_equal(report.visits, whole.tree.children_visits[0, 0])
 
 
+@pytest.mark.parametrize("overrides", ["play.policy=gumbel", "play.policy=puct play.leaves=4"])
+def test_with_no_simulations_it_plays_the_networks_move(overrides):
+    trained = zerojax.load_agent("tic_tac_toe", *overrides.split())
+    report = TimedSearch(trained, 0).choose(after(trained.agent.env, [0, 4, 1]))
+    assert (report.action, report.prior.argmax(), report.visits.sum()) == (2, 2, 0)
+
+
 def test_an_agents_own_search_is_the_one_that_plays():
     trained = untrained(tiny("agent.name=tests.toys:Shy", "play.simulations=30"))
     searcher, about_to_win = TimedSearch(trained), after(trained.agent.env, [1, 3, 2, 4])

@@ -122,7 +122,8 @@ class TimedSearch:
         done, part = 0, least
         while True:
             part, before = min(part, goal - done), time.monotonic()
-            search = self._programs.extend(self._variables, self._key, search, part)
+            if part:  # Gumbel's rule cannot be compiled for a budget of 0
+                search = self._programs.extend(self._variables, self._key, search, part)
             self._search = search if whole else None
             search.next_node.block_until_ready()
             done, now = done + part, time.monotonic()

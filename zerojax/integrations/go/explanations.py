@@ -21,4 +21,5 @@ def result(go: Go, last: State, count: Count) -> str:
 
 def points(count: Count) -> str:
     black, white = (count.owners > 0).sum(), (count.owners < 0).sum()
-    return f"Black has {black} points. White has {white}, and {count.komi:g} of komi."
+    unit = "point" if black == 1 else "points"
+    return f"Black has {black} {unit}. White has {white}, and {count.komi:g} of komi."
