@@ -6,8 +6,8 @@ setting: >
   16 channels and 80,000 in the two separate ones.
 departures: The game and the size are not the paper's, whose shared tower is no wider than the others.
 pilot: >
-  In alphago_zero_architecture, on seeds 0 to 9, the difference that sharing makes varied by 0.009
-  between seeds, so 10 would rule out one of 0.01. These 12 fresh seeds were fixed after that.
+  This study was inconclusive on seeds 10 to 21, with the same margin. They gave a difference of +0.003,
+  which varied by 0.016 between seeds, so 31 would settle it. These 40 fresh seeds were fixed after that.
 
 base: connect_four_small
 teacher:
@@ -22,7 +22,7 @@ config:
 variants:
   shared: {network.towers: shared, network.channels: 25}
   separate: {network.towers: separate, network.channels: 16}
-seeds: 10..21
+seeds: 22..61
 measure: error_rate
 points: 3
 confirm: shared beats separate or else matches it within 0.01
