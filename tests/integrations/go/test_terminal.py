@@ -60,3 +60,8 @@ def test_the_agent_passes_when_the_game_is_settled(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed.replace(" ", "\n")))
     assert zerojax.play("go7", second=True, simulations=0) < 0
     assert "The agent plays pass." in capsys.readouterr().out
+
+
+def test_a_misspelled_legal_point_is_not_called_suicide(play):
+    _, said = play("c03 quit", "")
+    assert "Your move: That is not a point" in said

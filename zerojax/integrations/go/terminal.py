@@ -35,7 +35,8 @@ class GoTerminal(Terminal):
         self._board.add(Move(int(state.player), action), repeats=True)
 
     def refusal(self, state: State, text: str) -> str:
-        if (action := notation.vertex(self._go.size, text)) is None:
+        action = notation.vertex(self._go.size, text)
+        if action is None or state.legal[action]:  # GTP reads c03, which is no move's name
             return "That is not a point of this board. Type a column and a row, or pass."
         why = explanations.KO if self._board.forbidden_repeats()[action] else explanations.SUICIDE
         if self._board.stones.any(0).ravel()[action]:
