@@ -72,7 +72,7 @@ class Terminal:
         self._searcher = TimedSearch(trained, options.simulations)
 
     def play(self) -> float | None:
-        env, (second, _, _, seed) = self.env, self.options
+        env, second, seed = self.env, self.options.second, self.options.seed
         is_watching = second and env.num_players == 1
         you = 0 if is_watching else int(second)
         key = jax.random.key(secrets.randbelow(2**31) if seed is None else seed)
@@ -84,9 +84,9 @@ class Terminal:
             print(self.introduction())
         while not is_over(state := game.state):
             key, step_key = jax.random.split(key)
-            if is_watching or state.player == you:
-                print(f"\n{env.render(state)}")
             is_yours = state.player == you and not is_watching
+            if is_yours or is_watching:
+                print(f"\n{env.render(state)}")
             if (action := self._ask(state) if is_yours else self._reply(state)) is None:
                 print("Game left unfinished.")
                 return None
