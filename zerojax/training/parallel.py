@@ -63,7 +63,9 @@ def global_keys(key: Array, count: int) -> Array:
 
 
 def total(tree: Any) -> Any:
-    """The sum over devices, in one collective."""
+    """The sum over devices, in one collective. One device has nothing to add, or to copy."""
+    if jax.lax.axis_size(DEVICE_AXIS) == 1:
+        return tree
     flat, unflatten = ravel_pytree(tree)
     return unflatten(jax.lax.psum(flat, DEVICE_AXIS))
 
