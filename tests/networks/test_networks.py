@@ -108,23 +108,61 @@ def test_with_no_value_head_the_loss_is_the_policys():
 
 
 @pytest.mark.parametrize(
-    ("batch", "size"), [(4, (1, 1)), (4, (3, 3)), (4, (1, 3)), (4, (5, 3)), (37, (5, 3))]
+    ("batch", "size", "stride"),
+    [
+        *((4, size, 1) for size in [(1, 1), (3, 3), (1, 3), (5, 3)]),
+        (37, (5, 3), 1),
+        (4, (1, 5), 2),
+        (37, (3, 3), 2),
+    ],
 )
-def test_the_convolutions_gradient_is_jaxs(batch, size):
+def test_the_convolutions_gradient_is_jaxs(batch, size, stride):
     x, kernel = (
         np.random.default_rng(0).normal(size=s).astype("f")
         for s in [(batch, 6, 7, 3), (*size, 3, 5)]
     )
-    stock = partial(
-        jax.lax.conv_general_dilated,
-        window_strides=(1, 1),
-        padding="SAME",
-        dimension_numbers=("NHWC", "HWIO", "NHWC"),
-    )
+
+    def stock(x, kernel):
+        layout = ("NHWC", "HWIO", "NHWC")
+        whole = jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=layout)
+        return whole[:, ::stride, ::stride]
+
     ours, theirs = (
-        jax.grad(lambda *a, f=f: jnp.sin(f(*a)).sum(), (0, 1))(x, kernel) for f in (convolve, stock)
+        jax.grad(lambda *a, f=f: jnp.sin(f(*a)).sum(), (0, 1))(x, kernel)
+        for f in (partial(convolve, stride=stride), stock)
     )
     chex.assert_trees_all_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+class Input(nn.Module):
+    config: NetworkConfig
+
+    @nn.compact
+    def __call__(self, x):
+        return tower_input(self.config, x, training=False)
+
+
+def test_downsampling_reads_stored_kernels_as_matrices_over_windows():
+    def windows(x):
+        """`[B, H / 2, W / 2, 9, planes]`: the 3 x 3 cells around every other one."""
+        (_, height, width, _), padded = x.shape, np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+        cells = [padded[:, i : i + height : 2, j : j + width : 2] for i, j in np.ndindex(3, 3)]
+        return np.stack(cells, 3)
+
+    rng = np.random.default_rng(0)
+    pictures = expected = rng.random((2, 21, 36, 3), np.float32)
+    params = {
+        name: {"kernel": rng.normal(size=shape) / 4, "bias": rng.normal(size=shape[1]) / 4}
+        for name, shape in {"Layer_0": (27, 4), "Layer_1": (36, 8)}.items()
+    }
+    for layer in params.values():
+        x = windows(expected)
+        expected = np.maximum(x.reshape(*x.shape[:3], -1) @ layer["kernel"] + layer["bias"], 0)
+    expected = windows(windows(expected).mean(3)).mean(3)
+    tower = Input(NetworkConfig("resnet", channels=8, norm="none", downsample=0))
+    found = jax.jit(tower.apply)({"params": params}, pictures)
+    assert found.shape == (2, 2, 3, 8)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_the_products_gradient_is_jaxs_for_each_member_of_an_ensemble():
@@ -183,13 +221,9 @@ def test_the_largest_has_jaxs_gradient_but_never_divides(axis):
 
 
 def test_keypoints_follow_a_bright_cell():
-    class Input(nn.Module):
-        @nn.compact
-        def __call__(self, x):
-            return tower_input(NetworkConfig("mlp", keypoints=1), x, training=False)
-
     pictures = np.eye(63, dtype=np.float32).reshape(63, 7, 9, 1)
-    found = Input().apply({"params": {"Dense_0": {"kernel": np.ones((1, 1))}}}, pictures)
+    tower = Input(NetworkConfig("mlp", keypoints=1))
+    found = tower.apply({"params": {"Dense_0": {"kernel": np.ones((1, 1))}}}, pictures)
     expected = [(row / 3 - 1, column / 4 - 1, 1 / 63) for row, column in np.ndindex(7, 9)]
     np.testing.assert_allclose(found, expected, atol=1e-4)
 

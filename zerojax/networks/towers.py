@@ -22,13 +22,14 @@ class Layer(nn.Module):
 
     config: NetworkConfig
     scale: float = 2.0  # of the initial variance; 2 suits a ReLU
-    by_cell: bool = False  # a board's cells do not see each other
+    stride: int = 1  # above 1, it is a convolution in any kind of network
 
     @nn.compact
     def __call__(self, x: Array, training: bool) -> Array:
         channels, norm = self.config.channels, self.config.norm
-        if self.by_cell:
-            x = x @ self._kernel("kernel", self.scale, x.shape[-1], channels).astype(x.dtype)
+        if self.stride > 1:  # agent files hold this kernel as a matrix
+            kernel = self._kernel("kernel", self.scale, 9 * x.shape[-1], channels).astype(x.dtype)
+            x = convolve(x, kernel.reshape(3, 3, -1, channels), self.stride)
         elif self.config.name == "axial":
             x = self._along_rows("rows", x) + self._along_rows(
                 "columns", x.swapaxes(1, 2)
@@ -91,19 +92,17 @@ def _downsampled(config: NetworkConfig, x: Array, training: bool) -> Array:
             config, blocks=config.downsample, channels=-(-config.channels // (1 if stage else 2))
         )
         if stage < 2:
-            x = nn.relu(Layer(here, by_cell=True)(_strided_windows(x), training))
+            x = nn.relu(Layer(here, stride=2)(x, training))
         else:
-            x = jnp.stack(jnp.split(_strided_windows(x), 9, -1)).mean(0)
+            x = _average_pool(x)
         x = blocks(here, x, training) if stage < 3 else x
     return x
 
 
-def _strided_windows(x: Array) -> Array:
-    """The 3 x 3 cells around every other one, as its planes."""
-    (_, height, width, _), padded = x.shape, jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
-    return jnp.concatenate(
-        [padded[:, i : i + height : 2, j : j + width : 2] for i, j in np.ndindex(3, 3)], -1
-    )
+def _average_pool(x: Array) -> Array:
+    """The mean of the 3 x 3 cells around every other one. Cells beyond the edge count as 0."""
+    pooled = nn.avg_pool(x.astype(jnp.float32), (3, 3), (2, 2), ((1, 1), (1, 1)))
+    return pooled.astype(x.dtype)
 
 
 def first_layer(owner: nn.Module, x: Array, training: bool) -> Array:
