@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from zerojax.envs.actions import ActionVectors
+from zerojax.envs.precision import give_full_precision
 from zerojax.envs.symmetries import Symmetries
 
 
@@ -33,6 +34,8 @@ class Tally(NamedTuple):
 
 class Env(abc.ABC):
     """The rules of a game, as pure functions.
+
+    Their matrix products and convolutions have full float32 precision on every device.
 
     Attributes:
         num_actions: the length of `State.legal`.
@@ -67,6 +70,10 @@ class Env(abc.ABC):
     action_vectors: ActionVectors | None = None
     stacked_pictures: int | None = None
     why_no_result: str | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        give_full_precision(cls, Env)
 
     @abc.abstractmethod
     def init(self, key: Array) -> State:

@@ -11,6 +11,7 @@ from zerojax.config.schema import EnvConfig
 from zerojax.envs.conformance import check_shapes
 from zerojax.envs.contract import Env, Tally
 from zerojax.envs.control import ControlEnv, Controlled
+from zerojax.envs.precision import full_precision
 from zerojax.errors import InputError, blaming
 from zerojax.guests import registry
 
@@ -52,7 +53,8 @@ def make_env(name: str, **options: object) -> Env:
     with blaming(f"Making the game '{name}' with {options}"):
         check_arguments(game, "env.options", **options)
         try:
-            env = game(**options)
+            with full_precision():  # a constructor may compute the rules' constants
+                env = game(**options)
         except ValueError as error:
             if ":" in name or (isinstance(error, InputError) and name in registry().games):
                 raise
