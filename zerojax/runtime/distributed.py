@@ -21,6 +21,7 @@ from zerojax.config.validation import flatten
 from zerojax.errors import InputError, RunError
 from zerojax.runtime import hosts
 from zerojax.runtime.runs.background import in_background
+from zerojax.runtime.shared_cache import drop_unshared_cache
 
 log = logging.getLogger("zerojax")
 
@@ -45,6 +46,7 @@ def joined(config: Config) -> Iterator[Config]:
     log.info(f"This is process {jax.process_index()} of {jax.process_count()}. Process 0 logs.")
     log.addFilter(_on_leader)
     try:
+        drop_unshared_cache()
         _check_alike(shared, config.distributed.processes)
         yield shared
     except (InputError, RunError):

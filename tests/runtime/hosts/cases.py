@@ -6,9 +6,12 @@ trains in a bucket, for the test to stop.
 
 import errno
 import json
+import os
 import sys
 from pathlib import Path
 from unittest import mock
+
+import jax
 
 import zerojax
 from tests.helpers import FULL_MUZERO, TINY
@@ -22,6 +25,10 @@ RUNS = {
     # With this seed, MuZero also meets the rounding that `extremes.largest` guards against.
     "muzero": (*FOUR, *FULL_MUZERO, "run.iterations=3"),
 }
+
+
+def is_cached():
+    return jax.config.jax_enable_compilation_cache
 
 
 def main(folder, *keys):
@@ -54,6 +61,12 @@ def main(folder, *keys):
         checkpoints, "save", side_effect=no_room if process else checkpoints.save
     ):
         case("full", [*same, "run.checkpoint_every=3", "run.iterations=3"])
+    endings["caches"] = [is_cached()]
+    jax.config.update("jax_compilation_cache_dir", str(Path(folder, f"cache{process}")))
+    case("with caches of their own", [*FOUR, f"seed={process}"])
+    endings["caches"] += [is_cached()]
+    jax.config.update("jax_compilation_cache_dir", os.environ["JAX_COMPILATION_CACHE_DIR"])
+    jax.config.update("jax_enable_compilation_cache", True)
     Path(folder, f"{process}.json").write_text(json.dumps(endings))
     case("until a signal", same, PREEMPTED)
 

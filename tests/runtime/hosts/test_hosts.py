@@ -63,6 +63,7 @@ def failures_end_both(folder, endings):
         for name, cause in causes.items():
             assert cause in ending[name]
         assert ending["clocked"]["iteration"] == 1
+        assert ending["caches"] == [True, False]  # one that both share, and then one each
     assert all(ending["read-only"].startswith("InputError") for ending in endings)
     assert endings[0]["full"].startswith("RunError: On process 1: Cannot write")
     assert "eval_score" in endings[0]["clocked"]["rows"][0]
