@@ -5,6 +5,7 @@ import pytest
 
 import zerojax
 from tests.helpers import tiny
+from zerojax.runtime.compilation import cards
 from zerojax.runtime.compilation.topologies import find_topology
 
 
@@ -55,3 +56,21 @@ def test_bad_input_exits_2_before_jax_loads(arguments, cause, tmp_path, monkeypa
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=60)
     assert done.returncode == 2, done.stderr
     assert cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("jaxlib", "environment", "share"),
+    [
+        ("0.11.2", {}, 0.75),
+        ("0.12.0.1", {}, 0.75),
+        ("0.12.1", {}, 0.95),
+        ("0.12.2", {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}, 0.75),
+        ("0.12.2", {"XLA_CLIENT_MEM_FRACTION": ".5"}, 0.5),
+        ("0.10.2", {"XLA_PYTHON_CLIENT_MEM_FRACTION": "0.9"}, 0.9),
+    ],
+)
+def test_a_cards_limit_is_what_jax_would_take(jaxlib, environment, share, monkeypatch):
+    monkeypatch.setattr(cards.metadata, "version", {"jaxlib": jaxlib}.get)
+    monkeypatch.setattr(cards.os, "environ", environment)
+    card = find_topology("h100")
+    assert card.bytes_per_device == int(share * card.memory)

@@ -1,9 +1,29 @@
 """The GPUs that can be compiled for, as NVIDIA's `deviceQuery` and XLA's own records give them."""
 
+import os
+import re
+from importlib import metadata
 from typing import NamedTuple
 
+from zerojax.errors import InputError
+
 KIB, MIB = 2**10, 2**20
-_JAXS_SHARE = 0.75  # of a card's memory, unless XLA_CLIENT_MEM_FRACTION says otherwise
+_FIRST_POOL = 0.75  # the share of a card's memory that JAX takes at its start
+_GROWN_POOL = 0.95  # it may then take all that is free, and CUDA's own libraries need some
+_GROWS_SINCE = (0, 12, 1)  # of jaxlib
+
+
+def usable_share() -> float:
+    """Returns the share of a card's memory that the installed JAX would use, as it is now set."""
+    for name in ("XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"):
+        if fraction := os.environ.get(name):
+            try:
+                return float(fraction)
+            except ValueError:
+                raise InputError(f"{name} must be a number, not {fraction!r}.") from None
+    version = tuple(map(int, re.findall(r"\d+", metadata.version("jaxlib"))))
+    preallocates = os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE") not in ("false", "False", "0")
+    return _GROWN_POOL if version >= _GROWS_SINCE and preallocates else _FIRST_POOL
 
 
 class Card(NamedTuple):
@@ -23,7 +43,7 @@ class Card(NamedTuple):
 
     @property
     def bytes_per_device(self) -> int:
-        return int(_JAXS_SHARE * self.memory)
+        return int(usable_share() * self.memory)
 
     @property
     def target_config(self) -> str:
