@@ -2,9 +2,11 @@
 
 import itertools
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -12,7 +14,7 @@ from jax import Array
 
 from zerojax.agents import Agent
 from zerojax.envs import State
-from zerojax.envs.hosted import Hosted
+from zerojax.envs.hosted import Hosted, Views
 from zerojax.evaluation.players import Player, batch_size
 from zerojax.evaluation.video import Film
 from zerojax.runtime.hosted.connecting import connect, with_spec
@@ -43,14 +45,15 @@ def play_on_host(
     film: Film | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The returns and lengths of the first episodes to start: the first to end would be short."""
-    assert isinstance(agent.env, Hosted)
-    play, move = Episodes(host, agent.env), mover(agent, player, seed)
+    env = agent.env
+    assert isinstance(env, Hosted)
+    play, move = Episodes(host, env), _viewing_mover(agent, env, player, seed)
     done: dict[int, Episode] = {}
     while len(done) < episodes:
         if film and (shown := {i: x.number for i, x in play.open.items() if film.wants(x.number)}):
             for number, picture in zip(shown.values(), host.pictures(list(shown)), strict=True):
                 film.add(number, picture)
-        play.step(move(play.positions()))
+        play.step(move(*play.views()))
         endless = [x for x in play.open.values() if x.moves == host.most_moves]
         for episode in play.ended + endless:
             if episode.number < episodes:
@@ -64,13 +67,39 @@ def play_on_host(
 
 
 def mover(agent: Agent, player: Player, seed: int) -> Callable[[State], np.ndarray]:
-    """The player's moves in any number of positions, from one compiled program."""
+    """The player's moves in one or more positions, from one compiled program."""
+    size, move = _batch_mover(agent, player, seed)
+    return lambda states: in_batches(
+        lambda _, x: move(x), states, np.arange(len(states.legal)), size
+    )
+
+
+def _viewing_mover(
+    agent: Agent, env: Hosted, player: Player, seed: int
+) -> Callable[[Views, np.ndarray], np.ndarray]:
+    """The same for any number of views in their places, turn after turn."""
+    size, move = _batch_mover(agent, player, seed)
+    stacks = defaultdict[int, Any](partial(env.blank_stacks, size))
+
+    def in_batch(batch: int, views: Views) -> np.ndarray:
+        states, stacks[batch] = _seen(env, views, stacks[batch])
+        return move(states)
+
+    def in_all(views: Views, places: np.ndarray) -> np.ndarray:
+        return in_batches(in_batch, views, places, size) if len(places) else np.zeros(0, int)
+
+    return in_all
+
+
+def _batch_mover(
+    agent: Agent, player: Player, seed: int
+) -> tuple[int, Callable[[State], np.ndarray]]:
+    """The size of a batch, and a function that gives the moves in one, with fresh keys."""
     size, calls = batch_size([player], agent.config.selfplay.games), itertools.count()
+    return size, lambda states: np.asarray(player.move(states, _keys(seed, next(calls), size)))
 
-    def move(states: State) -> np.ndarray:
-        return np.asarray(player.move(states, _keys(seed, next(calls), size)))
 
-    return lambda states: in_batches(move, states, size) if len(states.legal) else np.zeros(0, int)
+_seen = jax.jit(Hosted.seen, static_argnums=0)
 
 
 @partial(jax.jit, static_argnums=2)

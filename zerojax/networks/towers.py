@@ -91,10 +91,7 @@ def _downsampled(config: NetworkConfig, x: Array, training: bool) -> Array:
         here = replace(
             config, blocks=config.downsample, channels=-(-config.channels // (1 if stage else 2))
         )
-        if stage < 2:
-            x = nn.relu(Layer(here, stride=2)(x, training))
-        else:
-            x = _average_pool(x)
+        x = nn.relu(Layer(here, stride=2)(x, training)) if stage < 2 else _average_pool(x)
         x = blocks(here, x, training) if stage < 3 else x
     return x
 

@@ -14,7 +14,12 @@ def stored(env: Env, observation: Array) -> Array:
     """What the replay keeps of observations: all, or the newest picture as bytes."""
     if not env.stacked_pictures:
         return observation
-    return jnp.uint8(jnp.round(255 * jnp.split(observation, env.stacked_pictures, -1)[-1]))
+    return stored_newest(env, jnp.split(observation, env.stacked_pictures, -1)[-1])
+
+
+def stored_newest(env: Env, newest: Array) -> Array:
+    """The same, from observations that have not been stacked."""
+    return jnp.uint8(jnp.round(255 * newest)) if env.stacked_pictures else newest
 
 
 def stored_spec(env: Env) -> jax.ShapeDtypeStruct:

@@ -4,12 +4,16 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from zerojax.agents import Agent, Move, Step, Variables
 from zerojax.envs.episodes import Game
-from zerojax.training import parallel, replay
+from zerojax.envs.hosted import Hosted, Views
+from zerojax.training import frames, parallel, replay
 from zerojax.training.act import choose, recorded
+from zerojax.training.replay import Replay
 
 
 class Programs(NamedTuple):
@@ -24,14 +28,50 @@ class Programs(NamedTuple):
 def programs(agent: Agent, devices: tuple[Any, ...]) -> Programs:
     return Programs(
         parallel.pmap(partial(_choose, agent), devices),
-        parallel.pmap(replay.insert, devices, donate=True),
+        parallel.pmap(partial(_insert, agent), devices, donate=True),
         parallel.pmap(replay.cut_off, devices, donate=True),
     )
 
 
-def _choose(agent: Agent, variables: Variables, key: Array, call: Array, games: Game) -> Step:
-    """`key` is the state's, and `call` counts the searches of one iteration."""
+def _choose(
+    agent: Agent, variables: Variables, key: Array, call: Array, views: Views, stacks: Array | None
+) -> tuple[Step, Array | None]:
+    """Returns the steps, with `None` for all that the host knows already, and the next stacks.
+
+    `key` is the state's, and `call` counts the searches of one iteration.
+    """
+    assert isinstance(agent.env, Hosted)
+    states, stacks = agent.env.seen(views, stacks)
+    games = Game(states, views.moves, jnp.zeros(len(views.moves)))
     _, act_key, *_ = jax.random.split(jax.random.wrap_key_data(key), 4)  # as `iteration` has it
     step, decision, _ = choose(agent, variables, games, jax.random.fold_in(act_key, call))
-    move = Move(games.state, decision, step.action, None)
-    return step._replace(extras=recorded(agent.record, variables, move))
+    extras = recorded(agent.record, variables, Move(states, decision, step.action, None))
+    left_out: dict[str, Any] = dict.fromkeys(_host_fields(views))
+    return step._replace(extras=extras, **left_out), stacks
+
+
+def completed(steps: Step, views: Views) -> Step:
+    """Returns what `choose` gave for these views with the rest filled in, on the host."""
+    return steps._replace(**_host_fields(views))
+
+
+def _host_fields(views: Views) -> dict[str, Any]:
+    """The fields of a step that need no search. An observation stays in its compact form."""
+    count = len(views.moves)
+    return {
+        "observation": views.readings,
+        "mover": np.zeros(count, np.int32),
+        "reward": np.zeros(count, np.float32),
+        "terminated": np.zeros(count, bool),
+        "truncated": views.truncated,
+        "has_outcome": np.ones(count, bool),
+    }
+
+
+def _insert(agent: Agent, memory: Replay, steps: Step, valid: Array) -> Replay:
+    """Appends the valid ones of `completed` steps `[lanes, n]`."""
+    assert isinstance(agent.env, Hosted)
+    readings: Any = steps.observation
+    newest = jax.vmap(partial(agent.env.sensors.join, xp=jnp))(readings)
+    observation = frames.stored_newest(agent.env, newest).reshape(*valid.shape, -1)
+    return replay.insert(memory, steps._replace(observation=observation), valid)

@@ -1,5 +1,8 @@
 """Gymnasium as a `HostEnv`, refereed by single environments that are reset by hand."""
 
+from contextlib import ExitStack
+from types import SimpleNamespace
+
 import gymnasium
 import jax
 import numpy as np
@@ -8,7 +11,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from zerojax import InputError, RunError, load_config
-from zerojax.runtime.hosted.connecting import connect
+from zerojax.runtime.hosted.connecting import connect, connect_for_training
 from zerojax.runtime.hosted.host import Actions
 
 
@@ -110,12 +113,13 @@ def test_taxis_masks_and_states_are_gymnasiums():
 def test_nested_spaces_become_sensors_and_mixed_actions(name):
     with opened(name) as env:
         assert env.spec == (((2, 3, 1), (3,), (5,), ()), (3, 2, 2), 2)
+        assert env.dtypes == [np.uint8, *[np.float32] * 3]
         camera, *others = (x[1].ravel() for x in env.reset().decisions.observations)
         choices, values = np.int32([[0, 1, 0]] * 3), np.float32([[1, 0]] * 3)
         endings, decisions = env.step(Actions(choices, values))
         seen, done = env._envs.envs[1].unwrapped.diary
     expected = spaces.flatten(Gadget.observation_space, seen)
-    np.testing.assert_allclose(np.hstack([camera * 255, *others]), expected, rtol=1e-6)
+    np.testing.assert_allclose(np.hstack([camera, *others]), expected, rtol=1e-6)
     assert Gadget.action_space.contains(done)
     assert {k: x.tolist() for k, x in done.items()} == {
         "gear": -1,
@@ -132,6 +136,30 @@ def test_the_seed_sets_the_starts():
 
     assert starts(0) == starts(0)
     assert len(starts(0) | starts(1)) == 6
+
+
+@pytest.mark.parametrize(
+    ("settings", "platforms", "sizes"),
+    [
+        ("env.id=Acrobot-v1", "gpu gpu", [8, 8]),
+        ("env.id=Acrobot-v1", "cpu", [16]),
+        ("env.id=Acrobot-v1 selfplay.games=18", "gpu gpu", [18]),
+        ("env.id=Acrobot-v1 selfplay.games=4", "gpu", [4]),
+        ("env.id=CartPole-v1", "gpu", [16]),
+        ("env.id=CartPole-v1 env.options.vectorization_mode=sync", "tpu", [8, 8]),
+    ],
+)
+def test_halves_are_made_where_they_pay_and_start_as_the_whole_does(settings, platforms, sizes):
+    config = load_config("gym", "selfplay.games=16", *settings.split())
+    devices = [SimpleNamespace(platform=x) for x in platforms.split()]
+    with ExitStack() as stack:
+        parts = [stack.enter_context(x) for x in connect_for_training(config, devices)]
+        starts = [part.reset().decisions for part in parts]
+        whole = stack.enter_context(connect(config)).reset().decisions
+    assert [len(x.ids) for x in starts] == sizes
+    jax.tree.map(
+        lambda x, *xs: np.testing.assert_array_equal(np.concatenate(xs), x), whole, *starts
+    )
 
 
 @pytest.mark.parametrize(
@@ -218,7 +246,7 @@ def test_grey_and_stacked_frames_are_pictures(shape, planes, pixel):
         (seen,) = env.reset().decisions.observations
         assert env.spec.sensors == ((20, 30, planes),)
         expected = env._envs.envs[0].unwrapped.seen[pixel]
-    np.testing.assert_allclose(255 * seen[0, 5, 7], expected.ravel(), rtol=1e-6)
+    np.testing.assert_array_equal(seen[0, 5, 7], expected.ravel(), strict=True)
 
 
 def test_an_agent_that_was_trained_on_other_shapes_keeps_them():

@@ -12,9 +12,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.helpers import ROOT
 from tests.integrations.unity.made_up import agent, brain, decoded, floats, picture, png
+from zerojax.envs.hosted.sensors import as_floats
 from zerojax.errors import InputError
 from zerojax.integrations.unity import channels
-from zerojax.integrations.unity.decoding import decode
+from zerojax.integrations.unity.decoding import compact_dtypes, decode
 from zerojax.integrations.unity.limits import ProtocolError
 from zerojax.integrations.unity.messages import Brain
 from zerojax.integrations.unity.schema import UnityConfig
@@ -57,6 +58,27 @@ def test_joined_pngs_give_their_planes_in_either_layout(count, channels_first, s
     expected = np.moveaxis(expected, -1, 0) if channels_first else expected
     rows = decoded(agent(picture(expected.shape, data)), agent(floats(expected)))
     np.testing.assert_allclose(rows.observations[0], [expected] * 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("channels", "mapping", "dtype"),
+    [
+        (3, [], np.uint8),
+        (2, [], np.uint8),
+        (1, [-1, 0, -1], np.uint8),
+        (1, [], np.float32),
+        (1, [0, 0, 0], np.float32),
+    ],
+)
+def test_pictures_stay_bytes_where_that_loses_nothing(channels, mapping, dtype):
+    compressed = agent(picture((4, 5, channels), PNG, channel_mapping=mapping))
+    ((expected,),) = decoded(compressed).observations
+    behavior = read_behavior(brain(), compressed)
+    dtypes = compact_dtypes(compressed, behavior)
+    for agents in [compressed, agent(floats(expected))], [agent(floats(expected))], []:
+        (found,) = decode(agents, behavior, Timers(), dtypes).observations
+        assert (found.dtype, len(found)) == (dtype, len(agents))
+        assert (as_floats(found) == expected).all()
 
 
 def test_a_mapping_averages_and_drops_planes():

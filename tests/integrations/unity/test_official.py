@@ -14,6 +14,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from benchmarks.unity_decoding import Case, decoders, make_output
 from tests.helpers import require_program
 from tests.integrations.unity.made_up import STAND_IN, connect, play
+from zerojax.envs.hosted.sensors import as_floats
 from zerojax.integrations.unity import messages
 
 GAMES = ["--agents 5", "--agents 3 --observe png --scale 2 --mixed --churn --late 2"]
@@ -75,8 +76,8 @@ def test_the_official_trainer_and_ours_have_the_same_games_with_the_stand_in(
         with connect(args, options=PARAMETERS, seed=SEED, behavior="Walker") as env:
             turns = play(env, STEPS)
         for (ended, asking), other in zip(turns, theirs["turns"], strict=True):
-            ours = [ended.ids, *ended.observations, ended.reward, ended.truncated]
-            ours += [asking.ids, *asking.observations, asking.reward]
+            ours = [ended.ids, *map(as_floats, ended.observations), ended.reward, ended.truncated]
+            ours += [asking.ids, *map(as_floats, asking.observations), asking.reward]
             ours += asking.legal if len(asking.ids) else []
             assert [(np.moveaxis(x, -1, 1) if x.ndim == 4 else x).tolist() for x in ours] == other
         assert {bool(x) for turn in turns for x in turn.endings.truncated} == {False, True}

@@ -1,6 +1,8 @@
 """From turns to the replay's lanes, against the diary that a made-up environment keeps."""
 
 import itertools
+import sys
+import threading
 from collections import defaultdict
 from types import SimpleNamespace
 
@@ -13,8 +15,7 @@ from hypothesis import strategies as st
 from zerojax import load_config
 from zerojax.agents import Step
 from zerojax.config.spec import Spec
-from zerojax.envs.episodes import Game
-from zerojax.envs.hosted import Hosted
+from zerojax.envs.hosted import Hosted, Views
 from zerojax.evaluation import host_episodes
 from zerojax.evaluation.players import Player
 from zerojax.runtime.hosted.collecting import Collector
@@ -32,10 +33,10 @@ STRETCH = 4
 class Crowd(HostEnv):
     """Agents skip turns and change ids. Each sees the number of its episode, and of its move."""
 
-    def __init__(self, agents, seed, lengths=None):
+    def __init__(self, agents, seed, lengths=None, beside=None):
         self.rng, self.agents = np.random.default_rng(seed), agents
         self.lengths = lengths or (int(self.rng.integers(1, 7)) for _ in itertools.count())
-        self.diary, self.ids = [], itertools.count(-2)
+        self.diary, self.ids = (beside.diary, beside.ids) if beside else ([], itertools.count(-2))
 
     def reset(self):
         self.seats = [self._begin(next(self.ids)) for _ in range(self.agents)]
@@ -79,23 +80,26 @@ class Crowd(HostEnv):
         return np.int64([x.id for x in seats]), (seen,), reward
 
 
-def choose(games):
-    state, zeros = games.state, np.zeros(len(games.moves), np.float32)
-    assert (games.moves == state.data[:, 1])[~state.truncated].all()
+def choose(_, views):
+    (seen,), zeros = views.readings, np.zeros(len(views.moves), np.float32)
+    assert (views.moves == seen[:, 1]).all()
     fields = dict.fromkeys(Step._fields[:12], zeros > 0) | {"reward": zeros}
-    action = state.data.sum(1).astype(np.int32) % 3
-    return Step(**fields)._replace(observation=state.data, action=action, truncated=state.truncated)
+    action = seen.sum(1).astype(np.int32) % 3
+    return Step(**fields)._replace(observation=seen, action=action, truncated=views.truncated)
 
 
-def collect(crowd, lanes, width, devices=1):
+def collector_of(crowds, lanes, devices=1):
+    blank = choose(0, Views((np.zeros((lanes, 2)),), None, np.zeros(lanes, bool), np.zeros(lanes)))
+    return Collector([Episodes(x, ENV) for x in crowds], Lanes(blank, devices, STRETCH), Timers())
+
+
+def collect(*crowds, lanes, width, devices=1):
     """What each lane was given, and the metrics of each iteration."""
-    states = ENV.states(np.zeros((lanes, 2)), None, np.zeros(lanes, bool))
-    blank = choose(Game(states, np.zeros(lanes), None))
-    collector = Collector(ENV, Episodes(crowd, ENV), Lanes(blank, devices, STRETCH), Timers())
+    collector = collector_of(crowds, lanes, devices)
     given, metrics = defaultdict(list), []
     for _ in range(4):
-        frames, found = collector.play(lambda games: in_batches(choose, games, lanes), 20)
-        assert 20 <= frames < 20 + crowd.agents
+        frames, found = collector.play(lambda *views: in_batches(choose, *views, lanes), 20)
+        assert 20 <= frames < 20 + max(crowd.agents for crowd in crowds)
         metrics.append(found)
         for block, valid in collector.lanes.drain(width):
             assert block.action.shape == valid.shape == (lanes, width)
@@ -114,7 +118,7 @@ def steps_of(seat):
     return steps + [last] * (seat.cut and seat.over)
 
 
-def check_whole_episodes(crowd, given):
+def check_whole_episodes(crowd, given, agents):
     stored = []
     for steps in given.values():
         episodes = [list(run) for _, run in itertools.groupby(steps, lambda step: step[0])]
@@ -124,36 +128,70 @@ def check_whole_episodes(crowd, given):
             assert len(truth) - len(episode) <= 2
             stored.append(episode[0][0])
     assert len(stored) == len(set(stored))
-    assert len(stored) >= len(crowd.diary) - 2 * crowd.agents
+    assert len(stored) >= len(crowd.diary) - 2 * agents
 
 
-def check_spliced_episodes(crowd, given):
+def check_spliced_episodes(crowd, given, agents):
     """Each move is stored once, before the position that it led to, or that ends a part."""
     moves = [step for steps in given.values() for step in steps if not step[-1]]
     truth = {step for seat in crowd.diary for step in steps_of(seat) if not step[-1]}
     assert len(moves) == len(set(moves))
     assert set(moves) <= truth
-    assert len(truth) - len(moves) <= crowd.agents * STRETCH  # waiting, or gathering for a splice
+    assert len(truth) - len(moves) <= agents * STRETCH  # waiting, or gathering for a splice
     for steps in given.values():
         for (number, move, _, reward, terminated, truncated), after in itertools.pairwise(steps):
             assert terminated or truncated or after[:2] == (number, move + 1)
             assert not truncated or (reward, terminated) == (0, False)
 
 
+@pytest.mark.parametrize("groups", [1, 2])
 @given(st.integers(1, 6), st.integers(1, 6), st.integers(1, 5), st.integers(0, 10**6))
-def test_a_lane_holds_episodes_one_after_another(agents, lanes, width, seed):
-    crowd = Crowd(agents, seed)
-    given, metrics = collect(crowd, lanes, width)
-    (check_whole_episodes if agents <= lanes else check_spliced_episodes)(crowd, given)
+def test_a_lane_holds_episodes_one_after_another(groups, each, lanes, width, seed):
+    crowd, agents = Crowd(each, seed), groups * each
+    crowds = [crowd, Crowd(each, seed + 1, beside=crowd)][:groups]
+    given, metrics = collect(*crowds, lanes=lanes, width=width)
+    (check_whole_episodes if agents <= lanes else check_spliced_episodes)(crowd, given, agents)
     over = [seat for seat in crowd.diary if seat.over]
     assert metrics["return"] == (sum(reward for x in over for _, reward in x.moves), len(over))
     assert metrics["game_length"].total == sum(x.length for x in over)
 
 
+def test_one_half_steps_while_a_search_that_blocks_runs_for_the_other():
+    """The first half's step and the second half's search each wait until the other has begun."""
+    meeting, searches, interval = threading.Barrier(2), itertools.count(), sys.getswitchinterval()
+
+    class Waiting(Crowd):
+        def step(self, actions):
+            assert threading.current_thread() is threading.main_thread()
+            meeting.wait(timeout=60)
+            return super().step(actions)
+
+    def blocking(views, places):
+        if next(searches) == 1:
+            meeting.wait(timeout=60)
+        return choose(0, views)
+
+    first = Waiting(6, 0)
+    second = Crowd(6, 1, beside=first)
+    frames, _ = collector_of([first, second], lanes=12).play(blocking, 1)
+    assert frames == sum(len(seat.moves) for seat in first.diary)
+    assert (next(searches), sys.getswitchinterval()) == (2, interval)
+
+
+def test_rows_keep_their_places_in_batches_of_one_size():
+    batches = {}
+    found = in_batches(batches.setdefault, np.array([10, 20, 30]), np.array([7, 0, 6]), size=3)
+    assert {number: x.tolist() for number, x in batches.items()} == {
+        0: [20, 10, 10],
+        2: [30, 10, 10],
+    }
+    assert found.tolist() == [10, 20, 30]
+
+
 def test_more_agents_than_lanes_are_all_learned_from_though_no_episode_ends():
     crowd = Crowd(7, 0, itertools.repeat(10**6))
     given, _ = collect(crowd, lanes=2, width=4)
-    check_spliced_episodes(crowd, given)
+    check_spliced_episodes(crowd, given, 7)
     assert {step[0] for steps in given.values() for step in steps} == set(range(7))
 
 

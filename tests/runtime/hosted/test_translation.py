@@ -1,7 +1,10 @@
 """Sensors and actions, between an environment's form and the device's."""
 
 import itertools
+from functools import partial
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -60,11 +63,22 @@ def test_sensors_are_joined_end_to_end_or_as_planes():
     assert Sensors(((4, 6, 1), (3, 3, 1)), 1, as_board=True).shape == (33,)
 
 
+@pytest.mark.parametrize(("shrink", "sent"), [(1, np.uint8), (2, np.float32)])
+@pytest.mark.parametrize("as_board", [False, True])
+def test_bytes_give_the_device_what_floats_give_the_host(shrink, sent, as_board):
+    rng, sensors = np.random.default_rng(0), Sensors(((4, 6, 3), (2,)), shrink, as_board)
+    camera, speed = rng.integers(256, size=(3, 4, 6, 3), dtype=np.uint8), rng.random((3, 2), "f")
+    shrunk = sensors.shrunk([camera, speed])
+    assert shrunk[0].dtype == sent
+    expected = sensors.join(sensors.shrunk([camera / 255, speed]))
+    np.testing.assert_allclose(jax.jit(partial(sensors.join, xp=jnp))(shrunk), expected, rtol=1e-6)
+
+
 def test_a_picture_shrinks_as_in_pillow():
     picture = np.random.default_rng(0).random((7, 11), np.float32)
     sensors = Sensors(((7, 11, 1),), 3, as_board=True)
     expected = Image.fromarray(picture).reduce(3, box=(0, 0, 9, 6))
-    found = sensors.join([picture[None, ..., None]])
+    found = sensors.join(sensors.shrunk([picture[None, ..., None]]))
     assert found.shape[1:] == sensors.shape
     np.testing.assert_allclose(found[0, ..., 0], expected, rtol=1e-5)
     with pytest.raises(InputError, match="leaves nothing"):

@@ -1,7 +1,9 @@
 """The shapes of an environment outside JAX, as an `Env` that has no rules."""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -10,8 +12,18 @@ from zerojax.config.schema import Config
 from zerojax.config.spec import Spec
 from zerojax.envs.actions import ActionSpace, ActionVectors, action_space
 from zerojax.envs.contract import Env, State
+from zerojax.envs.episodes import select
 from zerojax.envs.hosted.sensors import Sensors
 from zerojax.errors import InputError
+
+
+class Views(NamedTuple):
+    """What `N` agents see now, in the compact form that the host sends to the device."""
+
+    readings: tuple[Any, ...]  # [N, ...] for each sensor, shrunk; bytes or float32
+    legal: Any  # bool [N, actions]
+    truncated: Any  # bool [N]
+    moves: Any  # int32 [N], so far in the episode
 
 
 @dataclass(frozen=True)
@@ -48,8 +60,25 @@ class Hosted(Env):
             env.history,
         )
 
-    def states(self, observation: np.ndarray, legal: np.ndarray, truncated: np.ndarray) -> State:
-        """A batch of positions, on the host."""
+    def seen(self, views: Views, stacks: Array | None) -> tuple[State, Array | None]:
+        """Returns these agents' positions, and their `stacks` for the next turn, on the device.
+
+        Under `env.history`, each agent's newest picture takes the place of its oldest, and the
+        pictures from before its episode are black. Otherwise there are no stacks.
+        """
+        observation = self.sensors.join(views.readings, jnp)
+        if stacks is not None:
+            earlier = select(views.moves > 0, stacks[..., observation.shape[-1] :], 0)
+            stacks = observation = jnp.concatenate([earlier, observation], -1)
+        states = self.states(observation, views.legal, views.truncated)
+        return jax.tree.map(jnp.asarray, states), stacks
+
+    def blank_stacks(self, count: int) -> np.ndarray | None:
+        """Returns the stacks with which so many agents start."""
+        return np.zeros((count, *self._shape), np.float32) if self.stacked_pictures else None
+
+    def states(self, observation: Any, legal: Any, truncated: Any) -> State:
+        """A batch of positions, from whole observations."""
         count = len(observation)
         player, rewards = np.zeros(count, np.int32), np.zeros((count, 1), np.float32)
         return State._make([observation, player, legal, rewards, np.zeros(count, bool), truncated])
@@ -57,21 +86,18 @@ class Hosted(Env):
     def init(self, key: Array) -> State:
         """A blank, for its shapes."""
         legal, no = jnp.ones(self.num_actions, bool), jnp.bool(False)
-        *places, planes = self.sensors.shape
-        return State(
-            jnp.zeros((*places, planes * (self.stacked_pictures or 1))),
-            jnp.int32(0),
-            legal,
-            jnp.zeros(1),
-            no,
-            no,
-        )
+        return State(jnp.zeros(self._shape), jnp.int32(0), legal, jnp.zeros(1), no, no)
 
     def step(self, state: State, action: Array, key: Array) -> State:
         raise _no_rules("This")
 
     def observe(self, state: State, player: Array) -> Array:
         return state.data
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        *places, planes = self.sensors.shape
+        return *places, planes * (self.stacked_pictures or 1)
 
 
 def require_rules(env: Env, user: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from zerojax.config import Config
 from zerojax.errors import unknown
 from zerojax.integrations.gym.environment import GymEnv
+from zerojax.runtime.hosted.timers import Timers
 
 
 class AtariEnv(GymEnv):
@@ -16,12 +17,18 @@ class AtariEnv(GymEnv):
 
     most_moves = 27_000  # the standard half hour
 
-    def __init__(self, config: Config) -> None:
+    def __init__(
+        self, config: Config, copies: range | None = None, timers: Timers | None = None
+    ) -> None:
         games = [name for name in gymnasium.registry if name.startswith("ALE/")]
         if config.env.id not in games:
             raise unknown("Atari game", config.env.id or "", games, "Write env.id=ALE/Pong-v5.")
         options = {"stack_num": 1} | config.env.options
-        super().__init__(replace(config, env=replace(config.env, options=options)))
+        super().__init__(replace(config, env=replace(config.env, options=options)), copies, timers)
+
+    @staticmethod
+    def _steps_at_once(config: Config) -> bool:
+        return False  # its vector form runs an emulator for each copy
 
     @classmethod
     def drawing(cls, config: Config) -> "AtariEnv":
@@ -29,5 +36,5 @@ class AtariEnv(GymEnv):
 
     def pictures(self, ids: list[int]) -> list[np.ndarray]:
         """As the agent sees them, since the vector environment does not draw."""
-        screens = np.uint8(255 * self.latest[0][ids] + 0.5)
+        screens = self.latest[0][ids]
         return list(np.broadcast_to(screens, (*screens.shape[:3], 3)))

@@ -1,4 +1,4 @@
-"""A Gymnasium vector environment as a `HostEnv`. Each copy is an agent, and its index its id."""
+"""A Gymnasium vector environment as a `HostEnv`. Each copy is an agent, and its number its id."""
 
 import importlib
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from zerojax.config import Config
@@ -19,15 +20,20 @@ from zerojax.runtime.hosted.timers import Timers
 
 
 class GymEnv(HostEnv):
-    """`selfplay.games` copies of `env.id`.
+    """`selfplay.games` copies of `env.id`, or only those with the numbers in `copies`.
 
     Gymnasium restarts a copy on the step after its episode ends, and ignores that step's action.
     So the copy is asked for none, and the false transition is never seen.
     """
 
-    def __init__(self, config: Config) -> None:
-        self._name, self.timers = config.env.id, Timers()
-        self._envs = _make(config)
+    def __init__(
+        self, config: Config, copies: range | None = None, timers: Timers | None = None
+    ) -> None:
+        self._name, self.timers = config.env.id, timers or Timers()
+        self._total = config.selfplay.games
+        self._copies = copies or range(self._total)
+        with _making(config) as name:
+            self._envs = _vector(name, len(self._copies), dict(config.env.options))
         self._sees, self._does = self._envs.single_observation_space, self._envs.single_action_space
         self._waiting = np.zeros(self._envs.num_envs, bool)
         try:
@@ -39,6 +45,25 @@ class GymEnv(HostEnv):
             raise
         # Copies get consecutive seeds, so those of runs 0 and 1 would be almost all the same.
         self._seeds = np.random.default_rng(config.seed)
+
+    @property
+    def dtypes(self) -> list[type]:
+        return [spaces.dtype_of(part) for part in spaces.parts_of(self._sees)]
+
+    @classmethod
+    def in_halves(cls, config: Config) -> Iterator["GymEnv"]:
+        """One that steps all its copies at once, as arrays, is too quick to gain from halves."""
+        if cls._steps_at_once(config):
+            yield cls(config)
+            return
+        games, timers = config.selfplay.games, Timers()
+        yield cls(config, range(games // 2), timers)
+        yield cls(config, range(games // 2, games), timers)
+
+    @staticmethod
+    def _steps_at_once(config: Config) -> bool:
+        with _making(config) as name:
+            return _takes_own_vector(name, config.env.options)
 
     @classmethod
     def drawing(cls, config: Config) -> "GymEnv":
@@ -56,8 +81,8 @@ class GymEnv(HostEnv):
         return [found[i] for i in ids]
 
     def reset(self) -> Turn:
-        # ale-py takes no seed from 2³¹ on, and each copy adds its index.
-        seed = int(self._seeds.integers(2**31 - len(self._waiting)))
+        # ale-py takes no seed from 2³¹ on, and each copy adds its number.
+        seed = int(self._seeds.integers(2**31 - self._total)) + self._copies.start
         with self._failing("reset"):
             observations, info = self._envs.reset(seed=seed)
         no = np.zeros_like(self._waiting)
@@ -89,16 +114,17 @@ class GymEnv(HostEnv):
             )
             masks = spaces.masks_of(self.spec.branches, info, len(self._waiting))
         for name, x in [("reward", reward), *((f"sensor {i}", x) for i, x in enumerate(sensors))]:
-            if not np.isfinite(x).all():
-                copy = np.argwhere(~np.isfinite(x))[0, 0]
+            if x.dtype != np.uint8 and not np.isfinite(x).all():
+                copy = self._copies[np.argwhere(~np.isfinite(x))[0, 0]]
                 raise RunError(f"Copy {copy} of {self._name} gave NaN or infinity in its {name}.")
         self.latest = sensors
         terminated, truncated = np.asarray(terminated, bool), np.asarray(truncated, bool)
         self._waiting = ~(terminated | truncated)
         over, live = np.flatnonzero(~self._waiting), np.flatnonzero(self._waiting)
 
-        def rows(ids: np.ndarray) -> Any:
-            return ids, tuple(x[ids] for x in sensors), np.asarray(reward)[ids]
+        def rows(which: np.ndarray) -> Any:
+            ids = self._copies.start + which
+            return ids, tuple(x[which] for x in sensors), np.asarray(reward)[which]
 
         return Turn(
             Endings._make([*rows(over), ~terminated[over]]),  # a true end at the limit is true
@@ -113,12 +139,14 @@ class GymEnv(HostEnv):
             raise RunError(f"{self._name} failed in its {part}: {error!r:.400}") from error
 
 
-def _make(config: Config) -> VectorEnv:
-    name, count, options = config.env.id, config.selfplay.games, config.env.options
+@contextmanager
+def _making(config: Config) -> Iterator[str]:
+    """Yields `env.id`, and blames it for whatever fails."""
+    name = config.env.id
     if not name:
         raise InputError("Name a Gymnasium environment, as in env.id=CartPole-v1.")
     try:
-        return _vector(name, count, dict(options))
+        yield name
     except gymnasium.error.NameNotFound as error:
         hint = "For one of another package, write env.id=my_module:MyEnv-v0."
         raise unknown("Gymnasium environment", name, gymnasium.registry, hint) from error
@@ -126,16 +154,25 @@ def _make(config: Config) -> VectorEnv:
         raise InputError(f"Cannot make env.id={name}: {error!s:.400}") from error
 
 
-def _vector(name: str, count: int, options: dict[str, Any]) -> VectorEnv:
-    """The environment's own vector form, if it has one that restarts on the next step."""
+def _registered(name: str) -> EnvSpec | None:
     module, _, bare = name.rpartition(":")
     if module:
         importlib.import_module(module)
-    mode, spec = options.pop("vectorization_mode", None), gymnasium.registry.get(bare)
-    has_own = (
-        spec and spec.vector_entry_point and not options.keys() & {"wrappers", "vector_kwargs"}
-    )
-    if mode == "vector_entry_point" or (mode is None and has_own):
+    return gymnasium.registry.get(bare)
+
+
+def _takes_own_vector(name: str, options: dict[str, Any]) -> bool:
+    if mode := options.get("vectorization_mode"):
+        return mode == "vector_entry_point"
+    spec, wraps = _registered(name), options.keys() & {"wrappers", "vector_kwargs"}
+    return bool(spec and spec.vector_entry_point and not wraps)
+
+
+def _vector(name: str, count: int, options: dict[str, Any]) -> VectorEnv:
+    """The environment's own vector form, if it has one that restarts on the next step."""
+    spec, takes_own = _registered(name), _takes_own_vector(name, options)
+    mode = options.pop("vectorization_mode", None)
+    if takes_own:
         unclipped: dict[str, Any] = (
             {"reward_clipping": False} if spec and spec.namespace == "ALE" else {}
         )

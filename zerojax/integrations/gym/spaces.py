@@ -34,7 +34,7 @@ def spec_of(observations: Space, actions: Space, as_pictures: bool = True) -> Sp
 
 
 def readings(space: Space, batch: Any, spec: Spec) -> list[np.ndarray]:
-    """Of each sensor. A choice becomes one-hot, and a picture's bytes run from 0 to 1."""
+    """Of each sensor. A choice becomes one-hot, and bytes that span 0 to 255 stay bytes."""
     found = zip(_readings(space, batch), spec.sensors, strict=True)
     return [x if x.shape[1:] == shape else _picture(x) for x, shape in found]
 
@@ -68,8 +68,13 @@ def _readings(space: Space, batch: Any) -> list[np.ndarray]:
         columns = (batch - space.start).reshape(len(batch), -1).T
         hot = [x[:, None] == np.arange(n) for x, n in zip(columns, choices_of(space), strict=True)]
         return [np.concatenate(hot, 1, dtype=np.float32)]
-    is_bytes = isinstance(space, Box) and space.dtype == np.uint8 and space.high.max() == 255
-    return [batch.astype(np.float32) / 255 if is_bytes else batch.astype(np.float32)]
+    return [batch.astype(dtype_of(space), copy=False)]
+
+
+def dtype_of(part: Space) -> type:
+    """Of a sensor's readings."""
+    is_bytes = isinstance(part, Box) and part.dtype == np.uint8 and part.high.max() == 255
+    return np.uint8 if is_bytes else np.float32
 
 
 def masks_of(branches: tuple[int, ...], info: dict[str, Any], count: int) -> list[np.ndarray]:

@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 
 from zerojax.integrations.unity.limits import MAX_BATCH_VALUES, ProtocolError
 from zerojax.integrations.unity.messages import Floats, Message
-from zerojax.integrations.unity.pictures import decode_picture
+from zerojax.integrations.unity.pictures import decode_picture, keeps_its_bytes
 from zerojax.integrations.unity.specs import Behavior, Sensor, blame
 from zerojax.runtime.hosted.timers import Timers
 
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
     """N agents, in the order sent. One that is not done wants an action."""
 
     ids: np.ndarray  # int64 [N]
-    observations: list[np.ndarray]  # float32 [N, *shape], for each sensor
+    observations: list[np.ndarray]  # [N, *shape], for each sensor
     rewards: np.ndarray  # float32 [N], earned by the action before
     group_rewards: np.ndarray  # float32 [N]
     done: np.ndarray  # bool [N]
@@ -30,7 +30,23 @@ class Rows(NamedTuple):
     forbidden: list[np.ndarray]  # bool [N, size], for each branch; all false once done
 
 
-def decode(agents: Sequence[Message], behavior: Behavior, timers: Timers) -> Rows:
+def compact_dtypes(agent: Message, behavior: Behavior) -> list[type]:
+    """Returns uint8 for each sensor whose values this agent sends as bytes, or else float32."""
+
+    def is_bytes(observation: Message, sensor: Sensor) -> bool:
+        if not (sensor.is_picture and observation.compression):
+            return False
+        return keeps_its_bytes(observation.channel_mapping[:], sensor.channels_last_shape[2])
+
+    found = map(is_bytes, agent.observations, behavior.sensors)
+    return [np.uint8 if x else np.float32 for x in found]
+
+
+def decode(
+    agents: Sequence[Message], behavior: Behavior, timers: Timers, dtypes: Sequence[type] = ()
+) -> Rows:
+    """The observations are float32, unless `dtypes` gives those of `compact_dtypes`."""
+    dtypes = dtypes or [np.float32] * len(behavior.sensors)
     with timers("decoding"):
         if len(agents) * behavior.values > MAX_BATCH_VALUES:
             raise ProtocolError(
@@ -40,7 +56,7 @@ def decode(agents: Sequence[Message], behavior: Behavior, timers: Timers) -> Row
         agents = agents[:]  # each pass over a repeated field would make the objects again
         return Rows(
             ids=np.array([agent.id for agent in agents], np.int64),
-            observations=_observations(agents, behavior.sensors, timers),
+            observations=_observations(agents, behavior.sensors, dtypes, timers),
             rewards=_rewards(agents, [agent.reward for agent in agents], "reward"),
             group_rewards=_rewards(agents, [a.group_reward for a in agents], "group reward"),
             done=np.array([agent.done for agent in agents], bool),
@@ -50,16 +66,17 @@ def decode(agents: Sequence[Message], behavior: Behavior, timers: Timers) -> Row
 
 
 def _observations(
-    agents: Sequence[Message], sensors: tuple[Sensor, ...], timers: Timers
+    agents: Sequence[Message], sensors: tuple[Sensor, ...], dtypes: Sequence[type], timers: Timers
 ) -> list[np.ndarray]:
     for agent in agents:
         if (count := len(agent.observations)) != len(sensors):
             raise ProtocolError(f"agent {agent.id} has {count} sensors, not {len(sensors)}")
     arrays = []
-    for index, sensor in enumerate(sensors):
+    for index, (sensor, dtype) in enumerate(zip(sensors, dtypes, strict=True)):
         with timers("pictures" if sensor.is_picture else "vectors"):
-            if sensor.is_picture and any(x.observations[index].compression for x in agents):
-                arrays.append(_pictures(agents, index, sensor, timers))
+            has_pngs = sensor.is_picture and any(x.observations[index].compression for x in agents)
+            if has_pngs or dtype is np.uint8:
+                arrays.append(_pictures(agents, index, sensor, dtype, timers))
             else:
                 arrays.append(_floats(agents, index, sensor))
     return arrays
@@ -75,12 +92,15 @@ def _floats(agents: Sequence[Message], index: int, sensor: Sensor) -> np.ndarray
     return array
 
 
-def _pictures(agents: Sequence[Message], index: int, sensor: Sensor, timers: Timers) -> np.ndarray:
-    pixels = np.empty((len(agents), *sensor.channels_last_shape), np.float32)  # as in a PNG
+def _pictures(
+    agents: Sequence[Message], index: int, sensor: Sensor, dtype: type, timers: Timers
+) -> np.ndarray:
+    pixels: np.ndarray = np.empty((len(agents), *sensor.channels_last_shape), dtype)  # as in a PNG
     declared = pixels.transpose(0, 3, 1, 2) if sensor.channels_first else pixels
     plain = [row for row, x in enumerate(agents) if not x.observations[index].compression]
     if plain:  # compression is a setting of each agent's own sensor
-        declared[plain] = _floats([agents[row] for row in plain], index, sensor)
+        values = _floats([agents[row] for row in plain], index, sensor)
+        declared[plain] = np.rint(255 * values.clip(0, 1)) if dtype is np.uint8 else values
 
     def read(row: int, observation: Message) -> None:
         if observation.compression:

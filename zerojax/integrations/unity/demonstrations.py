@@ -61,11 +61,11 @@ def _steps(agent: Agent, behavior: Behavior, episode: Episode) -> Step:
     action = np.concatenate([action, np.zeros((1, *action.shape[1:]), action.dtype)])[:count]
     reward, number = np.append(episode.rewards, 0)[:count], np.arange(count)
     returns = itertools.accumulate(reward[::-1], lambda later, now: now + discount * later)
-    observation = env.sensors.join(channels_last(episode.observations, behavior))
+    readings = env.sensors.shrunk(channels_last(episode.observations, behavior))
     legal = env.actions.legal([~x for x in episode.forbidden], moves + 1)
     policy = policy_of_moves(env, action)
     fields = {
-        "observation": observation[:count].reshape(count, -1),
+        "observation": env.sensors.join(readings)[:count].reshape(count, -1),
         "legal": legal[:count] | (policy > 0),  # a person's keys can override a mask
         "mover": np.zeros(count, np.int32),
         "action": action,

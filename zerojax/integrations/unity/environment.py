@@ -9,7 +9,7 @@ from uuid import UUID
 from zerojax.config.schema import Config
 from zerojax.errors import InputError, RunError, check_range, unknown
 from zerojax.integrations.unity import channels, turns
-from zerojax.integrations.unity.decoding import decode
+from zerojax.integrations.unity.decoding import compact_dtypes, decode
 from zerojax.integrations.unity.limits import ProtocolError
 from zerojax.integrations.unity.messages import Message, Order
 from zerojax.integrations.unity.player import Player
@@ -34,11 +34,16 @@ class UnityEnv(HostEnv):
         self._asking: list[int] = []  # how many agents of each player wait for an action
         self._idle = 0.0  # seconds for which the players have run with none waiting
         self._behavior: Behavior | None = None
+        self._dtypes: list[type] = []
         try:
             self._connect(config)
         except BaseException:
             self.close()
             raise
+
+    @property
+    def dtypes(self) -> list[type]:
+        return self._dtypes
 
     def reset(self) -> Turn:
         return self._turn(self._exchange([Order(command=Order.RESET) for _ in self._players]))
@@ -100,6 +105,7 @@ class UnityEnv(HostEnv):
                 wanted = self._unity.behavior in (None, name, name.partition("?")[0])
                 if wanted and not self._behavior:
                     self._behavior = player.behavior(name, agents[0])
+                    self._dtypes = compact_dtypes(agents[0], self._behavior)
                 else:
                     log.warning(f"Agents of '{name}' get zeros for actions. See unity.behavior.")
         for channel in set(channels.channels_in(report.side_channel)) - self._channels:
@@ -114,7 +120,8 @@ class UnityEnv(HostEnv):
                 agents = report.agents[behavior.name].rows
                 if agents and player.behavior(behavior.name, agents[0]) != behavior:
                     raise ProtocolError(f"its '{behavior.name}' differs from another player's")
-                parts.append(turns.to_turn(decode(agents, behavior, self.timers), behavior, index))
+                rows = decode(agents, behavior, self.timers, self._dtypes)
+                parts.append(turns.to_turn(rows, behavior, index))
         self._asking = [len(part.decisions.ids) for part in parts]
         if any(self._asking):
             self._idle = 0.0

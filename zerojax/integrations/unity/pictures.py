@@ -23,7 +23,7 @@ def png_size(data: bytes) -> tuple[int, int]:
 
 
 def decode_picture(data: bytes, mapping: Sequence[int], out: np.ndarray, timers: Timers) -> None:
-    """Fills `out`, float32 [H, W, C], with values from 0 to 1."""
+    """Fills `out [H, W, C]` with bytes if it is uint8, or else with values from 0 to 1."""
     height, width, channels = out.shape
     files = _split(data, most=channels)
     sources = _sources(mapping, 3 * len(files), channels)
@@ -33,12 +33,24 @@ def decode_picture(data: bytes, mapping: Sequence[int], out: np.ndarray, timers:
     with timers("png_decompression"):
         pixels = [_decompress(file) for file in files]
     if sources == [[0], [1], [2]]:
-        np.divide(pixels[0], np.float32(255), out=out)
+        _fill(out, pixels[0], 1)
         return
     for channel, planes in enumerate(sources):
         first, *others = (pixels[plane // 3][..., plane % 3] for plane in planes)
-        total = sum(others, first.astype(np.float32))
-        np.divide(total, np.float32(255 * len(planes)), out=out[..., channel])
+        _fill(out[..., channel], sum(others, first.astype(np.float32)), len(planes))
+
+
+def keeps_its_bytes(mapping: Sequence[int], channels: int) -> bool:
+    """Whether each channel is one plane of a PNG, and not the mean of several, as grey is."""
+    return sum(x >= 0 for x in mapping) == channels if mapping else channels > 1
+
+
+def _fill(out: np.ndarray, total: np.ndarray, count: int) -> None:
+    """Writes the mean of `count` planes of bytes, given their sum."""
+    if out.dtype == np.uint8:
+        out[...] = total if count == 1 else np.rint(total / count)
+    else:
+        np.divide(total, np.float32(255 * count), out=out)
 
 
 def _split(data: bytes, most: int) -> list[bytes]:

@@ -1,62 +1,96 @@
 """Self-play in an environment on the host. The moves are chosen on the device."""
 
-from collections.abc import Callable
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import partial
 
 import numpy as np
 
 from zerojax.agents import Mean, Step
-from zerojax.envs.episodes import Game
-from zerojax.envs.hosted import Hosted
-from zerojax.runtime.hosted.episodes import Episode, Episodes, joined, take
+from zerojax.envs.hosted import Views
+from zerojax.runtime.hosted.episodes import Episode, Episodes, take
 from zerojax.runtime.hosted.lanes import Lanes
 from zerojax.runtime.hosted.timers import Timers
 
-Choose = Callable[[Game], Step]
-"""The moves for one or more positions, as steps that lack their results."""
+Choose = Callable[[Views, np.ndarray], Step]
+"""The moves for one or more views in these places, as steps that lack their results."""
+
+_Search = Callable[[], Step | None]
+
+_SWITCH_INTERVAL = 1e-4  # seconds for which one thread may keep Python's lock from another
 
 
 class Collector:
-    """Episodes carry on from one call to the next, and their steps gather in `lanes`."""
+    """Episodes carry on from one call to the next, and their steps gather in `lanes`.
 
-    def __init__(self, env: Hosted, episodes: Episodes, lanes: Lanes, timers: Timers) -> None:
-        self._env, self._episodes, self.lanes, self._timers = env, episodes, lanes, timers
+    An environment in several `groups` has them take turns, so that one steps while the next is
+    searched. The order of the turns is fixed, so the games do not depend on which ends first.
+    """
+
+    def __init__(self, groups: Sequence[Episodes], lanes: Lanes, timers: Timers) -> None:
+        self._groups, self.lanes, self._timers = groups, lanes, timers
 
     def play(self, choose: Choose, frames: int) -> tuple[int, dict[str, Mean]]:
         """Makes at least `frames` moves. Returns how many, and metrics of the ended episodes."""
-        made, ended = 0, list[Episode]()
-        while made < frames:
-            actions = self._answer(choose)
-            with self._timers("environment"):
-                self._episodes.step(actions)
-            made += len(actions)
-            ended += self._episodes.ended
+        searches, ended = deque[tuple[Episodes, _Search]](), list[Episode]()
+        with _in_background() if len(self._groups) > 1 else nullcontext(lambda x: x) as start:
+
+            def ask(group: Episodes) -> int:
+                searches.append((group, start(_search(choose, group))))
+                return len(group.turn.decisions.ids)
+
+            made = sum(map(ask, self._groups))
+            while searches:
+                group, wait = searches.popleft()
+                with self._timers("search"):
+                    steps = wait()
+                actions = self._record(group, steps)
+                with self._timers("environment"):
+                    group.step(actions)
+                ended += group.ended
+                if made < frames:
+                    made += ask(group)
         totals = {"game_length": sum(x.moves for x in ended), "return": sum(x.score for x in ended)}
         means = {name: np.array([x, len(ended)], np.float32) for name, x in totals.items()}
         return made, {name: Mean._make(x) for name, x in means.items()}
 
-    def _answer(self, choose: Choose) -> np.ndarray:
-        """Records what the latest turn tells, and returns the actions that it asks for."""
-        lanes, (endings, decisions) = self.lanes, self._episodes.turn
-        lanes.settle(endings.ids, endings.reward, ~endings.truncated)
-        rows, held = lanes.find(endings.ids)
-        cut, cut_lanes = rows[endings.truncated[rows]], held[endings.truncated[rows]]
-        lanes.release(endings.ids)
-        lanes.settle(decisions.ids, decisions.reward, np.zeros(len(decisions.ids), bool))
+    def _record(self, group: Episodes, steps: Step | None) -> np.ndarray:
+        """Records a group's latest turn and the moves chosen for it, and returns their actions."""
+        lanes, (endings, decisions) = self.lanes, group.turn
         count = len(decisions.ids)
-        if not count + len(cut):
+        lanes.settle(endings.ids, endings.reward, ~endings.truncated)
+        if len(group.cut):
+            rows, held = lanes.find(endings.ids[group.cut])
+            lanes.add(held, take(steps, count + rows))
+        lanes.release(endings.ids)
+        lanes.settle(decisions.ids, decisions.reward, np.zeros(count, bool))
+        if steps is None:
             return np.zeros(0, np.int32)
-
-        # As on the device, an episode that was cut off stores its last position, with its value.
-        last = self._env.states(
-            self._episodes.last_seen[cut],
-            np.ones((len(cut), self._env.num_actions), bool),
-            np.ones(len(cut), bool),
-        )
-        moves = [self._episodes.open[agent].moves for agent in decisions.ids.tolist()]
-        states = joined([self._episodes.positions(), last])
-        games = Game._make([states, np.array(moves + [0] * len(cut), np.int32), None, None])
-        with self._timers("search"):
-            steps = choose(games)
-        lanes.add(cut_lanes, take(steps, slice(count, None)))
         lanes.hold(decisions.ids, steps)
         return np.asarray(steps.action[:count])
+
+
+def _search(choose: Choose, group: Episodes) -> _Search:
+    """As on the device, an episode that was cut off stores its last position, with its value."""
+    views, places = group.views(with_cut=True)
+    return partial(choose, views, places) if len(places) else lambda: None
+
+
+@contextmanager
+def _in_background() -> Iterator[Callable[[_Search], _Search]]:
+    """Yields a function that starts a search on another thread, and returns the wait for it.
+
+    A call to a GPU may return only when its work is done, so overlap needs a thread. It is the
+    search that moves there, since an environment that draws may work only on its own thread.
+    By default, an environment written in Python would hold each call of the search up for 5 ms.
+    """
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    try:
+        with ThreadPoolExecutor(1, "zerojax-search") as thread:
+            yield lambda search: thread.submit(search).result
+    finally:
+        sys.setswitchinterval(usual)

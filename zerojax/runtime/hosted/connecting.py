@@ -1,8 +1,10 @@
 """Opens the environment and recordings that a config names, whose libraries are extras."""
 
 import abc
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from zerojax.agents import Agent, Step
 from zerojax.config import Config
@@ -10,6 +12,8 @@ from zerojax.config.spec import Spec
 from zerojax.errors import InputError, needing
 from zerojax.guests import load, registry
 from zerojax.runtime.hosted.host import HostEnv
+
+_LEAST_A_HALF = 8  # agents, or a second search is unlikely to repay its time
 
 
 class Demonstrations(abc.ABC):
@@ -24,9 +28,28 @@ class Demonstrations(abc.ABC):
 
 
 def connect(config: Config, *, drawing: bool = False) -> HostEnv:
-    with needing(config.env.name):
-        host = load(registry().hosts[config.env.name])
+    host = _host_class(config)
     return host.drawing(config) if drawing else host(config)
+
+
+def connect_for_training(config: Config, devices: list[Any]) -> Iterable[HostEnv]:
+    """Opens the environment in halves if one can step while the other is searched, or else whole.
+
+    The choice changes which games are played, so it rests on no timing.
+    """
+    games = config.selfplay.games
+    if _has_own_cores(devices) and games >= 2 * _LEAST_A_HALF and games % (2 * len(devices)) == 0:
+        return _host_class(config).in_halves(config)
+    return [connect(config)]
+
+
+def _has_own_cores(devices: list[Any]) -> bool:
+    return devices[0].platform != "cpu"
+
+
+def _host_class(config: Config) -> Any:
+    with needing(config.env.name):
+        return load(registry().hosts[config.env.name])
 
 
 def read_demonstrations(config: Config) -> Demonstrations:

@@ -7,10 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from zerojax.envs import State
-from zerojax.envs.hosted import Hosted
+from zerojax.envs.hosted import Hosted, Views
 from zerojax.errors import EnvironmentLostError, InputError, RunError
-from zerojax.runtime.hosted.host import Actions, Decisions, Endings, HostEnv
+from zerojax.runtime.hosted.host import Actions, HostEnv
 
 
 @dataclass
@@ -27,57 +26,60 @@ class Episodes:
         turn: the latest.
         open: the episodes in progress, by their agents' ids.
         ended: those that the latest turn ended.
-        last_seen: the observation of each of that turn's endings.
+        cut: the rows of that turn's endings that truncated an episode.
     """
 
     def __init__(self, host: HostEnv, env: Hosted) -> None:
         self._host, self._env, self._started = host, env, 0
         self.open: dict[int, Episode] = {}
-        self._stacks: dict[int, np.ndarray] = {}
         self._follow(host.reset)
 
     def step(self, actions: np.ndarray) -> None:
         """Takes an action for each decision of `turn`."""
         self._follow(self._host.step, Actions(*self._env.actions.split(actions)))
 
-    def positions(self) -> State:
-        """Those of the agents that wait for an action."""
-        ids, _, _, masks = self.turn.decisions
-        legal = self._env.actions.legal(masks, len(ids))
+    def views(self, *, with_cut: bool = False) -> tuple[Views, np.ndarray]:
+        """Returns what the waiting agents see, and the place of each in the device's batches.
+
+        With `with_cut`, the last positions of the episodes that were cut off follow them.
+        """
+        (endings, decisions), env = self.turn, self._env
+        ids, count = decisions.ids, len(decisions.ids)
+        legal = env.actions.legal(decisions.legal, count)
         if not legal.any(1).all():
             raise EnvironmentLostError(f"Agent {ids[legal.any(1).argmin()]} has no legal action.")
-        return self._env.states(self._seen, legal, np.zeros(len(ids), bool))
+        moves = np.array([self.open[agent].moves for agent in ids.tolist()], np.int32)
+        views = Views(decisions.observations, legal, np.zeros(count, bool), moves)
+        if with_cut and len(self.cut):
+            all_legal = np.ones((len(self.cut), env.num_actions), bool)
+            readings, truncated = take((endings.observations, endings.truncated), self.cut)
+            views = joined([views, Views(readings, all_legal, truncated, self._cut_moves)])
+            ids = np.concatenate([ids, endings.ids[self.cut]])
+        views = views._replace(readings=env.sensors.shrunk(views.readings))
+        if not env.stacked_pictures:
+            return views, np.arange(len(ids))
+        if not all(map(_fits_bytes, views.readings)):
+            raise EnvironmentLostError(
+                "env.history needs pictures of bytes, or of values from 0 to 1."
+            )
+        return views, ids
 
     def _follow(self, advance: Callable, *arguments: Actions) -> None:
         try:
             self.turn = endings, decisions = advance(*arguments)
         except (InputError, RunError) as error:
             raise EnvironmentLostError(str(error)) from error
-        self.ended, self.last_seen = [], self._observed(endings)
-        self._seen = self._observed(decisions)
-        for agent, reward in zip(endings.ids.tolist(), endings.reward.tolist(), strict=True):
-            if self._credit(agent, reward):
-                self.ended.append(self.open.pop(agent))
+        ended = {}
+        for row, agent in enumerate(endings.ids.tolist()):
+            if self._credit(agent, float(endings.reward[row])):
+                ended[row] = self.open.pop(agent)
+        cut = [row for row in ended if endings.truncated[row]]
+        self.ended, self.cut = list(ended.values()), np.array(cut, int)
+        self._cut_moves = np.array([ended[row].moves for row in cut], np.int32)
         for agent, reward in zip(decisions.ids.tolist(), decisions.reward.tolist(), strict=True):
             if not self._credit(agent, reward):
                 self.open[agent] = Episode(self._started)
                 self._started += 1
-
-    def _observed(self, rows: Decisions | Endings) -> np.ndarray:
-        """Under `env.history`, each agent's newest picture takes the place of its oldest."""
-        newest, history = self._env.sensors.join(rows.observations), self._env.stacked_pictures
-        if not history:
-            return newest
-        if not 0 <= newest.min(initial=0) <= newest.max(initial=0) <= 1:
-            raise EnvironmentLostError(
-                "env.history needs pictures of bytes, or of values from 0 to 1."
-            )
-        planes, stacks = newest.shape[-1], np.tile(newest, history)
-        for agent, stack in zip(rows.ids.tolist(), stacks, strict=True):
-            stack[..., :-planes] = self._stacks.pop(agent, 0 * stack)[..., planes:]
-            if isinstance(rows, Decisions):
-                self._stacks[agent] = stack
-        return stacks
 
     def _credit(self, agent: int, reward: float) -> bool:
         if episode := self.open.get(agent):
@@ -86,15 +88,26 @@ class Episodes:
         return episode is not None
 
 
-def in_batches(function: Callable[[Any], Any], rows: Any, size: int) -> Any:
-    """Calls `function` on exactly `size` rows at a time, so that it compiles once.
+def _fits_bytes(pictures: np.ndarray) -> bool:
+    return (
+        pictures.dtype == np.uint8 or 0 <= pictures.min(initial=0) <= pictures.max(initial=0) <= 1
+    )
 
-    `rows` is a pytree of one or more. A short batch is filled by repeating them.
+
+def in_batches(
+    function: Callable[[int, Any], Any], rows: Any, places: np.ndarray, size: int
+) -> Any:
+    """Calls `function(batch, rows)` on exactly `size` rows at a time, so that it compiles once.
+
+    `rows` is a pytree of one or more. Each goes to its place in batch `place // size`, and other
+    places are filled with the first. The results come back in the order of `rows`.
     """
-    count = len(jax.tree.leaves(rows)[0])
-    batches = (np.arange(first, first + size) % count for first in range(0, count, size))
-    results = [function(take(rows, batch)) for batch in batches]
-    return take(joined(results), slice(count))
+    batches, batch_of_row = np.unique(places // size, return_inverse=True)
+    packed = batch_of_row * size + places % size
+    row_at = np.zeros((len(batches), size), int)
+    row_at.flat[packed] = np.arange(len(places))
+    results = [function(x, take(rows, row_at[i])) for i, x in enumerate(batches.tolist())]
+    return take(joined(results), packed)
 
 
 def take(rows: Any, which: Any) -> Any:

@@ -1,6 +1,7 @@
 """What an environment on the host must provide. Its agents come and go, and are known by id."""
 
 import abc
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ class Decisions(NamedTuple):
     """The `N` agents that wait for an action. `N` may be 0."""
 
     ids: np.ndarray  # int64 [N], distinct
-    observations: tuple[np.ndarray, ...]  # float32 [N, *shape] for each sensor
+    observations: tuple[np.ndarray, ...]  # [N, *shape] for each sensor, in `HostEnv.dtypes`
     reward: np.ndarray  # float32 [N], for the agent's last action; ignored if it has made none
     legal: tuple[np.ndarray, ...]  # bool [N, choices] for each branch; true is allowed
 
@@ -48,11 +49,27 @@ class HostEnv(abc.ABC):
 
     Making one connects to it and finds its `spec`, or raises and leaves nothing running.
     Afterwards a crash, a hang or a bad message is a `RunError`, and only `close` may follow.
+
+    One that takes `env.history` numbers its agents from 0, gives each of them one row in every
+    turn, and never two. An agent's id is then its place among the stacks on the device.
     """
 
     spec: Spec
     timers: Timers
     most_moves = 10_000  # after which an evaluation stops an episode
+
+    @property
+    def dtypes(self) -> list[type]:
+        """Of each sensor's readings: float32, or uint8 for bytes that stand for 0 to 1."""
+        return [np.float32] * len(self.spec.sensors)
+
+    @classmethod
+    def in_halves(cls, config: Config) -> Iterator["HostEnv"]:
+        """Makes two that each have half of the agents, if that is possible and worth a search.
+
+        One then steps while the device searches for the other. Otherwise it makes the whole.
+        """
+        yield cls(config)  # type: ignore[call-arg]
 
     @classmethod
     def drawing(cls, config: Config) -> "HostEnv":

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+from collections import defaultdict
 from contextlib import ExitStack
 
 import jax
@@ -11,14 +12,13 @@ from jax import Array
 from zerojax.agents import Step
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
-from zerojax.envs.episodes import Game
-from zerojax.envs.hosted import Hosted
+from zerojax.envs.hosted import Hosted, Views
 from zerojax.errors import InputError
 from zerojax.guests import load
 from zerojax.runtime import machine
 from zerojax.runtime.experience.replays import filled_replay
 from zerojax.runtime.hosted.collecting import Choose, Collector
-from zerojax.runtime.hosted.connecting import connect, read_demonstrations, with_spec
+from zerojax.runtime.hosted.connecting import connect_for_training, read_demonstrations, with_spec
 from zerojax.runtime.hosted.episodes import Episodes, in_batches, take
 from zerojax.runtime.hosted.lanes import Lanes
 from zerojax.runtime.hosted.timers import Timers
@@ -51,20 +51,22 @@ class HostTrainer(Trainer):
         has_demos = config.data.demos is not None or config.data.imitate
         self._demos = read_demonstrations(config) if has_demos else None
         with ExitStack() as stack:
-            self._host = stack.enter_context(connect(config))
-            config = with_spec(config, self._host.spec, "This environment")
+            self._hosts = list(map(stack.enter_context, connect_for_training(config, self.devices)))
+            config = with_spec(config, self._hosts[0].spec, "This environment")
             if self._demos:
                 with_spec(config, self._demos.spec, f"data.demos={config.data.demos}")
             self.agent, self._env = make_agent(config), Hosted.of(config)
             self.shapes = check_sizes(self.agent, self.devices)
-            stack.pop_all()
+            self._connections = stack.pop_all()
+        self._batch = config.selfplay.games // len(self._hosts)
+        self._stacks = defaultdict[int, Array | None](self._blank_stacks)  # of each batch
         self._programs = hosted.programs(self.agent, tuple(self.devices))
         self._learn = PmappedIteration(self.agent, self.devices)
         self._collector: Collector | None = None  # none while the episodes must start again
         self._timers, self._frames = Timers(), 0
 
     def close(self) -> None:
-        self._host.close()
+        self._connections.close()
 
     @property
     def frames(self) -> int:
@@ -82,9 +84,10 @@ class HostTrainer(Trainer):
     def compile(self, state: TrainState, progress: Array) -> None:
         if parallel.unreplicate(state.learner.updates):
             log.info("The environment is not saved with a run, so open episodes start again.")
-        games = parallel.unshard(state.games)
-        self._blank = self._chooser(state)(Game._make([games.state, games.moves, None, None]))
-        shape = len(games.moves), self.agent.config.selfplay.steps
+        selfplay = self.agent.config.selfplay
+        step = self._chooser(state)(self._blank_views(), np.zeros(1, int))
+        self._blank = take(step, np.zeros(selfplay.games, int))
+        shape = selfplay.games, selfplay.steps
         block = take(self._blank, np.zeros(shape, int)), np.zeros(shape, bool)
         self._programs.insert.lower(state.replay, *parallel.shard(block, self.devices)).compile()
         self._programs.cut_off.lower(state.replay).compile()
@@ -107,27 +110,42 @@ class HostTrainer(Trainer):
     def measure(self, trained: TrainedAgent) -> Row:
         """In the run's own environment, since a game's editor cannot be opened twice."""
         self._collector = None
-        return load(_EVALUATION)(trained, self._host)
+        return load(_EVALUATION)(trained, self._hosts[0])
 
     def profile(self, state: TrainState, run: AnyPath) -> None:
         seconds, iterations = self._timers.seconds, max(1, self._timers.calls["play"])
         parts = {name: seconds[name] for name in ("search", "environment")}
         parts["bookkeeping"] = seconds["play"] - sum(parts.values())
         of_host = {name: x / iterations for name, x in parts.items()}
-        profile(self.agent, self.devices, state, run, of_host, self._host.timers.report())
+        profile(self.agent, self.devices, state, run, of_host, self._hosts[0].timers.report())
 
     def _start(self) -> Collector:
         stretch = 2 * lookahead(self.agent)  # so that most returns are not cut short by a splice
         lanes = Lanes(self._blank, len(self.devices), stretch)
-        return Collector(self._env, Episodes(self._host, self._env), lanes, self._timers)
+        return Collector([Episodes(host, self._env) for host in self._hosts], lanes, self._timers)
+
+    def _blank_views(self) -> Views:
+        """One agent's, with the shapes and types that the environment will give."""
+        host, env = self._hosts[0], self._env
+        sensors = zip(host.spec.sensors, host.dtypes, strict=True)
+        readings = env.sensors.shrunk([np.zeros((1, *shape), dtype) for shape, dtype in sensors])
+        legal = np.ones((1, env.num_actions), bool)
+        return Views(readings, legal, np.zeros(1, bool), np.zeros(1, np.int32))
+
+    def _blank_stacks(self) -> Array | None:
+        return parallel.shard(self._env.blank_stacks(self._batch), self.devices)
 
     def _chooser(self, state: TrainState) -> Choose:
-        calls, devices = itertools.count(), len(self.devices)
+        calls, variables = itertools.count(), state.learner.variables
 
-        def search(games: Game) -> Step:
-            call = np.full(devices, next(calls), np.int32)
-            games = parallel.shard(games, self.devices)
-            steps = self._programs.choose(state.learner.variables, state.key, call, games)
+        def search(batch: int, views: Views) -> Step:
+            call = np.full(len(self.devices), next(calls), np.int32)
+            steps, self._stacks[batch] = self._programs.choose(
+                variables, state.key, call, parallel.shard(views, self.devices), self._stacks[batch]
+            )
             return parallel.unshard(steps)
 
-        return lambda games: in_batches(search, games, self.agent.config.selfplay.games)
+        def choose(views: Views, places: np.ndarray) -> Step:
+            return hosted.completed(in_batches(search, views, places, self._batch), views)
+
+        return choose
