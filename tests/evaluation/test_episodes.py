@@ -5,7 +5,7 @@ import zerojax
 from tests.corridor import hand_built
 from tests.helpers import EXTRAS, rows
 from zerojax.envs import make_env
-from zerojax.evaluation import episodes
+from zerojax.evaluation import episodes, loops
 from zerojax.evaluation.players import Player
 
 
@@ -20,7 +20,7 @@ def test_the_longest_episodes_go_on_in_a_smaller_batch_to_the_same_end(monkeypat
     player = Player(lambda states, keys: sizes.add(len(keys)) or toss(keys), False)
     whole = episodes.play_episodes(env, player, episodes=8, seed=0)
     assert sizes == {8}
-    monkeypatch.setattr(episodes, "_WORTH_COMPILING", 0)
+    monkeypatch.setattr(loops, "_WORTH_COMPILING", 0)
     narrowed = episodes.play_episodes(env, player, episodes=8, seed=0)
     assert sizes == {8, 2}
     assert narrowed.score.tolist() == whole.score.tolist()

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from jax import Array
 
 from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, is_over, open_at_random, select
+from zerojax.evaluation.bound import Bound
 from zerojax.evaluation.external import ExternalPlayer, ForfeitError, ResignedError
-from zerojax.evaluation.players import AnyPlayer, Player, batch_size, keys_after_move
+from zerojax.evaluation.loops import ON_HOST, Loop
+from zerojax.evaluation.players import AnyPlayer, Move, Player, batch_size, keys_after_move
 
 log = logging.getLogger("zerojax")
 
@@ -32,6 +34,11 @@ class Played(NamedTuple):
     fault: str | None = None  # of an engine, which ended the game with no result
     leaders: int = 2  # how many share a draw's point
 
+    @property
+    def points(self) -> float:
+        """A's: 1 for a win, and a share of 1 for a draw."""
+        return (self.result > 0) + (self.result == 0) / self.leaders
+
 
 class Score(NamedTuple):
     """For A, over the games that have a result."""
@@ -40,14 +47,14 @@ class Score(NamedTuple):
     draws: int
     losses: int
     distinct_games: int
-    points: float  # 1 for a win, and a share of 1 for a draw
+    points: float
 
     @classmethod
     def of(cls, games: Iterable[Played]) -> "Score":
         outcomes, lines, points = [], set(), 0.0
         for game in (game for game in games if not game.fault):
             outcomes.append(np.sign(game.result))
-            points += (game.result > 0) + (game.result == 0) / game.leaders
+            points += game.points
             lines.add(hashlib.blake2b(np.array(game.moves, np.int32).data, digest_size=8).digest())
         return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines), points)
 
@@ -82,16 +89,31 @@ def play_games(
     if len(players) <= len(others):
         yield from _play_with_engine(env, a, *others, games=games, opening=opening, seed=seed)
         return
-    size = batch_size(players, games)
-    places = np.minimum(np.arange(env.num_players), len(others))
-    for first in range(0, games, size):
-        tables = _set_up(env, opening, seed, first + np.arange(size))
-        while not jax.device_get(is_over(tables.game.state)).all():
-            # Each player moves wherever it is to move, so after one round the games keep step.
-            for index, player in enumerate(players):
-                actions = player.move(tables.game.state, tables.key)
-                tables = _move(env, tables, actions, places == index)
-        yield from _so_far(tables)[: games - first]
+    yield from play_in_batches(env, players, range(games), opening=opening, seed=seed)
+
+
+def play_in_batches(
+    env: Env,
+    players: Sequence[Player],
+    numbers: range,
+    *,
+    opening: int,
+    seed: int,
+    loop: Loop = ON_HOST,
+) -> Iterator[Played]:
+    """Those games of a match with no engine. Each depends only on the seed and its own number."""
+    play_round = Bound(_round, (env,), ([player.move for player in players],))
+    for batch in loop.batches(players, numbers):
+        tables = loop.finish(play_round, _set_up(env, opening, seed, batch))
+        yield from _so_far(tables)[: numbers.stop - batch[0]]
+
+
+def _round(env: Env, moves: list[Move], tables: _Table) -> _Table:
+    """Each player moves wherever it is to move, so after one round the games keep step."""
+    places = np.minimum(np.arange(env.num_players), len(moves) - 1)
+    for index, move in enumerate(moves):
+        tables = _move(env, tables, move(tables.game.state, tables.key), places == index)
+    return tables
 
 
 def _play_with_engine(

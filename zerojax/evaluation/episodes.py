@@ -1,78 +1,80 @@
 """Plays whole episodes of a game for one player, on the device."""
 
-import itertools
 from functools import partial
 from operator import itemgetter
+from typing import NamedTuple
 
 import jax
 import numpy as np
 from jax import Array
 
-from zerojax.envs import Env, State
+from zerojax.envs import Env
 from zerojax.envs.episodes import Game, advance, is_over, select
 from zerojax.errors import InputError
-from zerojax.evaluation.players import Player, batch_size, keys_after_move
+from zerojax.evaluation.bound import Bound
+from zerojax.evaluation.loops import ON_HOST, Loop
+from zerojax.evaluation.players import Move, Player, keys_after_move
 from zerojax.evaluation.video import Film
 
 MAX_EPISODES = 1_000_000
 
-_WORTH_COMPILING = 500  # moves, after which a batch may give way to a smaller one
+
+class _Episodes(NamedTuple):
+    game: Game
+    number: Array
+    key: Array
 
 
 def play_episodes(
-    env: Env, player: Player, *, episodes: int, seed: int, film: Film | None = None
+    env: Env,
+    player: Player,
+    *,
+    episodes: int,
+    seed: int,
+    first: int = 0,
+    film: Film | None = None,
+    loop: Loop = ON_HOST,
 ) -> Game:
-    """The finished games. Each depends only on the seed and its own number."""
-    size, finished = batch_size([player], episodes), []
-    for first in range(0, episodes, size):
-        numbers = first + np.arange(size)
-        finished.append(_play_out(env, player, film, numbers, *_set_up(env, seed, numbers)))
+    """The finished games, numbered from `first`. Each depends only on the seed and its number.
+
+    A film needs the loop on the host.
+    """
+    play_round = Bound(_round, (env, film), (player.move,))
+    batches = loop.batches([player], range(first, first + episodes))
+    finished = [loop.finish(play_round, _set_up(env, seed, numbers)).game for numbers in batches]
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:episodes], *finished)
 
 
-def _play_out(
-    env: Env, player: Player, film: Film | None, numbers: np.ndarray, games: Game, keys: Array
-) -> Game:
-    """A few episodes often last many times as long as the rest, and go on in a smaller batch."""
-    few = len(keys) // 4
-    for moves in itertools.count():
-        live = ~jax.device_get(is_over(games.state))
-        if not live.any():
-            return jax.device_get(games)
-        if moves >= _WORTH_COMPILING and live.sum() <= few:
-            break
-        if film:
-            _add_pictures(env, film, numbers, games.state, live)
-        games, keys = _move(env, games, player.move(games.state, keys), keys)
-    rows = np.argsort(~live, kind="stable")[:few]
-    rest = _play_out(env, player, film, *jax.tree.map(lambda x: x[rows], (numbers, games, keys)))
-    return jax.device_get(jax.tree.map(lambda x, new: x.at[rows].set(new), games, rest))
+def _round(env: Env, film: Film | None, move: Move, episodes: _Episodes) -> _Episodes:
+    if film:
+        _add_pictures(env, film, episodes)
+    return _move(env, episodes, move(episodes.game.state, episodes.key))
 
 
-def _add_pictures(
-    env: Env, film: Film, numbers: np.ndarray, states: State, live: np.ndarray
-) -> None:
-    for row in np.flatnonzero(live):
+def _add_pictures(env: Env, film: Film, episodes: _Episodes) -> None:
+    numbers, states = jax.device_get((episodes.number, episodes.game.state))
+    for row in np.flatnonzero(~is_over(states)):
         if film.wants(numbers[row]):
-            picture = env.picture(jax.tree.map(itemgetter(row), jax.device_get(states)))
+            picture = env.picture(jax.tree.map(itemgetter(row), states))
             if picture is None:
                 raise InputError("This game has no `picture` method. Leave out --video.")
             film.add(numbers[row], picture)
 
 
 @partial(jax.jit, static_argnums=0)
-def _set_up(env: Env, seed: int, numbers: Array) -> tuple[Game, Array]:
-    def one(number: Array) -> tuple[Game, Array]:
+def _set_up(env: Env, seed: int, numbers: Array) -> _Episodes:
+    def one(number: Array) -> _Episodes:
         start_key, key = jax.random.split(jax.random.fold_in(jax.random.key(seed), number))
-        return Game.start(env, start_key), key
+        return _Episodes(Game.start(env, start_key), number, key)
 
     return jax.vmap(one)(numbers)
 
 
 @partial(jax.jit, static_argnums=0)
-def _move(env: Env, games: Game, actions: Array, keys: Array) -> tuple[Game, Array]:
-    def one(game: Game, action: Array, key: Array) -> tuple[Game, Array]:
-        step_key, key = keys_after_move(key)
-        return select(is_over(game.state), game, advance(env, game, action, step_key)), key
+def _move(env: Env, episodes: _Episodes, actions: Array) -> _Episodes:
+    def one(episode: _Episodes, action: Array) -> _Episodes:
+        step_key, key = keys_after_move(episode.key)
+        after = _Episodes(advance(env, episode.game, action, step_key), episode.number, key)
+        return select(is_over(episode.game.state), episode, after)
 
-    return jax.vmap(one)(games, actions, keys)
+    return jax.vmap(one)(episodes, actions)

@@ -1,13 +1,19 @@
 """The fixed test by which a run measures its strength: a match, or episodes of one player."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import jax
+import numpy as np
 
 from zerojax.agents import Agent
-from zerojax.evaluation.arena import Score, play_games, varied_opening
+from zerojax.evaluation.arena import Score, play_games, play_in_batches, varied_opening
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.external import ExternalPlayer
 from zerojax.evaluation.host_episodes import play_on_host
-from zerojax.evaluation.players import AnyPlayer, agent_player, make_players, running
+from zerojax.evaluation.loops import CompiledLoop
+from zerojax.evaluation.players import AnyPlayer, Player, agent_player, make_players, running
+from zerojax.runtime import hosts
 from zerojax.runtime.hosted.host import HostEnv
 from zerojax.runtime.machine import require_memory
 from zerojax.runtime.search_budget import search_bytes
@@ -15,10 +21,14 @@ from zerojax.runtime.trained_agent import TrainedAgent
 
 
 class PeriodicEvaluation:
-    """Every test has the same seed, so that two differ only by the learner."""
+    """Every test has the same seed, so that two differ only by the learner.
 
-    def __init__(self, agent: Agent) -> None:
+    Each of the run's `devices` plays a share of the games, unless the opponent is another program.
+    """
+
+    def __init__(self, agent: Agent, devices: Sequence[Any]) -> None:
         self._config, self._env = agent.config.eval, agent.env
+        self._loop = CompiledLoop(devices)
         self._opponent: AnyPlayer | None = None
         tree = search_bytes(agent, self._config.simulations)
         if agent.env.num_players > 1:
@@ -28,19 +38,39 @@ class PeriodicEvaluation:
 
     def measure(self, trained: TrainedAgent) -> dict[str, float]:
         """The learner's mean return, or its share of the points in the games played out."""
-        env, games = self._env, self._config.games
         learner = agent_player(trained, self._config.simulations)
-        if self._opponent is None:
-            returns = play_episodes(env, learner, episodes=games, seed=0).score
-            return {"eval_return": float(returns.mean())}
-        opening = varied_opening(env, games) if self._opponent.deterministic else 0
-        with running([self._opponent]):
-            played = play_games(env, learner, self._opponent, games=games, opening=opening, seed=0)
+        if isinstance(self._opponent, ExternalPlayer):
+            return self._against_engine(learner, self._opponent)
+        games = self._config.games
+        share = -(-games // jax.process_count())  # the same for all, and so is their program
+        first = jax.process_index() * share
+        results = hosts.shared(lambda: self._results(learner, range(first, first + share)))
+        mean = float(np.concatenate(results)[:games].mean())
+        return {"eval_return" if self._opponent is None else "eval_score": mean}
+
+    def _results(self, learner: Player, numbers: range) -> list[float]:
+        """The learner's return, or its points, in each of these games."""
+        env, opponent, loop = self._env, self._opponent, self._loop
+        if not isinstance(opponent, Player):
+            count, first = len(numbers), numbers.start
+            games = play_episodes(env, learner, episodes=count, seed=0, first=first, loop=loop)
+            return games.score.tolist()
+        opening = self._opening(opponent)
+        played = play_in_batches(
+            env, [learner, opponent], numbers, opening=opening, seed=0, loop=loop
+        )
+        return [game.points for game in played]
+
+    def _against_engine(self, learner: Player, engine: ExternalPlayer) -> dict[str, float]:
+        games, opening = self._config.games, self._opening(engine)
+        with running([engine]):
+            played = play_games(self._env, learner, engine, games=games, opening=opening, seed=0)
             score = Score.of(played)
         row = {"eval_score": score.points / score.games} if score.games else {}
-        if isinstance(self._opponent, ExternalPlayer):
-            row |= {"eval_games": score.games, "eval_forfeits": games - score.games}
-        return row
+        return row | {"eval_games": score.games, "eval_forfeits": games - score.games}
+
+    def _opening(self, opponent: AnyPlayer) -> int:
+        return varied_opening(self._env, self._config.games) if opponent.deterministic else 0
 
 
 def measure_on_host(trained: TrainedAgent, host: HostEnv) -> dict[str, float]:

@@ -21,6 +21,7 @@ from zerojax.envs.episodes import playouts, random_action
 from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import env_from_config, require_result, rules_of
 from zerojax.errors import InputError, check_range
+from zerojax.evaluation.bound import Bound
 from zerojax.evaluation.external import TIMEOUT, ExternalPlayer
 from zerojax.guests import load, registry
 from zerojax.runtime import machine
@@ -48,7 +49,7 @@ AnyPlayer = Player | ExternalPlayer
 def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Player:
     """Searches as its `play` config says, with no noise. 0 simulations is the network alone."""
     agent, simulations = trained.agent, simulations_of(trained.agent, simulations)
-    move = partial(_agent_move, agent, simulations, jax.device_put(trained.variables))
+    move = Bound(_agent_move, (agent, simulations), (jax.device_put(trained.variables),))
     return Player(move, True, search_bytes(agent, simulations), trained.spent.iteration)
 
 
@@ -139,7 +140,7 @@ def _engines() -> dict[str, str]:
 
 def _baseline(name: str, env: Env) -> Player:
     if name == "random":
-        return Player(_random_move, deterministic=False)
+        return Player(Bound(_random_move), deterministic=False)
     count = name.removeprefix("rollout:")
     if not count.isdecimal():
         forms = ["random", "rollout:N", *registry().players]
@@ -149,7 +150,7 @@ def _baseline(name: str, env: Env) -> Player:
     check_range("The N of rollout:N", int(count), 1, MAX_SIMULATIONS)
     state_bytes = machine.size_in_bytes(jax.eval_shape(env.init, jax.random.key(0)))
     size = tree_bytes(int(count), env.num_actions, state_bytes)
-    return Player(partial(_rollout_move, env, int(count)), False, size)
+    return Player(Bound(_rollout_move, (env, int(count))), False, size)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -1,11 +1,11 @@
 """How the processes of one run agree. With one process, none of this costs anything.
 
-Every process must call `gather` and `together` in the same order, from its main thread.
+Every process must call these in the same order, from its main thread.
 """
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -35,6 +35,19 @@ def gather(value: Any) -> list[Any]:
         if not received[:, -1].any():
             return [json.loads(row.tobytes().rstrip(b"\0")) for row in received]
         size *= 16
+
+
+def shared(work: Callable[[], list[Any]]) -> list[list[Any]]:
+    """Gathers each process's result. If any fails, in whatever way, none is left waiting."""
+    try:
+        result = work()
+    except Exception:
+        gather(None)
+        raise
+    results = gather(result)
+    if None in results:
+        raise RunError(f"Process {results.index(None)} failed in its share of the work.")
+    return results
 
 
 def token() -> str:

@@ -35,6 +35,19 @@ def whole_on_each(tree: Any, devices: Sequence[Any]) -> Any:
     return jax.device_put(tree, jax.NamedSharding(_sharding(devices).mesh, jax.P()))
 
 
+def on_shares(function: Callable, devices: Sequence[Any]) -> Callable:
+    """Inside `jit`: every device is given all of the first argument, and its rows of the second."""
+    mesh, rows = _sharding(devices).mesh, jax.P(DEVICE_AXIS)
+    return jax.shard_map(
+        function, mesh=mesh, in_specs=(jax.P(), rows), out_specs=rows, check_vma=False
+    )
+
+
+def in_shares(tree: Any, devices: Sequence[Any]) -> Any:
+    """The second argument for `on_shares`. Unlike `shard`, it adds no axis."""
+    return jax.device_put(tree, _sharding(devices))
+
+
 def own_share(tree: Any) -> Any:
     """This device's rows of a batch that every device holds."""
     return jax.tree.map(lambda x: x[global_indices(local_size(len(x)))], tree)

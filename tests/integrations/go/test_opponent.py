@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import jax
 import psutil
 import pytest
 from sgfmill import sgf, sgf_moves
@@ -96,7 +97,7 @@ def test_a_rating_rests_only_on_games_played_out(faulty, capsys, monkeypatch):
 def test_an_engine_that_fails_in_training_gives_no_score_and_is_tried_again(faulty):
     engine = faulty("dies", ".xxx.x.")
     config = tiny_go(f"eval.opponent={engine}", "eval.games=5", "eval.simulations=0")
-    evaluation = PeriodicEvaluation(make_agent(config))
+    evaluation = PeriodicEvaluation(make_agent(config), jax.devices())
     assert evaluation.measure(untrained_go()) == {"eval_games": 0, "eval_forfeits": 5}
     assert evaluation.measure(untrained_go()) == {
         "eval_score": 1,

@@ -54,7 +54,8 @@ def main(folder, *keys):
         case("in parts on a disk", same)
     case("unshared", same, Path(folder, f"own{process}"))
     case("read-only", same, "gs://read-only/run")
-    case("clocked", [*same, "run.minutes=1e-6", "eval.every=5", "eval.opponent=random"])
+    measured = "eval.every=5", "eval.opponent=random", "eval.games=45"
+    case("clocked", [*same, "run.minutes=1e-6", *measured])
     recorder._SECONDS_FOR_A_LAST_SAVE = 1
     no_room = OSError(errno.ENOSPC, "No space left on device")
     with mock.patch.object(

@@ -66,7 +66,8 @@ def failures_end_both(folder, endings):
         assert ending["caches"] == [True, False]  # one that both share, and then one each
     assert all(ending["read-only"].startswith("InputError") for ending in endings)
     assert endings[0]["full"].startswith("RunError: On process 1: Cannot write")
-    assert "eval_score" in endings[0]["clocked"]["rows"][0]
+    alone = zerojax.match(folder / "clocked", "random", games=45, simulations=0)
+    assert endings[0]["clocked"]["rows"][0]["eval_score"] == alone["score"]
     assert not (folder / "differing").exists()
     assert not any((folder / "own0").iterdir())
 

@@ -140,9 +140,9 @@ def _check_run(config: Config) -> None:
     check_replay_length(agent := make_agent(config))
     check_switches(config.env)
     check_game(agent, config)
-    machine.choose_devices(config)
+    devices = machine.choose_devices(config)
     if _is_self_contained(config) and config.eval.every:
-        PeriodicEvaluation(agent)
+        PeriodicEvaluation(agent, devices)
     if _is_self_contained(config) and config.run.init_from:
         starting_weights(state_shapes(agent).learner.variables, config)
 

@@ -29,7 +29,9 @@ class DeviceTrainer(Trainer):
     def __init__(self, config: Config) -> None:
         self.devices, self.agent = machine.choose_devices(config), make_agent(config)
         self.shapes = check_sizes(self.agent, self.devices)
-        self._evaluation = load(_EVALUATION)(self.agent) if config.eval.every else None
+        self._evaluation = (
+            load(_EVALUATION)(self.agent, self.devices) if config.eval.every else None
+        )
         self._iteration = PmappedIteration(self.agent, self.devices)
 
     @staticmethod
