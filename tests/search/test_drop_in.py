@@ -1,7 +1,6 @@
 """The drop-in policies, with stock mctx as the referee."""
 
 import inspect
-import sys
 import warnings
 from functools import cache, partial
 
@@ -15,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import zerojax.search
-from zerojax.search import backup_mode, gumbel, locality, node_local, parallel, sequential
+from zerojax.search import backup_mode, locality, node_local, parallel, sequential
 from zerojax.search import tree as trees
 
 POLICIES = ["gumbel_muzero_policy", "muzero_policy"]
@@ -150,13 +149,6 @@ def test_builds_the_same_tree_as_mctx(policy, mode, case, seed, spread, masked):
     invalid[np.arange(batch), rng.integers(actions, size=batch)] = False
     key = jax.random.key(seed)
     assert_same(*(f(spread, key, root, invalid_actions=invalid) for f in both(policy, mode, case)))
-
-
-@given(considered=st.integers(1, 40), simulations=st.integers(1, 300))
-def test_the_most_visits_of_a_halving_are_those_of_mctxs_schedule(considered, simulations):
-    schedule = sys.modules[mctx.gumbel_muzero_root_action_selection.__module__].seq_halving
-    before_each = schedule.get_sequence_of_considered_visits(considered, simulations)
-    assert gumbel.most_visits(considered, simulations) == max(before_each) + 1
 
 
 @pytest.mark.slow

@@ -37,6 +37,8 @@ class Outputs(NamedTuple):
 class AlphaZero(AuxiliaryTargets):
     """Learns the search's policy by cross-entropy, and the value by squared error."""
 
+    keeps_subtree = True
+
     def __init__(self, config: Config, env: Env) -> None:
         super().__init__(config, env)
         self.network = make_network(config.network, env, self.heads)

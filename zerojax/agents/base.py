@@ -59,11 +59,22 @@ class Agent(abc.ABC):
         knows_rules: its search steps the real game. If not, it has `root_from_observation`.
         unroll: how many later positions its loss needs with each sampled one.
         values_previews: it learns what a move is worth before chance acts, so search may ask.
+        keeps_subtree: a node's evaluation is `evaluate` of its position, and a step is the game's.
+            So self-play need not evaluate again what its last search found. A class that defines
+            `search`, `planner`, `evaluate` or `recurrent` does not inherit this.
     """
 
     knows_rules: bool = True
     unroll: int = 0
     values_previews: bool = False
+    keeps_subtree: bool = False
+
+    def __init_subclass__(cls) -> None:
+        for owner in cls.__mro__:
+            if "keeps_subtree" in vars(owner):
+                break
+            if vars(owner).keys() & {"search", "planner", "evaluate", "recurrent"}:
+                cls.keeps_subtree = False
 
     def __init__(self, config: Config, env: Env) -> None:
         self.config, self.env = config, env

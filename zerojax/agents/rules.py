@@ -36,9 +36,19 @@ def step_in_rules(
     states: State,
     discount: float = 1.0,
 ) -> tuple[mctx.RecurrentFnOutput, State]:
-    """One step of search in the real game. Values change sign when the mover changes."""
-    after = jax.vmap(partial(_next_state, env))(states, actions, keys)
-    leaf = evaluate(after)
+    """One step of search in the real game."""
+    after = next_states(env, states, actions, keys)
+    return arrival(states, after, evaluate(after), discount), after
+
+
+def next_states(env: Env, states: State, actions: Array, keys: Array) -> State:
+    return jax.vmap(partial(_next_state, env))(states, actions, keys)
+
+
+def arrival(
+    states: State, after: State, leaf: mctx.RootFnOutput, discount: float
+) -> mctx.RecurrentFnOutput:
+    """Returns the step to evaluated positions. Values change sign when the mover changes."""
     carried = jnp.where(
         states.truncated, 1.0, jnp.where(after.player == states.player, discount, -discount)
     )
@@ -51,7 +61,7 @@ def step_in_rules(
     if isinstance(leaf, RootForEach):
         values = jnp.where(after.terminated[:, None], 0.0, leaf.returns)
         output = StepForEach(**output, player=after.player, returns=values, rewards=after.rewards)
-    return output, after
+    return output
 
 
 def chance_in(env: Env, *, previews: bool = False) -> Listed | Sampled | None:

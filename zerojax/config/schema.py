@@ -181,9 +181,10 @@ class SearchConfig:
     options: dict[str, Any] = free_keys("Keys that a search policy of your own reads.")
     engine: str = key(
         "zerojax",
-        "`mctx` is the reference: it searches below finished games, proves nothing, and "
-        "keeps one outcome of a move's chance.",
-        among=("zerojax", "mctx"),
+        "`one_at_a_time` keeps Gumbel search from evaluating a whole round together. `mctx` is the "
+        "reference: it also searches below finished games, proves nothing, and keeps one outcome "
+        "of a move's chance.",
+        among=("zerojax", "one_at_a_time", "mctx"),
     )
     backup: str = key(
         "auto",

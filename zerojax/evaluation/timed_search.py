@@ -62,7 +62,7 @@ class TimedSearch:
     ) -> None:
         agent, config = trained.agent, trained.agent.config.play
         self.simulations = self.capacity = simulations_of(agent, simulations)
-        self._in_parts = type(agent).search is Agent.search and config.engine == "zerojax"
+        self._in_parts = type(agent).search is Agent.search and config.engine != "mctx"
         self._reuses = keep and self._in_parts and _any_node_can_be_a_root(agent)
         if self._reuses:
             spare = _SPARE_BYTES // search_bytes(agent, 0)

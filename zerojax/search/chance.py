@@ -9,8 +9,9 @@ import numpy as np
 from jax import Array
 
 from zerojax.search.outcomes import Listed, Outcomes, Sampled, children, slot_of
+from zerojax.search.ranking import best
 from zerojax.search.state import Rules, Search
-from zerojax.search.tree import ROOT, apply_rule, best, get, lanes, put
+from zerojax.search.tree import ROOT, apply_rule, get, lanes, put
 
 _GOLDEN = np.uint32(0x9E3779B9)  # its fractional part, in 32 bits
 _WIDENING = 2.0  # times the root of its visits: how many sampled children an edge may go on from

@@ -18,8 +18,9 @@ from zerojax.search.core import Recurrent
 from zerojax.search.engines import our_loop
 from zerojax.search.locality import check_local, is_of_mctx
 from zerojax.search.masks import safe_log
+from zerojax.search.ranking import best
 from zerojax.search.state import Rules
-from zerojax.search.tree import QTransform, best
+from zerojax.search.tree import QTransform
 
 _TIE = 1e-7  # as in mctx
 _backup_mode = jax.make_user_context("auto")
@@ -69,8 +70,7 @@ def gumbel_muzero_policy(
         The `action [B]`, the `action_weights [B, A]` to train a policy on, and the `search_tree`.
     """
     logits = _mask(root.prior_logits, invalid_actions)
-    search_key, gumbel_key = jax.random.split(rng_key)
-    noise = gumbel_scale * jax.random.gumbel(gumbel_key, logits.shape, logits.dtype)
+    search_key, noise = draw_gumbel(rng_key, logits, gumbel_scale)
     rules = Rules(
         root=partial(gumbel.halve, qtransform, max_num_considered_actions, num_simulations),
         interior=partial(gumbel.follow_improved_policy, qtransform),
@@ -78,7 +78,8 @@ def gumbel_muzero_policy(
     )
     if invalid_actions is None:  # or a root might have one action, which would get every visit
         considered = min(max_num_considered_actions, logits.shape[-1])
-        rules = rules._replace(longest_path=gumbel.most_visits(considered, num_simulations))
+        rounds = sum(phase.rounds for phase in gumbel.phases(considered, num_simulations))
+        rules = rules._replace(longest_path=rounds)
     if not check_local(qtransform):
         rules = rules.with_plain_descent()
     elif _is_coarse(root) or not is_of_mctx(qtransform):
@@ -97,6 +98,12 @@ def gumbel_muzero_policy(
     action, improved = winner(tree, tree.root_invalid_actions == 0)
     weights = jax.nn.softmax(_mask(improved, invalid_actions))
     return mctx.PolicyOutput(action=action, action_weights=weights, search_tree=tree)
+
+
+def draw_gumbel(key: Array, logits: Array, scale: float) -> tuple[Array, Array]:
+    """Returns the search's key and the root's noise, as mctx makes them."""
+    search_key, gumbel_key = jax.random.split(key)
+    return search_key, scale * jax.random.gumbel(gumbel_key, logits.shape, logits.dtype)
 
 
 def muzero_policy(

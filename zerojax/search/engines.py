@@ -58,6 +58,3 @@ def stock_mctx(
         max_depth=rules.max_depth,
         **options,
     )
-
-
-ENGINES = {"zerojax": our_loop, "mctx": stock_mctx}

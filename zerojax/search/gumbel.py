@@ -2,19 +2,48 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import mctx
 from jax import Array
 
 from zerojax.search.policy import SearchPolicy, root_visits, visit_shares
-from zerojax.search.tree import ROOT, QTransform, best
+from zerojax.search.ranking import best
+from zerojax.search.tree import ROOT, QTransform, TreeWithStatistics
+
+
+class Phase(NamedTuple):
+    """Between two halvings, so many moves get one visit in each of so many rounds."""
+
+    moves: int
+    rounds: int
+
+
+@chex.dataclass(frozen=True)
+class HalvedTree(TreeWithStatistics):
+    """From a search by rounds, whose finalists need not have equally many visits."""
+
+    last_phase: Array  # [B, A] the last that each root move was in; 0 if it was not considered
 
 
 class Gumbel(SearchPolicy):
-    """Its choice is a sample of the improved policy already, so self-play plays that."""
+    """Its choice is a sample of the improved policy already, so self-play plays that.
+
+    Attributes:
+        one_at_a_time: each simulation must see the results of all before it. Otherwise a whole
+            round of halving is evaluated together. `reads_whole_tree` implies it, and it is the
+            default for a class with a `select_root`, which chooses for the next simulation alone.
+    """
+
+    one_at_a_time: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.select_root is not Gumbel.select_root and "one_at_a_time" not in vars(cls):
+            cls.one_at_a_time = True
 
     def completed_qvalues(self, tree: mctx.Tree, node: Array) -> Array:
         """`[A]`: the paper's sigma of Q, with a mixed value for each unvisited action."""
@@ -65,34 +94,43 @@ def halve(
     )
 
 
-def most_visits(considered: int, simulations: int) -> int:
-    """Those of the action that wins a sequential halving among so many. No path is longer."""
-    if considered <= 1:
-        return simulations
-    visits, left, phases = 0, simulations, math.ceil(math.log2(considered))
-    while left > 0:
-        rounds = min(max(1, simulations // (phases * considered)), math.ceil(left / considered))
-        visits, left = visits + rounds, left - rounds * considered
-        considered = max(2, considered // 2)
-    return visits
+def phases(considered: int, simulations: int) -> list[Phase]:
+    """Returns the paper's schedule. The budget may end within a round, which is then narrower."""
+    halvings = max(1, math.ceil(math.log2(considered)))
+    schedule, moves, left = list[Phase](), considered, simulations
+    while left:
+        rounds = min(max(1, simulations // (halvings * moves)), left // moves)
+        phase = Phase(moves, rounds) if rounds else Phase(left, 1)
+        left -= phase.moves * phase.rounds
+        if schedule and schedule[-1].moves == phase.moves:  # nothing is halved in between
+            phase = Phase(phase.moves, schedule.pop().rounds + phase.rounds)
+        schedule.append(phase)
+        moves = min(moves, max(2, moves // 2))
+    return schedule
 
 
 def follow_improved_policy(qtransform: QTransform, tree: mctx.Tree, node: Array) -> Array:
-    """The deterministic rule below the root."""
-    return mctx.gumbel_muzero_interior_action_selection(
-        None, tree, node, None, qtransform=qtransform
-    )
+    """The deterministic rule below the root: the action that is furthest short of its share."""
+    improved = jax.nn.softmax(tree.children_prior_logits[node] + qtransform(tree, node))
+    visits = tree.children_visits[node]
+    return best(improved - visits / (1 + visits.sum()))
 
 
 def likeliest(tree: mctx.Tree, node: Array) -> Array:
     return best(tree.children_prior_logits[node])
 
 
+def noisy_logits(tree: mctx.Tree) -> Array:
+    """`[A]`: the root's logits and its Gumbel noise, whose highest are a sample of the prior."""
+    logits = tree.children_prior_logits[ROOT]
+    return tree.extra_data.root_gumbel + (logits - logits.max())
+
+
 def winner(qtransform: QTransform, tree: mctx.Tree, allowed: Array) -> tuple[Array, Array]:
     """The action that sequential halving leaves, and the improved policy's logits `[A]`."""
-    prior_logits, completed_qvalues = tree.children_prior_logits[ROOT], qtransform(tree, ROOT)
-    visits = jnp.where(allowed, tree.children_visits[ROOT], -1)
-    score = tree.extra_data.root_gumbel + (prior_logits - prior_logits.max()) + completed_qvalues
-    finalist = allowed & (visits == visits.max())
-    action = best(jnp.where(finalist, jnp.maximum(score, -1e9), -jnp.inf))
-    return action, prior_logits + completed_qvalues
+    completed_qvalues = qtransform(tree, ROOT)
+    lasted = tree.last_phase if isinstance(tree, HalvedTree) else tree.children_visits[ROOT]
+    finalist = allowed & (lasted == jnp.where(allowed, lasted, 0).max())
+    score = jnp.maximum(noisy_logits(tree) + completed_qvalues, -1e9)
+    action = best(jnp.where(finalist, score, -jnp.inf))
+    return action, tree.children_prior_logits[ROOT] + completed_qvalues

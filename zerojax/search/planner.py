@@ -19,14 +19,18 @@ from zerojax.config.schema import SearchConfig, SelfPlayConfig
 from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.errors import InputError
 from zerojax.search import core, leaves, sampled
-from zerojax.search.engines import ENGINES
+from zerojax.search.engines import our_loop, stock_mctx
+from zerojax.search.gumbel import Gumbel, phases
 from zerojax.search.masks import is_legal, mask
 from zerojax.search.max_n import RootForEach
 from zerojax.search.outcomes import Listed, Sampled
 from zerojax.search.policy import SearchPolicy, root_visits
 from zerojax.search.puct import PUCT
+from zerojax.search.ranking import best
+from zerojax.search.rounds.halving import Halved, Halving
+from zerojax.search.rounds.nodes import Roots, as_tree
 from zerojax.search.state import Rules, Search
-from zerojax.search.tree import ROOT, Backup, Rule, best
+from zerojax.search.tree import ROOT, Backup, Rule
 
 SIMULATIONS = "simulations"  # the loop's name in a compiled program and in a profile
 POLICIES = {"gumbel": "zerojax.search.gumbel:Gumbel", "puct": "zerojax.search.puct:PUCT"}
@@ -60,6 +64,14 @@ def policy_class(config: SearchConfig, players: int = 2) -> type[SearchPolicy]:
     return policy
 
 
+def goes_by_rounds(config: SearchConfig) -> bool:
+    """Whether this search evaluates a round at once, in a game for one or two with no chance."""
+    policy = policy_class(config)
+    if config.engine != "zerojax" or not config.simulations or not issubclass(policy, Gumbel):
+        return False
+    return not (policy.one_at_a_time or policy.reads_whole_tree)
+
+
 @dataclass(frozen=True)
 class Planner:
     """Searches from roots whose logits are masked, with a key for each.
@@ -84,14 +96,16 @@ class Planner:
 
     def plan(self, keys: Array, root: mctx.RootFnOutput, choices: Array | None = None) -> Decision:
         """A whole search. The action is one of `choices [B, A]`, by default any legal one."""
-        config, count = self.config, self._simulations()
+        return self.decide(self.grow(keys, root), choices)
+
+    def grow(self, keys: Array, root: mctx.RootFnOutput) -> mctx.Tree:
+        """Returns the trees of a whole search."""
+        config = self.config
         prepared, invalid_actions, extra_data = self._prepare(keys, root)
-
-        @jax.named_scope(SIMULATIONS)
-        def loop(start: int, _: int, body: Callable, carry: Any) -> Any:
-            return jax.lax.fori_loop(start, count, body, carry)
-
-        tree = ENGINES[config.engine if config.simulations else "zerojax"](
+        if goes_by_rounds(config) and not (self.chance or isinstance(root, RootForEach)):
+            return self._by_rounds(keys, prepared, Roots(invalid_actions, extra_data))
+        engine = stock_mctx if config.engine == "mctx" and config.simulations else our_loop
+        return engine(
             jax.random.key(0),  # only tells the simulations apart; the lanes' keys hold the chance
             prepared,
             partial(self._step, keys),
@@ -99,9 +113,8 @@ class Planner:
             simulations=config.simulations,
             invalid_actions=invalid_actions,
             extra_data=extra_data,
-            loop_fn=loop,
+            loop_fn=self._simulate,
         )
-        return self.decide(tree, choices)
 
     def begin(self, keys: Array, root: mctx.RootFnOutput, capacity: int) -> Search:
         """With `extend` and `decide`, a search in parts."""
@@ -144,10 +157,42 @@ class Planner:
             allowed = jnp.where((allowed & choices).any(-1)[:, None], allowed & choices, choices)
         return Decision(*jax.vmap(decide_one)(tree, allowed), tree)
 
-    def _simulations(self) -> Array | int:
+    def _by_rounds(self, keys: Array, root: mctx.RootFnOutput, roots: Roots) -> mctx.Tree:
+        config, policy, actions = self.config, self.policy, root.prior_logits.shape[1]
+        assert isinstance(policy, Gumbel)
+
+        def evaluate(numbers: Array, action: Array, embedding: Any) -> Any:
+            of_nodes = jax.vmap(partial(_node_keys, keys), out_axes=1)(numbers)
+            return self._step(keys, of_nodes.ravel(), action, embedding)
+
+        halving = Halving(evaluate, policy.completed_qvalues, self._rules(keys), roots)
+        considered = min(config.considered, actions, config.samples or actions)
+
+        def run(simulations: int) -> Halved:
+            return halving.run(root, phases(considered, simulations), config.simulations)
+
         if self.exploration is None or self.fast is None:
-            return self.config.simulations
-        return jnp.where(self.fast, self.exploration.fast_simulations, self.config.simulations)
+            halved = run(config.simulations)
+        else:
+            budgets = self.exploration.fast_simulations, config.simulations
+            halved = jax.lax.cond(self.fast, *(partial(run, count) for count in budgets))
+        return halved.marking(as_tree(halved.nodes, roots))
+
+    def _simulate(self, start: int, stop: int, simulate: Callable, search: Any) -> Any:
+        """A `fori_loop` that a short search leaves early. An accelerator reads `fast` only once."""
+        loop = jax.named_scope(SIMULATIONS)(jax.lax.fori_loop)
+        if self.exploration is None or self.fast is None:
+            return loop(start, stop, simulate, search)
+        short = self.exploration.fast_simulations
+
+        def by_branch(search: Any) -> Any:
+            search = loop(start, short, simulate, search)
+            return jax.lax.cond(
+                self.fast, lambda x: x, partial(loop, short, stop, simulate), search
+            )
+
+        by_count = partial(loop, start, jnp.where(self.fast, short, stop), simulate)
+        return jax.lax.platform_dependent(search, cpu=by_count, default=by_branch)
 
     def _prepare(
         self, keys: Array, root: mctx.RootFnOutput
@@ -210,8 +255,12 @@ def tree_bytes(simulations: int, actions: int, embedding_bytes: int) -> int:
 
 
 def _lane_keys(keys: Array, of_simulation: Array) -> Array:
+    return _node_keys(keys, jax.random.bits(of_simulation))
+
+
+def _node_keys(keys: Array, number: Array) -> Array:
     def of_lane(key: Array) -> Array:  # the policies draw from the first two parts
-        return jax.random.fold_in(jax.random.split(key, 3)[2], jax.random.bits(of_simulation))
+        return jax.random.fold_in(jax.random.split(key, 3)[2], number)
 
     return jax.vmap(of_lane)(keys)
 

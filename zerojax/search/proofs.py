@@ -31,11 +31,11 @@ def of_edge(below: Array, reward: Array, discount: Array) -> Array:
 
 
 def settle(edges: Array, logits: Array) -> tuple[Array, Array]:
-    """From the proofs of a node's edges `[B, A]`: its own proof, and its logits pruned."""
+    """From the proofs of a node's edges `[..., A]`: its own proof, and its logits pruned."""
     best, unknown = edges.max(-1, keepdims=True), is_legal(logits) & (edges == UNKNOWN)
     settled = _is_settled(best, unknown.any(-1, keepdims=True))
     pruned = jnp.where(settled, mask(0.0, edges == best), mask(logits, unknown | (edges == 0)))
-    return jnp.where(settled, best, UNKNOWN)[:, 0], pruned
+    return jnp.where(settled, best, UNKNOWN)[..., 0], pruned
 
 
 class Siblings(NamedTuple):

@@ -11,7 +11,8 @@ from zerojax.config.schema import SelfPlayConfig
 from zerojax.search import forcing
 from zerojax.search.masks import MASKED, is_legal, mask, safe_log
 from zerojax.search.policy import SearchPolicy, root_visits, visit_shares
-from zerojax.search.tree import ROOT, best
+from zerojax.search.ranking import best
+from zerojax.search.tree import ROOT
 
 VIRTUAL_LOSS = 0.5
 """Until it returns, a simulation counts as this much worse than its action's Q."""

@@ -17,8 +17,9 @@ from jax import Array
 from mctx._src.base import StochasticRecurrentState  # noqa: TID251
 
 from zerojax.search.drop_in import PuctSettings
+from zerojax.search.ranking import best
 from zerojax.search.state import Rules
-from zerojax.search.tree import QTransform, best
+from zerojax.search.tree import QTransform
 
 _BY_SLOT = (
     "children_index", "children_prior_logits", "children_visits", "children_rewards",

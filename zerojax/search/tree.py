@@ -41,10 +41,6 @@ def running_mean(mean: Array, count: Array, sample: Array) -> Array:
     return (mean * (count - 1) + sample) / count
 
 
-def best(scores: Array) -> Array:
-    return jnp.argmax(scores, -1).astype(jnp.int32)
-
-
 def plant(
     root: mctx.RootFnOutput,
     capacity: int,

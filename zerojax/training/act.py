@@ -11,7 +11,8 @@ import jax.numpy as jnp
 import mctx
 from jax import Array
 
-from zerojax.agents import Agent, Mean, Move, Step, Variables, passing
+from zerojax.agents import Agent, Mean, Move, Step, Variables, keeping, passing
+from zerojax.agents.keeping import Kept
 from zerojax.contracts import breach, check_shapes
 from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
@@ -52,19 +53,25 @@ def act(
     """
     selfplay = agent.config.selfplay
 
-    def move(games: Game, key: Array) -> tuple[Game, Any]:
-        step, decision, keys = choose(agent, variables, games, key)
+    def move(carry: tuple[Game, Kept | None], key: Array) -> tuple[Any, Any]:
+        games, kept = carry
+        step, decision, keys, kept = _choose(agent, variables, games, key, kept)
         following, step, after, metrics = jax.vmap(partial(_play, agent))(
             games, step, decision, keys[:, 0]
         )
         made = Move(games.state, decision, step.action, after)
         extras = recorded(record or agent.record, variables, made)
-        following = _restarted(agent, following, step.terminated | step.truncated, keys[:, 1])
-        return following, (step._replace(extras=extras), metrics)
+        ended = step.terminated | step.truncated
+        following = _restarted(agent, following, ended, keys[:, 1])
+        kept = kept and keeping.after(kept, step.action, ~ended)
+        return (following, kept), (step._replace(extras=extras), metrics)
 
+    # New weights would give other answers, so nothing is kept from one call to the next.
+    keeps = keeping.pays(agent, len(games.moves), on_cpu=_on_cpu())
+    kept = keeping.nothing(agent, variables, games.state) if keeps else None
     keys = jax.random.split(key, selfplay.steps)
     with jax.named_scope(MOVES):
-        games, (steps, metrics) = jax.lax.scan(move, games, keys)
+        (games, _), (steps, metrics) = jax.lax.scan(move, (games, kept), keys)
     steps = jax.tree.map(lambda x: x.swapaxes(0, 1), steps)
     return games, steps, jax.tree.map(jnp.sum, metrics)
 
@@ -107,12 +114,25 @@ def choose(
     agent: Agent, variables: Variables, games: Game, key: Array
 ) -> tuple[Step, Decision, Array]:
     """A move for each lane: its step but for the result, its search, and two keys to play it."""
+    return _choose(agent, variables, games, key, None)[:3]
+
+
+def _on_cpu() -> bool:
+    return jax.sharding.get_abstract_mesh().abstract_device.device_kind == "cpu"
+
+
+def _choose(
+    agent: Agent, variables: Variables, games: Game, key: Array, kept: Kept | None
+) -> tuple[Step, Decision, Array, Kept | None]:
     config, selfplay, state = agent.config, agent.config.selfplay, games.state
     lane_keys = parallel.global_keys(key, lanes := len(games.moves))
     search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
     # One draw for all lanes, since a batch of searches lasts as long as its longest.
     fast = jax.random.uniform(key) < selfplay.fast_share if selfplay.fast_share else None
-    decision = agent.search(variables, state, search_keys, config.search, selfplay, fast)
+    if kept is None:
+        decision = agent.search(variables, state, search_keys, config.search, selfplay, fast)
+    else:
+        decision, kept = keeping.search(agent, variables, kept, state, search_keys, fast)
     if not isinstance(decision.tree, mctx.Tree):
         raise breach(agent.search, "its tree must be an mctx.Tree")
     check_shapes(
@@ -141,7 +161,7 @@ def choose(
         policy=target,
         value=jnp.where(state.truncated, decision.tree.raw_values[:, ROOT], decision.value),
     )
-    return step, decision, keys[:, 1:]
+    return step, decision, keys[:, 1:], kept
 
 
 def _play(
@@ -170,9 +190,12 @@ def _play(
 
 
 def _restarted(agent: Agent, games: Game, ended: Array, keys: Array) -> Game:
-    """With a new game in each lane whose game has ended. Only those play a random opening."""
+    """With a new game in each lane whose game has ended.
+
+    On a CPU only those play a random opening. An accelerator would wait for the host to count them.
+    """
     start, lanes = jax.vmap(partial(new_game, agent)), len(ended)
-    if not agent.config.selfplay.random_opening:
+    if not (agent.config.selfplay.random_opening and _on_cpu()):
         return select(ended, start(keys), games)
 
     def start_some(carry: tuple[Game, Array]) -> tuple[Game, Array]:

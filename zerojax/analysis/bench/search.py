@@ -1,8 +1,8 @@
-"""Times a drop-in policy against stock mctx, in a made-up model. Both return their whole trees."""
+"""Times our policies against stock mctx, in a made-up model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from types import ModuleType
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import jax
@@ -52,30 +52,46 @@ def against_mctx(
 ) -> dict[str, float]:
     """Microseconds a simulation of one game, the share of trees that are equal, and their depth.
 
-    `functions` take the place of the model's `recurrent_fn`.
+    Both sides return their whole trees. `functions` take the place of the model's `recurrent_fn`.
     """
-    arguments, trees = (model.params, jax.random.key(1), model.root), {}
-    fixed = (functions or {"recurrent_fn": model.recurrent_fn}) | {"num_simulations": simulations}
-
-    def call(side: ModuleType) -> Callable[[], mctx.Tree]:
-        search = jax.jit(partial(getattr(side, policy), **fixed))
-        compiled = search.lower(*arguments, **options).compile()
-
-        def run() -> mctx.Tree:
-            trees[side] = compiled(*arguments, **options).search_tree
-            return trees[side]
-
-        return run
-
-    count = len(model.root.value) * simulations
-    slow, fast = (1e6 * x / count for x in seconds(call(mctx), call(zerojax.search)))
-    theirs, ours = trees.values()
+    functions = functions or {"recurrent_fn": model.recurrent_fn}
+    sides = [partial(getattr(side, policy), **functions) for side in (mctx, zerojax.search)]
+    times, (theirs, ours) = _race(sides, attrgetter("search_tree"), model, simulations, options)
     same_parents = theirs.parents == ours.parents
     same_moves = theirs.action_from_parent == ours.action_from_parent
-    return {
-        "mctx_microseconds": slow,
-        "microseconds": fast,
-        "speed_up": slow / fast,
+    return times | {
         "equal_trees": float((same_parents & same_moves).all(1).mean()),
-        "mean_depth": float(ours.node_visits[:, 1:].sum()) / count,
+        "mean_depth": float(ours.node_visits[:, 1:].sum(1).mean()) / simulations,
     }
+
+
+def rounds_against_mctx(model: Model, simulations: int, **options: Any) -> dict[str, float]:
+    """The same times for Gumbel search by rounds, and the share of actions that are equal.
+
+    Both sides return only their actions and the weights of the actions.
+    """
+    policies = mctx.gumbel_muzero_policy, zerojax.search.gumbel_by_rounds
+    sides = [partial(policy, recurrent_fn=model.recurrent_fn) for policy in policies]
+    result = attrgetter("action", "action_weights")
+    times, (theirs, ours) = _race(sides, result, model, simulations, options)
+    return times | {"equal_actions": float((theirs[0] == ours[0]).mean())}
+
+
+def _race(
+    sides: Sequence[Callable], result: Callable, model: Model, simulations: int, options: dict
+) -> tuple[dict[str, float], list[Any]]:
+    """Times mctx's policy and ours, and returns the `result` that each was asked for."""
+    arguments = model.params, jax.random.key(1), model.root
+
+    def compiled(policy: Callable) -> Callable[[], Any]:
+        def search(*arguments: Any, **options: Any) -> Any:
+            return result(policy(*arguments, num_simulations=simulations, **options))
+
+        return partial(
+            jax.jit(search).lower(*arguments, **options).compile(), *arguments, **options
+        )
+
+    calls, count = [compiled(side) for side in sides], len(model.root.value) * simulations
+    slow, fast = (1e6 * x / count for x in seconds(*calls))
+    times = {"mctx_microseconds": slow, "microseconds": fast, "speed_up": slow / fast}
+    return times, [call() for call in calls]

@@ -1,0 +1,127 @@
+"""Self-play's search in the real rules, which makes no network call whose answer is known.
+
+The subtree of the move that was played is kept for the next search. A new node whose *twin* lies in
+that subtree takes the twin's evaluation, and a finished game needs none. Visits are counted afresh,
+so every search is the one that it would have been alone: the root's noise has its full effect,
+and this works under any search policy.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import mctx
+from jax import Array
+
+from zerojax.agents.base import Agent
+from zerojax.agents.learning import Variables
+from zerojax.agents.rules import arrival, next_states
+from zerojax.envs import State
+from zerojax.envs.chance import has_chance
+from zerojax.search.masks import mask
+from zerojax.search.planner import Decision, goes_by_rounds, policy_class
+from zerojax.search.rows import where_needed
+from zerojax.search.tree import ROOT, get, lanes
+
+_NO_TWIN = mctx.Tree.UNVISITED
+_FULL_CALL = 1024  # positions; an accelerator gains little from evaluating fewer at a time
+
+
+class Kept(NamedTuple):
+    """What the last search of each lane found."""
+
+    evaluations: mctx.RootFnOutput  # [B, N] the network's, with no embeddings
+    children: Array  # [B, N, A]
+    root: Array  # [B] the node that the game has come to, if the search reached it
+
+
+class _Node(NamedTuple):
+    """The embedding of a node."""
+
+    state: State
+    evaluation: mctx.RootFnOutput
+    lane: Array
+    twin: Array
+
+
+def pays(agent: Agent, games: int, *, on_cpu: bool) -> bool:
+    """Whether self-play can search this way, and gains by it with so many games on a device.
+
+    An accelerator waits for the host to leave rows out of a call, which only large batches repay.
+    A search by rounds has too few known rows for that.
+    """
+    search, env = agent.config.search, agent.env
+    if not agent.keeps_subtree or search.engine == "mctx" or search.pass_playouts:
+        return False
+    if env.action_vectors or policy_class(search).reads_whole_tree or has_chance(env):
+        return False
+    return on_cpu or (not goes_by_rounds(search) and games > _FULL_CALL)
+
+
+def nothing(agent: Agent, variables: Variables, states: State) -> Kept:
+    """Returns what is known before the first search with some weights."""
+    batch, nodes = len(states.player), agent.config.search.simulations + 1
+    shapes = jax.eval_shape(partial(_evaluation, agent, variables), states)
+    return Kept(
+        jax.tree.map(lambda x: jnp.zeros((batch, nodes, *x.shape[1:]), x.dtype), shapes),
+        jnp.full((batch, nodes, agent.env.num_actions), _NO_TWIN, jnp.int32),
+        jnp.full(batch, _NO_TWIN, jnp.int32),
+    )
+
+
+def after(kept: Kept, action: Array, goes_on: Array) -> Kept:
+    """Follows the moves `[B]` that were played, in the games that go on."""
+    child = get(kept.children, lanes(len(action)), ROOT, action)
+    return kept._replace(root=jnp.where(goes_on, child, _NO_TWIN))
+
+
+def search(
+    agent: Agent, variables: Variables, kept: Kept, states: State, keys: Array, fast: Array | None
+) -> tuple[Decision, Kept]:
+    """Returns what `agent.search` would in self-play, and all that it evaluated."""
+    config = agent.config
+    evaluate = partial(_evaluated, partial(_evaluation, agent, variables), kept)
+
+    def recurrent(
+        keys: Array, actions: Array, above: _Node
+    ) -> tuple[mctx.RecurrentFnOutput, _Node]:
+        child = get(kept.children, above.lane, above.twin, actions)
+        twin = jnp.where(above.twin == _NO_TWIN, _NO_TWIN, child)
+        reached = next_states(agent.env, above.state, actions, keys)
+        leaf = evaluate(above.lane, twin, reached)
+        return arrival(above.state, reached, leaf, config.train.discount), leaf.embedding
+
+    planner = agent.planner(variables, config.search, config.selfplay, fast)
+    root = evaluate(lanes(len(keys)), jnp.where(states.truncated, _NO_TWIN, kept.root), states)
+    root = root.replace(
+        prior_logits=mask(root.prior_logits, agent.candidates(config.search, states))
+    )
+    tree = replace(planner, recurrent=recurrent).grow(keys, root)
+    nodes = tree.embeddings
+    decision = planner.decide(
+        tree.replace(embeddings=nodes.state), agent.choices(config.search, states)
+    )
+    return decision, Kept(nodes.evaluation, tree.children_index, kept.root)
+
+
+def _evaluation(agent: Agent, variables: Variables, states: State) -> mctx.RootFnOutput:
+    return agent.evaluate(variables, states).replace(embedding=None)
+
+
+def _evaluated(
+    network: Callable[[State], mctx.RootFnOutput],
+    kept: Kept,
+    lane: Array,
+    twin: Array,
+    states: State,
+) -> mctx.RootFnOutput:
+    known = jax.tree.map(lambda x: get(x, lane, twin), kept.evaluations)
+    rows, needed = len(lane), (twin == _NO_TWIN) & ~states.terminated
+    part = min(max(rows // 8, 8), 64)
+    found = where_needed(
+        network, states, needed, known, cpu=part, accelerator=max(rows // 4, _FULL_CALL)
+    )
+    return found.replace(embedding=_Node(states, found, lane, twin))
