@@ -2,10 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO ?= runs/demo
+OUT ?= runs/gpu-check
 # Where it is installed, XLA compiles the tests faster with it.
 JEMALLOC := $(firstword $(wildcard /usr/lib/*/libjemalloc.so.2))
 
-.PHONY: demo test test-long lint docs manual benchmarks
+.PHONY: demo test test-long lint docs manual benchmarks gpu-check gpu-wheels
 
 demo: $(VENV)/installed
 	$(BIN)/zerojax train connect_four run.minutes=3 --out $(DEMO)
@@ -39,6 +40,16 @@ manual: $(VENV)/installed
 
 benchmarks: $(VENV)/installed
 	for name in search engines loop go one_game adapters learning memory; do $(BIN)/python -m benchmarks.$$name || exit; done
+
+# It uses the machine's own Python and no network. See docs/gpu_check.md.
+gpu-check:
+	$(PYTHON) -m benchmarks.gpu_check $(STAGES) --out "$(OUT)" $(if $(REHEARSE),--rehearse) \
+		--steps $(STEPS) --overrides $(OVERRIDES)
+
+gpu-wheels:
+	rm -rf build/wheels
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --platform any \
+		--python-version 3.12 --dest build/wheels -r benchmarks/gpu_check/wheels.txt
 
 $(VENV)/installed: pyproject.toml requirements.txt
 	$(PYTHON) -m venv $(VENV)

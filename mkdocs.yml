@@ -59,6 +59,7 @@ nav:
       - docs/continuous.md
   - Scale up:
       - docs/gpu.md
+      - docs/gpu_check.md
       - docs/tpu.md
       - docs/hosts.md
       - docs/compile.md

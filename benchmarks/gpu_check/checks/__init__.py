@@ -1,0 +1,1 @@
+"""What the steps do. Each step's function takes a `Context`, and returns figures or raises."""
