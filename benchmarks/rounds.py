@@ -20,7 +20,8 @@ def compare(name: str, games: int, seed: int, overrides: list[str]) -> str:
     low, high = found["elo_interval"]
     return (
         f"{name}, {by_rounds.config.play.simulations} simulations: by rounds is "
-        f"{found['elo']:+.0f} Elo ({low:+.0f} to {high:+.0f}), in {found['distinct_games']:,} distinct games"
+        f"{found['elo']:+.0f} Elo ({low:+.0f} to {high:+.0f}), "
+        f"in {found['distinct_games']:,} distinct games"
     )
 
 

@@ -6,10 +6,9 @@ so every search is the one that it would have been alone: the root's noise has i
 and this works under any search policy.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,6 +22,7 @@ from zerojax.envs import State
 from zerojax.envs.chance import has_chance
 from zerojax.search.masks import mask
 from zerojax.search.planner import Decision, goes_by_rounds, policy_class
+from zerojax.search.ranking import best
 from zerojax.search.rows import where_needed
 from zerojax.search.tree import ROOT, get, lanes
 
@@ -82,28 +82,31 @@ def search(
     agent: Agent, variables: Variables, kept: Kept, states: State, keys: Array, fast: Array | None
 ) -> tuple[Decision, Kept]:
     """Returns what `agent.search` would in self-play, and all that it evaluated."""
-    config = agent.config
-    evaluate = partial(_evaluated, partial(_evaluation, agent, variables), kept)
+    config, network = agent.config, partial(_evaluation, agent, variables)
 
-    def recurrent(
-        keys: Array, actions: Array, above: _Node
-    ) -> tuple[mctx.RecurrentFnOutput, _Node]:
+    def evaluate(states: State, lane: Array, twin: Array, wanted: Array) -> mctx.RootFnOutput:
+        known = jax.tree.map(lambda x: get(x, lane, twin), kept.evaluations)
+        needed = wanted & (twin == _NO_TWIN)
+        found = where_needed(network, states, needed, known, **_part_sizes(len(lane)))
+        return found.replace(embedding=_Node(states, found, lane, twin))
+
+    def recurrent(keys: Array, actions: Array, above: _Node) -> tuple[Any, _Node]:
+        is_idle = actions < 0
+        actions = jnp.where(is_idle, best(above.state.legal), actions)
+        reached = next_states(agent.env, above.state, actions, keys)
         child = get(kept.children, above.lane, above.twin, actions)
         twin = jnp.where(above.twin == _NO_TWIN, _NO_TWIN, child)
-        reached = next_states(agent.env, above.state, actions, keys)
-        leaf = evaluate(above.lane, twin, reached)
+        leaf = evaluate(reached, above.lane, twin, ~(is_idle | reached.terminated))
         return arrival(above.state, reached, leaf, config.train.discount), leaf.embedding
 
+    twin = jnp.where(states.truncated, _NO_TWIN, kept.root)  # nothing moves below a cut-off
+    root = evaluate(states, lanes(len(keys)), twin, jnp.bool(True))
+    candidates = agent.candidates(config.search, states)
     planner = agent.planner(variables, config.search, config.selfplay, fast)
-    root = evaluate(lanes(len(keys)), jnp.where(states.truncated, _NO_TWIN, kept.root), states)
-    root = root.replace(
-        prior_logits=mask(root.prior_logits, agent.candidates(config.search, states))
-    )
-    tree = replace(planner, recurrent=recurrent).grow(keys, root)
-    nodes = tree.embeddings
-    decision = planner.decide(
-        tree.replace(embeddings=nodes.state), agent.choices(config.search, states)
-    )
+    planner = replace(planner, recurrent=recurrent, skips_idle=True)
+    tree = planner.grow(keys, root.replace(prior_logits=mask(root.prior_logits, candidates)))
+    nodes, choices = tree.embeddings, agent.choices(config.search, states)
+    decision = planner.decide(tree.replace(embeddings=nodes.state), choices)
     return decision, Kept(nodes.evaluation, tree.children_index, kept.root)
 
 
@@ -111,17 +114,7 @@ def _evaluation(agent: Agent, variables: Variables, states: State) -> mctx.RootF
     return agent.evaluate(variables, states).replace(embedding=None)
 
 
-def _evaluated(
-    network: Callable[[State], mctx.RootFnOutput],
-    kept: Kept,
-    lane: Array,
-    twin: Array,
-    states: State,
-) -> mctx.RootFnOutput:
-    known = jax.tree.map(lambda x: get(x, lane, twin), kept.evaluations)
-    rows, needed = len(lane), (twin == _NO_TWIN) & ~states.terminated
-    part = min(max(rows // 8, 8), 64)
-    found = where_needed(
-        network, states, needed, known, cpu=part, accelerator=max(rows // 4, _FULL_CALL)
-    )
-    return found.replace(embedding=_Node(states, found, lane, twin))
+def _part_sizes(rows: int) -> dict[str, int]:
+    """The last part of a call is half empty on average, and a small part is slow for its size."""
+    import os
+    return {"cpu": int(os.environ.get("PART", 0)) or min(max(rows // 8, 8), 64), "accelerator": max(rows // 4, _FULL_CALL)}

@@ -80,6 +80,7 @@ class Planner:
         solvable: results may be proved.
         exploration, fast, unit: as for a `SearchPolicy`. `fast` is one flag for all lanes.
         chance: how to meet the outcomes of a move, if `recurrent` has several.
+        skips_idle: `recurrent` takes a negative action in a row whose result is not needed.
     """
 
     config: SearchConfig
@@ -89,6 +90,7 @@ class Planner:
     fast: Array | None = None
     unit: Array | float = 1.0
     chance: Listed | Sampled | None = None
+    skips_idle: bool = False
 
     @cached_property
     def policy(self) -> SearchPolicy:
@@ -165,7 +167,8 @@ class Planner:
             of_nodes = jax.vmap(partial(_node_keys, keys), out_axes=1)(numbers)
             return self._step(keys, of_nodes.ravel(), action, embedding)
 
-        halving = Halving(evaluate, policy.completed_qvalues, self._rules(keys), roots)
+        qtransform, rules = policy.completed_qvalues, self._rules(keys)
+        halving = Halving(evaluate, qtransform, rules, roots, skips_idle=self.skips_idle)
         considered = min(config.considered, actions, config.samples or actions)
 
         def run(simulations: int) -> Halved:

@@ -39,13 +39,18 @@ class Halved(NamedTuple):
 
 @dataclass(frozen=True)
 class Halving:
-    """Gumbel search by rounds. `roots.extra_data` has the noise, and `rules.root` is not used."""
+    """Gumbel search by rounds. `roots.extra_data` has the noise, and `rules.root` is not used.
+
+    A walker with no new leaf still has a row in the round's call, at the root. Its action there is
+    a legal one, or NO_MOVE for a model that `skips_idle` rows.
+    """
 
     evaluate: Evaluate
     qtransform: QTransform
     rules: Rules
     roots: Roots
     loop_fn: mctx.LoopFn = jax.lax.fori_loop
+    skips_idle: bool = False
 
     def run(self, root: mctx.RootFnOutput, schedule: list[Phase], capacity: int) -> Halved:
         """Plays the rounds of a schedule, in trees with room for `capacity` simulations."""
@@ -116,14 +121,14 @@ class Halving:
     ) -> Nodes:
         """Evaluates the walkers' new leaves, which are numbered from `first`, and backs all up.
 
-        A walker with no new leaf fills its row with `any_move [B, 1]`, which is legal at the root.
+        `any_move [B, 1]` is legal at the root.
         """
         batch, width = walkers.node.shape
         expands = (walkers.node != NO_NODE) & (walkers.action != NO_MOVE)
         parent, action = (jnp.where(expands, x, NO_NODE) for x in walkers)
         lane, numbers = jnp.repeat(lanes(batch), width), first + lanes(width)
         above = jax.tree.map(lambda x: at(x, lane, parent.ravel()), nodes.embedding)
-        filler = jnp.maximum(any_move, 0)
+        filler = NO_MOVE if self.skips_idle else jnp.maximum(any_move, 0)
         step, embedding = self.evaluate(numbers, jnp.where(expands, action, filler).ravel(), above)
         chex.assert_shape(step.prior_logits, (batch * width, nodes.logits.shape[-1]))
         chex.assert_shape([step.reward, step.discount, step.value], (batch * width,))
