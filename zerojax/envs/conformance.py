@@ -35,7 +35,7 @@ def check_shapes(env: Env) -> None:
         key = jax.random.key(0)
         state = env.init(key)
         _require(env, isinstance(state, State), "init must return a zerojax.envs.State")
-        same = jax.tree.map(_spec, env.for_self_play(state, key)) == jax.tree.map(_spec, state)
+        same = _are_alike(*jax.tree.map(_spec, (env.for_self_play(state, key), state)))
         _require(env, same, "for_self_play must keep the shapes and types of its state")
         return state, env.step(state, blank_action(env), key)
 
@@ -53,9 +53,7 @@ def check_shapes(env: Env) -> None:
         found = getattr(before, name)
         _require(env, found == spec, f"State.{name} must be {spec}, not {found}")
     _require(env, "key<" not in str(before), "a state must hold a key as jax.random.key_data(key)")
-    same = jax.tree.flatten(before) == jax.tree.flatten(
-        after
-    )  # a state may have an `==` of its own
+    same = _are_alike(before, after)
     _require(env, same, f"step must keep shapes and dtypes: {before} became {after}")
 
 
@@ -74,11 +72,17 @@ def _check_outcome_shapes(env: ChanceEnv) -> None:
 
     if has_previews(env):
         real, previewed = jax.tree.map(_spec, jax.eval_shape(real_and_previewed))
-        _require(env, real == previewed, f"a preview must be like {real}, not {previewed}")
+        same = _are_alike(real, previewed)
+        _require(env, same, f"a preview must be like {real}, not {previewed}")
 
 
 def _spec(x: jax.ShapeDtypeStruct) -> str:
     return f"{x.dtype}{list(x.shape)}"
+
+
+def _are_alike(specs: Any, others: Any) -> bool:
+    """Compares two pytrees leaf by leaf, since a state's class may have an `==` of its own."""
+    return jax.tree.flatten(specs) == jax.tree.flatten(others)
 
 
 def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:

@@ -27,6 +27,11 @@ def test_steps_are_the_librarys_with_a_mask_over_combinations():
     assert state.terminated
 
 
+def test_a_state_may_define_its_own_equality():
+    env = make_env("jumanji", id="Connector-v3")
+    assert env.branches == (5,) * env.game.num_agents
+
+
 def test_search_cannot_read_the_luck_to_come():
     tiles, maze = make_env("jumanji", id="Game2048-v1"), make_env("jumanji", id="Maze-v0")
     assert jax.eval_shape(tiles.init, jax.random.key(0)).data[0].key is None
