@@ -87,6 +87,14 @@ def test_trains_a_game_from_the_current_folder(tmp_path):
     assert rows(tmp_path / "r")[-1]["game_length"] <= 9
 
 
+def test_no_file_of_the_current_folder_runs_unless_it_is_named(tmp_path):
+    for name in ("mine", "zstandard", "compression", "winreg", "yaml"):
+        (tmp_path / f"{name}.py").write_text(f"print('{name} ran')")
+    done = zerojax_command("--import", "mine", "info", "connect_four", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert [x for x in done.stdout.splitlines() if x.endswith(" ran")] == ["mine ran"]
+
+
 @pytest.mark.parametrize("side", ["--first", "--second"])
 def test_plays_a_game_in_the_terminal(side):
     said = command("play", "connect_four", side, "--simulations", 20, input="9\n" + "1\n2\n7\n" * 9)

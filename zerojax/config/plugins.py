@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import ModuleType
 from typing import Any
 
+from zerojax.config import local_modules
 from zerojax.config.schema import Config
 from zerojax.errors import InputError, blaming, unknown
 
@@ -49,10 +50,14 @@ def check_arguments(function: Callable, key: str, /, *given: Any, **options: Any
 
 
 def import_module(name: str) -> ModuleType:
-    """An error in the module's own code is reported with its line."""
+    """Imports a module that the user named, which may be in the current folder.
+
+    An error in the module's own code is reported with its line.
+    """
     with blaming(f"Importing '{name}'"):
         if not all(part.isidentifier() for part in name.split(".")):
             raise InputError(f"'{name}' is no module's name. For the file mine.py, write mine.")
+        local_modules.allow(name)
         try:
             return importlib.import_module(name)
         except ModuleNotFoundError as error:

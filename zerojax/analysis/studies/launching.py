@@ -113,7 +113,7 @@ class Job:
         self.arguments, self._child = arguments, 0
 
     def __call__(self) -> None:
-        command = [sys.executable, "-m", "zerojax", *self.arguments]
+        command = [sys.executable, "-P", "-m", "zerojax", *self.arguments]
         self._child = os.posix_spawn(sys.executable, command, os.environ)
         status, self._child = os.waitpid(self._child, 0)[1], 0
         if os.waitstatus_to_exitcode(status) == -signal.SIGTERM:

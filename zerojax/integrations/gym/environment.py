@@ -1,6 +1,5 @@
 """A Gymnasium vector environment as a `HostEnv`. Each copy is an agent, and its number its id."""
 
-import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from zerojax.config import Config
+from zerojax.config.plugins import import_module
 from zerojax.errors import InputError, RunError, unknown
 from zerojax.integrations.gym import spaces
 from zerojax.integrations.gym.masks import OnlyMask
@@ -157,7 +157,7 @@ def _making(config: Config) -> Iterator[str]:
 def _registered(name: str) -> EnvSpec | None:
     module, _, bare = name.rpartition(":")
     if module:
-        importlib.import_module(module)
+        import_module(module)
     return gymnasium.registry.get(bare)
 
 
