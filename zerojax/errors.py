@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import site
 import sysconfig
 import traceback
@@ -12,10 +13,19 @@ INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.get
 """The folders of Python and its libraries."""
 
 _NOT_THE_USERS = (*INSTALLED, os.path.dirname(__file__) + os.sep, "<frozen", "<string>")
+_CONTROL_CODE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Spells out the codes with which a stranger's text could take over a terminal."""
+    return _CONTROL_CODE.sub(lambda code: f"\\x{ord(code[0]):02x}", text)
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and the fix; the command line exits 2."""
+
+    def __str__(self) -> str:
+        return printable(ValueError.__str__(self))
 
 
 class RunError(RuntimeError):

@@ -4,7 +4,6 @@ import gc
 import inspect
 import io
 import logging
-import os
 import sys
 from contextlib import suppress
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ import zerojax
 from zerojax.cli import bench, compiling, configs, diagnose, experiments, judging, runs, web
 from zerojax.cli.common import console
 from zerojax.config.plugins import import_module
-from zerojax.errors import InputError, RunError
+from zerojax.errors import InputError, RunError, printable
 from zerojax.guests import load, registry
 
 app = typer.Typer(
@@ -82,9 +81,8 @@ class _Expendable(io.FileIO):
 
 class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        console.print(
-            ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-        )
+        label = "Warning: " if record.levelno >= logging.WARNING else ""
+        console.print(label + printable(record.getMessage()))
 
 
 def _quieten_libraries() -> None:
@@ -118,11 +116,10 @@ def main() -> None:
     log.addHandler(_ConsoleHandler())
     log.propagate = False
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.path.append(os.getcwd())  # for my_module:MyGame; last, so that it shadows nothing
     try:
         app(prog_name="zerojax")
     except (InputError, RunError) as error:
-        console.print(f"Error: {error}")
+        console.print(printable(f"Error: {error}"))
         sys.exit(2 if isinstance(error, InputError) else 1)
     finally:
         gc.freeze()  # or Python would walk all of JAX's objects on its way out

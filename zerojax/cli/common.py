@@ -9,6 +9,8 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
+from zerojax.errors import printable
+
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 """For progress and errors. Standard output holds only the result."""
 
@@ -49,4 +51,4 @@ def rounded(number: float) -> str:
 
 
 def report(result: Any, as_json: bool, lines: Iterable[str]) -> None:
-    print(json.dumps(result) if as_json else "\n".join(lines))
+    print(json.dumps(result) if as_json else printable("\n".join(lines)))

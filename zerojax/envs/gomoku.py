@@ -14,6 +14,8 @@ class Gomoku(Env):
     solvable = True
 
     def __init__(self, size: int = 15, connect: int = 5) -> None:
+        if not 2 <= size <= 64:
+            raise ValueError("size must be from 2 to 64")
         if not (isinstance(connect, int) and 2 <= connect <= size):
             raise ValueError(f"{connect} in a row cannot be played on a board of size {size}")
         self.size, self.connect = size, connect

@@ -51,6 +51,8 @@ class Hex(PgxEnv):
     """X joins top and bottom, O left and right. Actions are cells, by rows, and then the swap."""
 
     def __init__(self, size: int = 11) -> None:
+        if not 2 <= size <= 64:
+            raise ValueError("size must be from 2 to 64")
         cells = size * size
         super().__init__(pgx.hex.Hex(size=size), num_actions=cells + 1, max_steps=cells + 1)
         grid = np.arange(cells).reshape(size, size)

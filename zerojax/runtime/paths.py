@@ -18,6 +18,12 @@ from zerojax.errors import InputError, RunError
 AnyPath: TypeAlias = Path | epath.Path
 
 PARTIAL = ".partial"
+_FORMATS = (
+    *(".agent", ".safetensors", ".onnx", ".ort", ".pt", ".pth", ".ckpt", ".pb", ".tflite", ".h5"),
+    *(".hdf5", ".keras", ".gguf", ".mlmodel", ".mlpackage", ".msgpack", ".nn", ".sentis", ".pkl"),
+    *(".pickle", ".joblib", ".npy", ".npz", ".parquet", ".csv", ".json", ".jsonl", ".yaml", ".yml"),
+    *(".sgf", ".txt", ".md", ".html", ".htm", ".pdf", ".png", ".svg", ".zip", ".tar", ".gz", ".xz"),
+)
 _LITTER = (
     *("lost+found", "thumbs.db", "desktop.ini", "icon\r", "@eadir"),
     *("$recycle.bin", "system volume information"),
@@ -94,6 +100,14 @@ def write_new(path: AnyPath, data: bytes) -> None:
     opener = fsspec.filesystem("gs").open if in_bucket(path) else open
     with opener(os.fspath(path), "xb") as file:
         file.write(data)
+
+
+def check_suffix(path: AnyPath, kind: str, *own: str) -> None:
+    """Refuses an output whose name promises another format. The first of `own` is the usual."""
+    if path.suffix.lower() in _FORMATS and path.suffix.lower() not in own:
+        raise InputError(
+            f"{kind} cannot be written as {path.suffix}. Name it {path.with_suffix(own[0])}."
+        )
 
 
 def check_replaceable(path: AnyPath, kind: str, is_of_kind: Callable[[AnyPath], object]) -> None:

@@ -3,8 +3,11 @@
 import json
 import os
 import shutil
+from functools import reduce
+from operator import getitem
 
 import pytest
+import safetensors.numpy
 
 import zerojax
 from tests.analysis.studies.made_up import study_file
@@ -153,3 +156,59 @@ def test_the_bundled_muzero_agent_gains_from_search():
         zerojax.evaluate("connect_four_muzero", simulations=n)["error_rate"] for n in (0, 32)
     )
     assert searching < 0.8 * alone < 0.07
+
+
+def test_a_folder_with_a_bundled_agents_name_chooses_no_code(run, monkeypatch):
+    stored = agent_files.read_stored(run / "snapshots/6.agent")
+    stored.config.env.name = "planted:Game"
+    agent_files.write_stored(run / "snapshots/6.agent", stored)
+    monkeypatch.chdir(run.rename(run.with_name("connect_four")).parent)
+    with pytest.raises(InputError, match="--import planted"):
+        zerojax.load_agent("connect_four")
+
+
+def with_header(folder, name, changes):
+    """A copy of a bundled agent, with these dotted keys of its header changed."""
+    with safetensors.safe_open(bundled_agents()[name], "numpy") as file:
+        header = json.loads(file.metadata()["zerojax"])
+    for key, value in changes.items():
+        *sections, last = key.split(".")
+        reduce(getitem, sections, header)[last] = value
+    arrays = safetensors.numpy.load_file(bundled_agents()[name])
+    safetensors.numpy.save_file(arrays, folder / "x.agent", {"zerojax": json.dumps(header)})
+    return folder / "x.agent"
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "value", "cause"),
+    [
+        ("gomoku", "config.env.options.size", 20000, "size must be from 2 to 64"),
+        ("hex", "config.env.options.size", 20000, "size must be from 2 to 64"),
+        ("hex", "config.network.channels", 10**30, "x.agent"),
+        ("hex", "config.train.learning_rate", 10**400, "damaged"),
+        ("hex", "spent.frames", "many", "frames is 'many'"),
+        ("hex", "spent.iteration", -1, "iteration is -1"),
+        ("hex", "spent.seconds", float("nan"), "seconds is nan"),
+        ("hex", "config.env.name", "\x1b]0;title\x07", r"\\x1b]0;title\\x07"),
+        ("hex", "config.\x9b2J", 1, r"\\x9b2J"),
+        ("hex", "format", "\x1b[2J", r"\\x1b\[2J"),
+    ],
+    ids=lambda x: repr(x)[:24],
+)
+def test_a_bad_header_is_refused_in_plain_text(name, key, value, cause, tmp_path):
+    file = with_header(tmp_path, name, {"config.env.size": None, key: value})
+    with pytest.raises(InputError, match=cause) as refusal:
+        zerojax.load_agent(file)
+    assert str(refusal.value).replace("\n", "").isprintable()
+
+
+def test_no_output_is_written_under_another_formats_name(tiny_run, tmp_path):
+    with pytest.raises(InputError, match=r"as \.ONNX.*x\.agent"):
+        zerojax.export(tiny_run, tmp_path / "x.ONNX")
+    with pytest.raises(InputError, match=r"x\.npz"):
+        zerojax.selfplay(tiny_run, tmp_path / "x.csv")
+    with pytest.raises(InputError, match=r"x\.html"):
+        zerojax.report(tiny_run, out=tmp_path / "x.pdf")
+    assert not any(tmp_path.iterdir())
+    for name in ("x.safetensors", "x", "x_lr0.1"):
+        zerojax.export(tiny_run, tmp_path / name)

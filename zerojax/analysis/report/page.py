@@ -21,7 +21,7 @@ from zerojax.config.validation import flatten
 from zerojax.errors import InputError, check_range
 from zerojax.guests import registry
 from zerojax.runtime.machine import use_compile_cache
-from zerojax.runtime.paths import as_path, make_folder, reaching, write_whole
+from zerojax.runtime.paths import as_path, check_suffix, make_folder, reaching, write_whole
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import Row, read_metrics
 from zerojax.runtime.runs.record import trained_under
@@ -63,6 +63,7 @@ def report(
     check_range("The number of runs", len(runs), 1, curves.MAX_RUNS)
     check_range("The number of games", games, 0, 10**6)
     path, found = as_path(out), [_read(os.fspath(run)) for run in runs]
+    check_suffix(path, "A report", ".html", ".htm")
     try:
         with reaching(path):
             if path.exists() and (old := path.read_bytes()) and _MARK not in old:

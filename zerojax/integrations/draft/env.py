@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.envs.contract import Env, State
-from zerojax.errors import check_range
+from zerojax.errors import check_range, printable
 from zerojax.integrations.draft import rules
 from zerojax.integrations.draft.rules import BAN, IS_PICK, MOVER, SLOTS, STEPS, Board
 
@@ -39,7 +39,7 @@ class Draft(Env):
         if isinstance(champions, str):
             raise ValueError("champions must be a list of names")
         check_range("The number of champions", len(champions), STEPS, MAX_CHAMPIONS)
-        self.champions, self.view = tuple(map(str, champions)), view
+        self.champions, self.view = tuple(printable(str(x)) for x in champions), view
         self.num_actions = len(SLOTS) * len(champions)
         self.columns = 9 if view == "full" else 7
 

@@ -29,7 +29,7 @@ from zerojax.runtime.experience.files import (
     split_games,
     write_experience,
 )
-from zerojax.runtime.paths import check_replaceable, writing_output
+from zerojax.runtime.paths import check_replaceable, check_suffix, writing_output
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
 from zerojax.runtime.search_budget import search_bytes
 from zerojax.search.tree import ROOT
@@ -69,6 +69,7 @@ def selfplay(
         if not override.startswith(("search.", "selfplay.")):
             raise InputError(f"Cannot apply '{override}': only search.* and selfplay.* can change.")
     path = Path(out)
+    check_suffix(path, "An experience file", ".npz")
     check_replaceable(path, "experience file", is_experience)
     machine.use_compile_cache()
     trained = load_agent(agent)

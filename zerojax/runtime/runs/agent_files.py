@@ -6,7 +6,7 @@ A run's snapshots, exported agents and bundled agents are all such files.
 import json
 from dataclasses import asdict
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -31,6 +31,10 @@ from zerojax.runtime.storage import (
 from zerojax.runtime.trained_agent import Spent, TrainedAgent
 
 _NOTE = "notes/"
+_OF_A_BAD_FILE = (
+    *(safetensors.SafetensorError, AttributeError, KeyError, TypeError, ValueError),
+    *(OverflowError, RecursionError),
+)
 
 
 class StoredAgent(NamedTuple):
@@ -88,15 +92,23 @@ def read_stored(path: AnyPath) -> StoredAgent:
         if sha256(arrays) != header["sha256"]:
             raise ValueError("its weights do not match their checksum")
         notes = {x.removeprefix(_NOTE): arrays.pop(x) for x in [*arrays] if x.startswith(_NOTE)}
-        return StoredAgent(
-            from_stored(dict(header["config"])), Spent(**header["spent"]), arrays, notes
-        )
+        config = from_stored(dict(header["config"]))
+        return StoredAgent(config, _spent(header["spent"]), arrays, notes)
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+    except _OF_A_BAD_FILE as error:
         raise DamagedError(f"{path} is damaged, or is no zerojax agent: {error}.") from error
+
+
+def _spent(stored: dict[str, Any]) -> Spent:
+    spent = Spent(**stored)
+    for name, x in spent._asdict().items():
+        kinds = (int, float) if name == "seconds" else (int,)
+        if type(x) not in kinds or not 0 <= x < 2**63:
+            raise ValueError(f"its count of {name} is {x!r:.200}")
+    return spent
 
 
 @lru_cache(maxsize=8)  # a study loads many snapshots of few agents

@@ -12,13 +12,14 @@ from zerojax.config import Config
 from zerojax.config.caveats import caveat_fields
 from zerojax.config.plugins import users_modules
 from zerojax.config.validation import with_defaults
-from zerojax.errors import InputError, unknown
+from zerojax.errors import InputError, blaming, unknown
 from zerojax.guests import registry
 from zerojax.runtime.dry_run import check_search
 from zerojax.runtime.paths import (
     AnyPath,
     as_path,
     check_replaceable,
+    check_suffix,
     in_bucket,
     make_folder,
     reaching,
@@ -68,19 +69,22 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
         untrained = "" if stored.spent.iteration else " It has saved no trained weights yet."
         level = logging.WARNING if untrained else logging.INFO
         log.log(level, f"Using iteration {stored.spent.iteration} of {source}.{untrained}")
-    for module in [] if run else users_modules(stored.config):
+    # A folder that has a bundled agent's name may be there without the user's knowledge.
+    is_trusted = run and source not in bundled_agents()
+    for module in [] if is_trusted else users_modules(stored.config):
         if module not in sys.modules:
             raise InputError(
                 f"{source} needs the module {module!r}, and a file may not choose what code runs. "
                 f"If you trust that module, name it: `zerojax --import {module} ...`, or in "
                 "Python import it first."
             )
-    try:
-        trained = _with_no_program(stored).build(*overrides)
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"The weights of {source} do not fit its network: {error}.") from error
+    with blaming(f"Building the agent of {source}"):
+        try:
+            trained = _with_no_program(stored).build(*overrides)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"The weights of {source} do not fit its network: {error}.") from error
     if overrides:
         check_search(trained.config, "play")
     return trained
@@ -91,7 +95,8 @@ def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
 
     Args:
         source: as for `load_agent`.
-        file: its name. Only another agent file is replaced.
+        file: its name, which may not end as another format's does. Only another agent file
+            is replaced.
 
     Returns:
         The file's size in bytes.
@@ -100,6 +105,7 @@ def export(source: AgentSource, file: str | os.PathLike[str]) -> int:
     if path.parent.name == "snapshots" and is_run(path.parent.parent):
         raise InputError(f"{path} is among a run's own snapshots. Choose another folder.")
     check_replaceable(path, "agent file", _is_agent)
+    check_suffix(path, "An agent file", ".agent", ".safetensors")
     with writing_output(path):
         make_folder(path.parent)
         return write_stored(path, stored)
