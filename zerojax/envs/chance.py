@@ -1,6 +1,7 @@
 """Games of chance: those that list their outcomes, and how to tell those that do not."""
 
 import abc
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -116,6 +117,16 @@ def has_chance(env: Env) -> bool:
     """Whether anything that `step` returns is computed from its key."""
     key = jax.eval_shape(jax.random.key, 0)
     state, action = jax.eval_shape(lambda key: (env.init(key), blank_action(env)), key)
-    jaxpr = jax.make_jaxpr(env.step)(state, action, key).jaxpr
+    return _uses_last_argument(env.step, state, action, key)
+
+
+@lru_cache(maxsize=64)
+def starts_by_chance(env: Env) -> bool:
+    """Whether anything that `init` returns is computed from its key."""
+    return _uses_last_argument(env.init, jax.eval_shape(jax.random.key, 0))
+
+
+def _uses_last_argument(function: Callable, *arguments: Any) -> bool:
+    jaxpr = jax.make_jaxpr(function)(*arguments).jaxpr
     _, inputs_used = dce_jaxpr(jaxpr, [True] * len(jaxpr.outvars))
     return inputs_used[-1]

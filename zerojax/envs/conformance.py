@@ -12,6 +12,7 @@ from jax import Array
 from zerojax.envs.chance import ChanceEnv, has_chance, has_previews, probabilities_after
 from zerojax.envs.contract import Env, State, blank_action
 from zerojax.envs.episodes import Game, advance, is_over, random_move, select
+from zerojax.envs.luck import check_luck_is_seen
 from zerojax.errors import InputError
 
 _PART = 64  # moves between two looks at whether every game is over
@@ -52,7 +53,7 @@ def check_shapes(env: Env) -> None:
     for name, spec in expected.items():
         found = getattr(before, name)
         _require(env, found == spec, f"State.{name} must be {spec}, not {found}")
-    _require(env, "key<" not in str(before), "a state must hold a key as jax.random.key_data(key)")
+    _require(env, "key<" not in str(before), "a state must hold no key: draw from that of `step`")
     same = _are_alike(before, after)
     _require(env, same, f"step must keep shapes and dtypes: {before} became {after}")
 
@@ -88,11 +89,19 @@ def _are_alike(specs: Any, others: Any) -> bool:
 def check_env(env: Env, *, games: int = 16, seed: int = 0) -> None:
     """Plays random games, and raises `InputError` at the first breach of the contract.
 
+    A state that holds luck which a player has not seen is one, without `hidden_information`.
+
     Args:
         env: the game.
         games: how many to play.
         seed: decides their moves and their chance.
     """
+    check_play(env, games=games, seed=seed)
+    check_luck_is_seen(env)
+
+
+def check_play(env: Env, *, games: int = 16, seed: int = 0) -> None:
+    """The part of `check_env` that matters even where nothing searches in the rules."""
     check_shapes(env)
     keys = jax.random.split(jax.random.key(seed), games)
     states, boards, actions = _record(env, keys)

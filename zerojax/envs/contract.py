@@ -50,7 +50,10 @@ class Env(abc.ABC):
         private_options: the constructor's options that change neither the state nor the winner.
             Agents that differ only in these can play each other.
         hidden_information: a state holds something that its mover may not know, such as the
-            other player's cards. A search in the rules would see it, so AlphaZero is refused.
+            other player's cards or the order of a deck. A search in the rules would see it, so
+            AlphaZero is refused.
+        hides_only_past_luck: all that `observe` leaves out has happened already, such as whether
+            an action stuck, and search may know it. `check_env` cannot tell that from a deck.
         action_vectors: set for you, where an action is a vector: see `ControlEnv`.
         stacked_pictures: the observation's planes are this many pictures, oldest first, from 0
             to 1, and black before the start. The replay then keeps each picture once, as bytes.
@@ -67,6 +70,7 @@ class Env(abc.ABC):
     pass_action: int | None = None
     private_options: tuple[str, ...] = ()
     hidden_information: bool = False
+    hides_only_past_luck: bool = False
     action_vectors: ActionVectors | None = None
     stacked_pictures: int | None = None
     why_no_result: str | None = None
@@ -93,7 +97,7 @@ class Env(abc.ABC):
         Args:
             state: one position.
             action: int32 `[]`, a legal one.
-            key: a random key, for any chance.
+            key: a random key, for the chance that this move shows. Do not keep it in the state.
 
         Returns:
             The next position, with the same shapes and dtypes.

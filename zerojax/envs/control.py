@@ -44,6 +44,7 @@ class Controlled(Env):
         self.game, self.actions = game, action_space(tuple(game.branches), game.continuous, bins)
         self.num_actions, self.max_steps = self.actions.size, game.max_steps
         self.hidden_information = game.hidden_information
+        self.hides_only_past_luck = game.hides_only_past_luck
         if isinstance(self.actions, ActionVectors):
             self.action_vectors = self.actions
 

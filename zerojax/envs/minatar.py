@@ -20,6 +20,7 @@ class _MinAtar(PgxEnv):
 
     name: ClassVar[str]
     num_players, solvable = 1, False
+    hides_only_past_luck = True  # the screen does not always show that an action stuck
 
     def __init__(self, sticky_action_prob: float = 0.1, max_steps: int = 10_000) -> None:
         if not 0 <= sticky_action_prob <= 1:

@@ -23,7 +23,7 @@ class PgxEnv(Env):
         self._init, self._step = jax.jit(game.init), jax.jit(game.step)  # so each is traced once
 
     def init(self, key: Array) -> State:
-        inner = self.start(key)
+        inner = self.start(jax.random.key(0) if self.solvable else key)  # it draws only that id
         return _wrap(inner, first=inner.current_player)
 
     def start(self, key: Array) -> Any:

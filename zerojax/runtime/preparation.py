@@ -14,8 +14,10 @@ from zerojax.config import Config
 from zerojax.config.effects import idle_keys
 from zerojax.config.loading import announce_idle, from_dict
 from zerojax.config.validation import flatten
-from zerojax.envs import State, check_env
+from zerojax.envs import State
+from zerojax.envs.conformance import check_play
 from zerojax.envs.contract import blank_action
+from zerojax.envs.luck import check_luck_is_seen
 from zerojax.errors import blaming
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.machine import require_memory, size_in_bytes
@@ -40,13 +42,15 @@ def check_game(agent: Agent, asked: Config) -> None:
     if ":" in config.env.name:
         with blaming("Checking the game"):
             _check_once(agent.env)
+            if agent.knows_rules:
+                check_luck_is_seen(agent.env)
     changed = [key for key, value in flatten(config).items() if value != defaults[key]]
     announced = idle_keys(asked)  # when the config was loaded
     reasons = idle_keys(config) | idle_in_game(agent)
     announce_idle(config, [key for key in changed if key not in announced], reasons)
 
 
-_check_once = lru_cache(maxsize=8)(check_env)
+_check_once = lru_cache(maxsize=8)(check_play)
 
 
 def check_sizes(agent: Agent, devices: list[Any]) -> TrainState:

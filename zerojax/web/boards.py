@@ -114,8 +114,8 @@ class Boards:
 
     def _line(self, game: Game, actions: list[int], seed: int) -> list[str]:
         """As far as the real game can follow it: a learned model may plan an illegal move."""
-        if has_chance(self.env):  # its names and its length would give away the luck to come
-            actions = actions[:1]
+        if has_chance(self.env) or self.env.hidden_information:
+            actions = actions[:1]  # its names and its length would give away the luck to come
         names = []
         for action in map(int, actions):
             if action < 0 or is_over(game.state) or not game.state.legal[action]:
