@@ -7,12 +7,13 @@ import pytest
 
 import zerojax
 from tests.envs.compiled import optimise
-from tests.helpers import tiny
-from tests.toys import Cycle, TwoInARow
+from tests.helpers import MUZERO, tiny
+from tests.toys import Cycle, Dice, TwoInARow
 from tests.web.made_up import with_any_weights
 from zerojax import InputError
+from zerojax.envs import make_env
 from zerojax.evaluation import elo, players
-from zerojax.evaluation.arena import Score, play_games
+from zerojax.evaluation.arena import Score, default_opening, play_games
 from zerojax.evaluation.players import Player
 
 
@@ -67,6 +68,21 @@ def test_more_playouts_rate_higher(monkeypatch):
     second = result["matches"][1]
     assert (second["a"], second["b"]) == ("rollout:200", "random")
     assert second["wins"] > 80
+
+
+def test_every_game_is_evidence_where_the_luck_is_in_the_deal():
+    agent = with_any_weights(tiny(*MUZERO, "env.name=pgx", "env.id=kuhn_poker", "network.name=mlp"))
+    result = zerojax.match(agent, agent, games=1000, simulations=0)
+    assert result["distinct_games"] == 6  # the deals of two cards from three
+    assert result["elo_interval"] == [-21.5, 21.5]  # of 1,000 tosses of a fair coin
+
+
+def test_games_open_at_random_only_where_they_would_repeat():
+    agents, with_random = [always(0), always(1)], [always(0), Player(None, deterministic=False)]
+    assert default_opening(Cycle(), agents, 100) == 2
+    assert default_opening(Cycle(), with_random, 100) == 0
+    for env in Dice(), make_env("backgammon"), make_env("pgx", id="kuhn_poker"):
+        assert default_opening(env, agents, 100) == 0
 
 
 def test_a_run_stands_for_its_snapshots(tiny_run):

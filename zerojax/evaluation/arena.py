@@ -13,11 +13,14 @@ import numpy as np
 from jax import Array
 
 from zerojax.envs import Env
+from zerojax.envs.chance import has_chance, starts_by_chance
 from zerojax.envs.episodes import Game, advance, is_over, open_at_random, select
+from zerojax.envs.luck import varies_by_luck
 from zerojax.evaluation.bound import Bound
 from zerojax.evaluation.external import ExternalPlayer, ForfeitError, ResignedError
 from zerojax.evaluation.loops import ON_HOST, Loop
 from zerojax.evaluation.players import AnyPlayer, Move, Player, batch_size, keys_after_move
+from zerojax.search.chance import fingerprint
 
 log = logging.getLogger("zerojax")
 
@@ -33,6 +36,7 @@ class Played(NamedTuple):
     resigned: bool = False  # the loser did
     fault: str | None = None  # of an engine, which ended the game with no result
     leaders: int = 2  # how many share a draw's point
+    seen: int = 0  # in a game of chance, a fingerprint of all that the movers saw
 
     @property
     def points(self) -> float:
@@ -55,7 +59,8 @@ class Score(NamedTuple):
         for game in (game for game in games if not game.fault):
             outcomes.append(np.sign(game.result))
             points += game.points
-            lines.add(hashlib.blake2b(np.array(game.moves, np.int32).data, digest_size=8).digest())
+            line = np.array([game.seen, *game.moves], np.int64)
+            lines.add(hashlib.blake2b(line.data, digest_size=8).digest())
         return cls(outcomes.count(1), outcomes.count(0), outcomes.count(-1), len(lines), points)
 
     @property
@@ -68,11 +73,22 @@ class _Table(NamedTuple):
     seat: Array
     returns: Array  # [players] so far, by seat
     moves: Array  # [max_steps]
+    seen: Array  # as in `Played`
     key: Array
 
 
-def varied_opening(env: Env, games: int) -> int:
-    """The number of random moves that gives about four times as many openings as games."""
+def would_repeat(env: Env, players: Sequence[AnyPlayer]) -> bool:
+    """Returns whether two of these players, left to themselves, would replay the same game."""
+    return sum(player.deterministic for player in players) > 1 and not varies_by_luck(env)
+
+
+def default_opening(env: Env, players: Sequence[AnyPlayer], games: int) -> int:
+    """Returns how many random moves start each game of a match.
+
+    There are none unless games would repeat, and then enough for four openings to each game.
+    """
+    if not would_repeat(env, players):
+        return 0
     choices = max(2, int(env.init(jax.random.key(0)).legal.sum()))
     return min(math.ceil(math.log(4 * games, choices)), env.max_steps // 3)
 
@@ -159,14 +175,14 @@ def _play_singly(env: Env, a: AnyPlayer, b: AnyPlayer, table: _Table) -> Played:
 
 
 def _so_far(tables: _Table) -> list[Played]:
-    def of_one(seat: int, moves: np.ndarray, count: int, returns: np.ndarray) -> Played:
-        game = Played(int(seat), moves[:count].tolist(), float(returns[seat]))
+    def of_one(seat: int, moves: np.ndarray, count: int, returns: np.ndarray, seen: int) -> Played:
+        game = Played(int(seat), moves[:count].tolist(), float(returns[seat]), seen=int(seen))
         if len(returns) == 2:
             return game
         lead = returns[seat] - np.delete(returns, seat).max()
         return game._replace(result=float(lead), leaders=int(sum(returns == returns.max())))
 
-    columns = tables.seat, tables.moves, tables.game.moves, tables.returns
+    columns = tables.seat, tables.moves, tables.game.moves, tables.returns, tables.seen
     return list(map(of_one, *jax.device_get(columns)))
 
 
@@ -179,7 +195,9 @@ def _set_up(env: Env, opening: int, seed: int, numbers: Array) -> _Table:
         game, moves = open_at_random(env, jax.random.fold_in(opening_key, deal), opening, opening)
         moves = jnp.pad(moves[jnp.argsort(moves < 0)], (0, env.max_steps - opening))
         returns = jnp.zeros(env.num_players, jnp.float32)
-        return _Table(game, seat, returns, moves, jax.random.fold_in(play_key, number))
+        return _Table(
+            game, seat, returns, moves, jnp.uint32(0), jax.random.fold_in(play_key, number)
+        )
 
     return jax.vmap(one)(numbers)
 
@@ -195,9 +213,12 @@ def _move(env: Env, tables: _Table, actions: Array, places: Array) -> _Table:
             table.returns + game.state.rewards,
             table.moves.at[table.game.moves].set(action),
         )
+        seen = table.seen
+        if has_chance(env) or starts_by_chance(env):  # otherwise the moves tell games apart
+            seen = fingerprint((seen, env.observe(state, state.player)))
         is_due = places[(state.player - table.seat) % env.num_players]
         return select(
-            ~is_over(state) & is_due, _Table(game, table.seat, returns, moves, key), table
+            ~is_over(state) & is_due, _Table(game, table.seat, returns, moves, seen, key), table
         )
 
     return jax.vmap(one)(tables, actions)

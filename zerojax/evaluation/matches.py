@@ -10,12 +10,10 @@ import numpy as np
 
 from zerojax.config import load_config, presets
 from zerojax.config.schema import EnvConfig
-from zerojax.envs import ChanceEnv
-from zerojax.envs.chance import has_chance
 from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation import elo
-from zerojax.evaluation.arena import Score, play_games, varied_opening
+from zerojax.evaluation.arena import Score, default_opening, play_games, would_repeat
 from zerojax.evaluation.external import TIMEOUT
 from zerojax.evaluation.players import make_players, running
 from zerojax.guests import load, registry
@@ -52,7 +50,7 @@ def match(
         games: how many to play.
         simulations: for each of an agent's moves. By default its own `play.simulations`.
         opening_moves: random moves that start each game. By default there are some only if two
-            agents or engines meet, in a game that does not list outcomes of chance.
+            agents or engines meet, in a game that no luck varies.
         game: a preset, a config file or a game's name. It is needed if no player is an agent.
         seed: of every random draw.
         timeout: the seconds that an engine has for each answer.
@@ -140,8 +138,7 @@ def _tournament(
             f"This game has {env.num_players} seats, and {len(everyone)} players were given."
         )
     if opening is None:
-        repeats = sum(p.deterministic for p in everyone) > 1 and not isinstance(env, ChanceEnv)
-        opening = varied_opening(env, games) if repeats else 0
+        opening = default_opening(env, everyone, games)
     check_range("The number of opening moves", opening, 0, env.max_steps - 1)
 
     scores, pairings, names = [], [], _names(sources)
@@ -156,8 +153,8 @@ def _tournament(
             share = score.points / score.games if score.games else None
             counts = {"games": score.games, "forfeits": games - score.games}
             scores.append(counts | score._asdict() | {"score": share, "seats": env.num_players})
-            repeatable = players[a].deterministic and players[b].deterministic
-            distinct = score.distinct_games if repeatable and not has_chance(env) else score.games
+            repeats = would_repeat(env, [players[a], players[b]])
+            distinct = score.distinct_games if repeats else score.games
             if score.games:
                 pairings.append(elo.Pairing(a, b, score.points, score.games, distinct))
     if not any(pairing.b == 0 for pairing in pairings):

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from zerojax.agents import Agent
-from zerojax.evaluation.arena import Score, play_games, play_in_batches, varied_opening
+from zerojax.evaluation.arena import Score, default_opening, play_games, play_in_batches
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.external import ExternalPlayer
 from zerojax.evaluation.host_episodes import play_on_host
@@ -55,22 +55,20 @@ class PeriodicEvaluation:
             count, first = len(numbers), numbers.start
             games = play_episodes(env, learner, episodes=count, seed=0, first=first, loop=loop)
             return games.score.tolist()
-        opening = self._opening(opponent)
+        opening = default_opening(env, [learner, opponent], self._config.games)
         played = play_in_batches(
             env, [learner, opponent], numbers, opening=opening, seed=0, loop=loop
         )
         return [game.points for game in played]
 
     def _against_engine(self, learner: Player, engine: ExternalPlayer) -> dict[str, float]:
-        games, opening = self._config.games, self._opening(engine)
+        games = self._config.games
+        opening = default_opening(self._env, [learner, engine], games)
         with running([engine]):
             played = play_games(self._env, learner, engine, games=games, opening=opening, seed=0)
             score = Score.of(played)
         row = {"eval_score": score.points / score.games} if score.games else {}
         return row | {"eval_games": score.games, "eval_forfeits": games - score.games}
-
-    def _opening(self, opponent: AnyPlayer) -> int:
-        return varied_opening(self._env, self._config.games) if opponent.deterministic else 0
 
 
 def measure_on_host(trained: TrainedAgent, host: HostEnv) -> dict[str, float]:

@@ -19,7 +19,7 @@ from zerojax.analysis.diagnosis.drift import draw_starts
 from zerojax.envs import State
 from zerojax.envs.chance import has_chance
 from zerojax.envs.episodes import select
-from zerojax.evaluation.arena import play_games, varied_opening
+from zerojax.evaluation.arena import default_opening, play_games
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.players import Player, agent_player
 from zerojax.runtime.trained_agent import TrainedAgent
@@ -71,7 +71,7 @@ def _results(agent: Agent, player: Player, alone: Player, games: int, seed: int)
     env = agent.env
     if env.num_players == 1:
         return np.asarray(play_episodes(env, player, episodes=games, seed=seed).score)
-    opening = varied_opening(env, games)
+    opening = default_opening(env, [player, alone], games)
     played = play_games(env, player, alone, games=games, opening=opening, seed=seed)
     return np.array([(1 + np.sign(game.result)) / 2 for game in played])
 

@@ -10,7 +10,7 @@ from zerojax.analysis.studies.design import MEASURES, Study, Variant
 from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import rules_of
 from zerojax.errors import InputError, RunError, unknown
-from zerojax.evaluation.arena import Played, Score, play_games, varied_opening
+from zerojax.evaluation.arena import Played, Score, default_opening, play_games
 from zerojax.evaluation.episodes import play_episodes
 from zerojax.evaluation.players import (
     AnyPlayer,
@@ -106,7 +106,7 @@ class Judge:
 
     def match(self, a: Player, b: AnyPlayer, seed: int = 0) -> list[Played]:
         env, games = self._env, self._study.games
-        opening = varied_opening(env, games) if b.deterministic else 0
+        opening = default_opening(env, [a, b], games)
         with running([b]):
             played = list(play_games(env, a, b, games=games, opening=opening, seed=seed))
         if faults := [game.fault for game in played if game.fault]:  # all must meet the same games
