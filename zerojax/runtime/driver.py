@@ -114,6 +114,8 @@ def _train(
     start = checkpoints.restore(folder, trainer.shapes)
     with hosts.together():
         start = start or Checkpoint(fresh.pop() if fresh else trainer.fresh(), Spent(), devices)
+        if replay_parts.damage_in(start.parts):
+            start = _despite_gaps(trainer, start)
         if start.spent.iteration:
             trainer.resume(folder.path, start.spent.iteration)
     _announce(trainer, start)
@@ -149,6 +151,17 @@ def _train(
     elif config.run.profile:
         with recorder.writing():
             trainer.profile(run.state, folder.path)
+
+
+def _despite_gaps(trainer: Trainer, start: Checkpoint) -> Checkpoint:
+    """Self-play fills a replay's gaps in time. Nothing would bring recorded games back."""
+    lost = f"{len(replay_parts.damage_in(start.parts))} of its replay's {len(start.parts)} parts"
+    usable = f"Checkpoint {start.spent.iteration} is whole but for {lost}"
+    if trainer.agent.config.plays:
+        log.warning(f"{usable}. The run goes on without their steps.")
+        return start
+    log.warning(f"{usable}. The replay is filled again from the recorded games.")
+    return start._replace(state=start.state._replace(replay=trainer.fresh().replay), parts=())
 
 
 def _on_devices(folder: RunFolder, start: Checkpoint, devices: list[Any]) -> TrainState:

@@ -58,6 +58,11 @@ def empty(
     return Replay(packed(steps), none_yet, none_yet, zeros(jnp.float32) if prioritised else None)
 
 
+def emptied(replay: Replay) -> Replay:
+    """Returns a replay of the same shapes that holds no steps."""
+    return jax.tree.map(jnp.zeros_like, replay)
+
+
 def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
     """Appends `[lanes, n]` steps, or those of them that are `valid`. `n` must fit the ring."""
     lanes, time = replay.steps.reward.shape

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import zerojax
-from tests.helpers import sha, tiny
+from tests.helpers import rows, sha, tiny
 from zerojax.runtime.machine import size_in_bytes
 from zerojax.runtime.runs import replay_parts
 from zerojax.runtime.runs.folder import RunFolder
@@ -42,6 +42,11 @@ def parts_of(run):
     return {int(x.name.partition("-")[0]): x for x in (run / "checkpoints" / "replay").iterdir()}
 
 
+def flip_a_bit(file):
+    *data, last = file.read_bytes()
+    file.write_bytes(bytes([*data, last ^ 1]))
+
+
 def test_each_checkpoint_writes_its_own_steps_and_resumes_exactly(in_parts, tiny_run, tmp_path):
     for iterations in (1, 4, 5, 6):  # the schedule needs the budget, so a callback stops the run
 
@@ -65,15 +70,57 @@ def test_a_whole_checkpoint_goes_on_in_parts_and_damage_is_found(in_parts, run, 
     assert sorted(parts_of(run)) == [8, 10]
     weights, hurt = sha(run), shutil.copytree(run, tmp_path / "hurt")
 
-    *data, last = parts_of(run)[10].read_bytes()
-    parts_of(run)[10].write_bytes(bytes([*data, last ^ 1]))
+    flip_a_bit(parts_of(run)[10])
     zerojax.train(tiny("run.iterations=10"), run)
     assert "Checkpoint 10 is damaged" in caplog.text
     assert sha(run) == weights
 
     shutil.copy(parts_of(hurt)[10], parts_of(hurt)[8])
-    with pytest.raises(zerojax.InputError, match=r"Every checkpoint.*run.init_from"):
-        zerojax.train(tiny("run.iterations=12"), hurt)
+    assert zerojax.train(tiny("run.iterations=12"), hurt)["starts"][-1]["iteration"] == 10
+    assert "Checkpoint 10 is whole but for 1 of its replay's 2 parts" in caplog.text
+    assert rows(hurt)[10]["updates"] > rows(hurt)[9]["updates"]
+
+    caplog.clear()
+    assert zerojax.train(tiny("run.iterations=13"), hurt)["starts"][-1]["iteration"] == 12
+    assert "damaged" not in caplog.text
+
+
+def test_a_run_on_recorded_games_reads_them_again(in_parts, tiny_run, tmp_path):
+    zerojax.selfplay(tiny_run, games := tmp_path / "games.npz", games=8)
+    zerojax.train(tiny(f"data.path={games}", "run.iterations=4"), whole := tmp_path / "whole")
+    flip_a_bit(parts_of(hurt := shutil.copytree(whole, tmp_path / "hurt"))[2])
+    for run in (whole, hurt):
+        zerojax.train(tiny(f"data.path={games}"), run)
+    assert sha(hurt) == sha(whole)
+
+
+@pytest.mark.parametrize(
+    ("damaged", "left", "cut"),
+    [
+        (1, range(7, 15), []),
+        (2, [*range(3, 8), *range(11, 15)], [7]),
+        (3, range(3, 12), [11]),
+    ],
+)
+def test_a_damaged_part_costs_only_its_own_steps(damaged, left, cut, tmp_path):
+    folder, devices = RunFolder(tmp_path), jax.devices()[:2]
+    ring, parts = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), EMPTY), []
+    blank = jax.tree.map(lambda x: x[:, :4], jax.device_get(jax.jit(unpacked)(ring.steps)))
+    for first in range(0, 16, 4):  # one game of 15 moves, whose actions are their numbers
+        numbers = np.tile(first + np.arange(4, dtype=np.int32), (LANES, 1))
+        ring = insert(ring, blank._replace(action=numbers), numbers < 15)
+        placed = parallel.shard(jax.device_get(ring), devices)
+        plan = replay_parts.plan(parts, placed, f"{first}-0123abcd")
+        replay_parts.write(folder, replay_parts.take(folder, plan, placed, devices))
+        parts = plan.kept + plan.new
+    flip_a_bit(next(folder.replay.glob(f"{4 * damaged}-*")))
+
+    listed = replay_parts.checked(folder, replay_parts.listing(parts), EMPTY.steps)
+    placed = parallel.shard(jax.device_get(ring)._replace(steps=EMPTY.steps), devices)
+    loaded = parallel.unshard(replay_parts.load(folder, listed, placed, devices))
+    actions, held = loaded.steps.action[-1], loaded.written[-1]
+    assert sorted(actions[:held]) == list(left)
+    assert actions[loaded.steps.truncated[-1]].tolist() == cut
 
 
 def test_a_part_that_goes_missing_is_saved_again(in_parts, tmp_path, caplog):

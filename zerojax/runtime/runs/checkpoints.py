@@ -76,10 +76,12 @@ def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
     """The newest checkpoint that every process finds whole, or None if the run has saved none.
 
     Only damage leads to an older one. Any other failure to read is raised, since it may pass.
+    If none is whole, it is the newest that lacks only some parts of its replay.
     """
     with hosts.together(), array_store.reading(run.checkpoints):
         listed = [run.saved(), run.iterations()]
     (saved, known), by_host = hosts.gather(listed)[0], hosts.by_host()
+    with_gaps = None
     for iteration in reversed(saved):
         with hosts.together():
             if hosts.is_leader():
@@ -91,8 +93,14 @@ def restore(run: RunFolder, shapes: TrainState) -> Checkpoint | None:
             except DamagedError as error:
                 fault = str(error)
         if not (faults := list(filter(None, hosts.gather(fault)))):
-            return checkpoint
-        log.warning(f"Checkpoint {iteration} is damaged, so it is not used: {faults[0]}")
+            assert checkpoint
+            checkpoint = checkpoint._replace(parts=replay_parts.agreed(checkpoint.parts))
+            if not (faults := replay_parts.damage_in(checkpoint.parts)):
+                return checkpoint
+            with_gaps = with_gaps or checkpoint
+        log.warning(f"Checkpoint {iteration} is damaged: {faults[0]}")
+    if with_gaps:
+        return with_gaps
     if any(known):  # only iteration 0 comes without a checkpoint
         raise InputError(
             f"Every checkpoint in {run.checkpoints} is damaged or gone. To keep the weights, "
@@ -155,8 +163,6 @@ def _in_shape(run: RunFolder, arrays: Arrays, shapes: TrainState) -> Checkpoint:
     try:
         state = in_shape_of(template, migrated(empty | of_state, template))["state"]
         parts = () if listed is None else replay_parts.checked(run, listed, steps)
-    except DamagedError:
-        raise
     except ValueError as error:
         raise InputError(
             f"Checkpoint {_spent(arrays).iteration} is whole, but does not fit this game and "

@@ -2,7 +2,8 @@
 
 A *part* is a range of steps in every lane. Each process writes its own lanes of it to one file,
 as safetensors of raw bytes with a checksum. A checkpoint lists the parts that make up its replay,
-oldest first. They pass between the devices and the folder one at a time.
+oldest first. They pass between the devices and the folder one at a time. A part that is damaged
+costs only its own steps.
 """
 
 import json
@@ -27,6 +28,7 @@ from zerojax.runtime.runs.agent_files import DamagedError
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.storage import by_name, checksum
 from zerojax.training import parallel, replay
+from zerojax.training.packing import unpacked
 from zerojax.training.replay import Replay
 
 log = logging.getLogger("zerojax")
@@ -44,6 +46,7 @@ class Part(NamedTuple):
     files: int  # one for each process that wrote it
     first: np.ndarray  # [this process's lanes] the number of its first step
     end: np.ndarray  # and of the step after its last
+    damage: str | None = None  # why it cannot be read, in which case its range is unknown
 
     def file(self, process: int) -> str:
         return f"{self.name}.{process}.safetensors"
@@ -61,6 +64,10 @@ def is_large(ring: Replay) -> bool:
     return size_in_bytes(ring.steps) * jax.process_count() > WORTH_SHARING
 
 
+def damage_in(parts: Sequence[Part]) -> list[str]:
+    return [part.damage for part in parts if part.damage]
+
+
 def have_lost_a_file(run: RunFolder, saved: Sequence[Part]) -> bool:
     """If so, the next checkpoint must write every step again."""
     files = {part.file(process) for part in saved for process in range(part.files)}
@@ -73,6 +80,8 @@ def plan(saved: Sequence[Part], ring: Replay, name: str) -> Plan:
     """What to add to the last checkpoint's parts, and which are still needed. All must call it."""
     written, time = parallel.unshard(ring.written), ring.steps.reward.shape[-1]
     oldest = np.maximum(written - time, 0)
+    if damage_in(saved):  # the steps that were left have new numbers
+        saved = ()
     # The last step that was saved is saved again, since `cut_off` may have changed it.
     first = np.maximum(saved[-1].end - 1, oldest) if saved else oldest
     most = max(1, *hosts.gather(int((written - first).max())))
@@ -129,28 +138,66 @@ def listing(parts: Sequence[Part]) -> np.ndarray:
 def checked(run: RunFolder, listed: np.ndarray, shapes: Step) -> list[Part]:
     """The parts of a `listing`, each read once. `shapes` are those of this process's lanes.
 
-    Raises `DamagedError` if one is not whole, and `ValueError` if it does not fit.
+    One that is not whole comes with its `damage`. Raises `ValueError` if one does not fit.
     """
     unread: Any = None
-    parts = (Part(name, files, unread, unread) for name, files in json.loads(listed.tobytes()))
-    return [_read(run, part, shapes)[0] for part in parts]
+
+    def check(part: Part) -> Part:
+        try:
+            return _read(run, part, shapes)[0]
+        except DamagedError as error:
+            return part._replace(damage=str(error))
+
+    return [check(Part(*entry, unread, unread)) for entry in json.loads(listed.tobytes())]
+
+
+def agreed(parts: Sequence[Part]) -> list[Part]:
+    """Returns the parts with the damage that any process found. All must call it."""
+    found = zip(*hosts.gather([part.damage for part in parts]), strict=True)
+    damage = (next(filter(None, by_process), None) for by_process in found)
+    return [part._replace(damage=x) for part, x in zip(parts, damage, strict=True)]
 
 
 def load(run: RunFolder, parts: Sequence[Part], ring: Replay, devices: list[Any]) -> Replay:
     """Fills an empty replay that is on the devices."""
+    if damage_in(parts):
+        return _salvage(run, parts, ring, devices)
+    steps = ring.steps
+    for part in parts:
+        block = _block(run, part, steps), part.first, part.end
+        steps = _writer(tuple(devices))(steps, *parallel.shard(block, devices))
+        jax.block_until_ready(steps)  # or the parts would pile up in the queue
+    return ring._replace(steps=steps)
+
+
+def _salvage(run: RunFolder, parts: Sequence[Part], ring: Replay, devices: list[Any]) -> Replay:
+    """Inserts the whole parts as if they were new, and cuts off each game that runs into a gap."""
+    oldest = parallel.unshard(ring.written) - ring.steps.reward.shape[-1]
+    insert = parallel.pmap(lambda x, y, z: replay.insert(x, unpacked(y), z), devices, donate=True)
+    cut_off = parallel.pmap(replay.cut_off, devices, donate=True)
+    ring = parallel.pmap(replay.emptied, devices, donate=True)(ring)
+    for index, part in enumerate(parts):
+        if part.damage:
+            ring = cut_off(ring)
+            continue
+        later = [x.first for x in parts[index + 1 :] if not x.damage]  # where they take over
+        end, steps = np.min([part.end, *later], 0), _block(run, part, ring.steps)
+        numbers = part.first[:, None] + np.arange(steps.action.shape[1])
+        valid = (oldest[:, None] <= numbers) & (numbers < end[:, None])
+        ring = jax.block_until_ready(insert(ring, *parallel.shard((steps, valid), devices)))
+    return ring
+
+
+def _block(run: RunFolder, part: Part, on_devices: Step) -> Step:
+    """Returns this process's lanes of a part, padded to a width that all processes share."""
 
     def own_shape(x: Any) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct((x.shape[0] * x.shape[1], *x.shape[2:]), x.dtype)
 
-    steps, shapes = ring.steps, jax.tree.map(own_shape, ring.steps)
-    for part in parts:
-        with hosts.together():
-            _, found = _read(run, part, shapes)
-        width = _power_of_two(max(hosts.gather(found.action.shape[1])))
-        block = jax.tree.map(partial(_widened, width), found), part.first, part.end
-        steps = _writer(tuple(devices))(steps, *parallel.shard(block, devices))
-        jax.block_until_ready(steps)  # or the parts would pile up in the queue
-    return ring._replace(steps=steps)
+    with hosts.together():
+        _, found = _read(run, part, jax.tree.map(own_shape, on_devices))
+    width = _power_of_two(max(hosts.gather(found.action.shape[1])))
+    return jax.tree.map(partial(_widened, width), found)
 
 
 def _read(run: RunFolder, part: Part, shapes: Step) -> tuple[Part, Step]:
