@@ -4,14 +4,60 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import jax
 
+from zerojax.errors import RunError
 from zerojax.runtime import hosts
 
 # A closed terminal, a scheduler's two warnings, and a limit on CPU time. These are held only
 # where they would end the process: `nohup` ignores the first, and a program may use the others.
 _IF_FATAL = (signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
+
+_PATIENCE = 5.0  # seconds for which a run that is to stop waits for an environment's answer
+
+
+class _Overdue(BaseException):
+    """Interrupts other people's code, which may catch every `Exception`."""
+
+
+class _Alarm(threading.local):
+    """Runs while a signal is held back and the same thread is in an `interruptible` block."""
+
+    is_stopping = is_waiting = False
+    _displaced: tuple[Any, tuple[float, float]] | None = None  # the program's handler and timer
+
+    def update(self) -> None:
+        should_run = self.is_stopping and self.is_waiting
+        if should_run and not self._displaced:
+            handler = signal.signal(signal.SIGALRM, self._ring) or signal.SIG_DFL
+            self._displaced = handler, signal.setitimer(signal.ITIMER_REAL, _PATIENCE, _PATIENCE)
+        elif self._displaced and not should_run:
+            (handler, timer), self._displaced = self._displaced, None
+            signal.setitimer(signal.ITIMER_REAL, *timer)
+            signal.signal(signal.SIGALRM, handler)
+
+    def _ring(self, _number: int, _frame: object) -> None:
+        if self.is_waiting:
+            raise _Overdue
+
+
+_alarm = _Alarm()
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Raises `RunError` in a block that hangs while a signal is held back, so the run can save."""
+    try:
+        _alarm.is_waiting = True
+        _alarm.update()
+        yield
+    except _Overdue:
+        raise RunError(f"The environment gave no answer in {_PATIENCE:g} s.") from None
+    finally:
+        _alarm.is_waiting = False
+        _alarm.update()
 
 
 @contextmanager
@@ -34,6 +80,9 @@ def deferred_signals() -> Iterator[Callable[[], bool]]:
 
     def hold(number: int, _frame: object) -> None:
         received.append(number)
+        if not _alarm.is_stopping:
+            _alarm.is_stopping = True
+            _alarm.update()
         if number == signal.SIGINT:
             restore(number)
 
@@ -48,6 +97,7 @@ def deferred_signals() -> Iterator[Callable[[], bool]]:
     finally:
         for number in previous:
             restore(number)
+        _alarm.is_stopping = False
     for number in agreed or received:
         jax.distributed.shutdown()  # or the first process to end would take the others with it
         signal.raise_signal(number)

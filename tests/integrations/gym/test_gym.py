@@ -1,5 +1,6 @@
 """Gymnasium as a `HostEnv`, refereed by single environments that are reset by hand."""
 
+import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -31,6 +32,8 @@ class Gadget(gymnasium.Env):
 
     def __init__(self, fault=None):
         self.fault, self.diary = fault, []
+        if fault == "exit_at_once":
+            sys.exit(0)
         if fault == "text":
             self.observation_space = spaces.Text(5)
         if fault == "unbounded":
@@ -170,6 +173,7 @@ def test_halves_are_made_where_they_pay_and_start_as_the_whole_does(settings, pl
         ("null", "Name a Gymnasium environment"),
         ("no_such_module:Thing-v0", "no_such_module"),
         ("Acrobot-v1 env.options.colour=red", "colour"),
+        ("Gadget-v0 env.options.fault=exit_at_once", r"sys.exit\(0\)"),
         ("Gadget-v0 env.options.fault=text", "Text space"),
         ("Gadget-v0 env.options.fault=unbounded", "no bounds"),
     ],

@@ -15,8 +15,12 @@ from zerojax.config.plugins import import_module
 from zerojax.errors import InputError, RunError, unknown
 from zerojax.integrations.gym import spaces
 from zerojax.integrations.gym.masks import OnlyMask
+from zerojax.integrations.gym.workers import end_workers, worker
 from zerojax.runtime.hosted.host import Actions, Decisions, Endings, HostEnv, Turn
 from zerojax.runtime.hosted.timers import Timers
+from zerojax.runtime.signals import interruptible
+
+_FAILURES = (Exception, SystemExit)  # an environment is anybody's code, and may call `sys.exit`
 
 
 class GymEnv(HostEnv):
@@ -101,8 +105,9 @@ class GymEnv(HostEnv):
             return self._turn(*result)
 
     def close(self) -> None:
-        with suppress(Exception):  # one that has failed may fail again
+        with suppress(*_FAILURES), interruptible():  # one that has failed may fail again
             self._envs.close()
+        end_workers(self._envs)
 
     def _turn(
         self, observations: Any, reward: Any, terminated: Any, truncated: Any, info: dict[str, Any]
@@ -134,8 +139,10 @@ class GymEnv(HostEnv):
     @contextmanager
     def _failing(self, part: str) -> Iterator[None]:
         try:
-            yield
-        except Exception as error:  # the environment is anybody's code
+            with interruptible():
+                yield
+        except _FAILURES as error:
+            end_workers(self._envs)
             raise RunError(f"{self._name} failed in its {part}: {error!r:.400}") from error
 
 
@@ -150,6 +157,8 @@ def _making(config: Config) -> Iterator[str]:
     except gymnasium.error.NameNotFound as error:
         hint = "For one of another package, write env.id=my_module:MyEnv-v0."
         raise unknown("Gymnasium environment", name, gymnasium.registry, hint) from error
+    except SystemExit as error:
+        raise InputError(f"Cannot make env.id={name}: it called sys.exit({error}).") from error
     except Exception as error:
         raise InputError(f"Cannot make env.id={name}: {error!s:.400}") from error
 
@@ -182,5 +191,7 @@ def _vector(name: str, count: int, options: dict[str, Any]) -> VectorEnv:
         envs.close()
         mode = None
     options["vector_kwargs"] = options.get("vector_kwargs", {}) | {"autoreset_mode": "NextStep"}
+    if mode == "async":
+        options["vector_kwargs"].setdefault("worker", worker)
     options["wrappers"] = [*options.get("wrappers", ()), OnlyMask]
     return gymnasium.make_vec(name, count, mode or "sync", **options)

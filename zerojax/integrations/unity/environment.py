@@ -16,6 +16,7 @@ from zerojax.integrations.unity.player import Player
 from zerojax.integrations.unity.specs import Behavior
 from zerojax.runtime.hosted.host import Actions, HostEnv, Turn
 from zerojax.runtime.hosted.timers import Timers
+from zerojax.runtime.signals import interruptible
 
 log = logging.getLogger("zerojax")
 
@@ -91,7 +92,7 @@ class UnityEnv(HostEnv):
             player.order(order)
         reports = []
         for player in self._players:
-            with _blaming(player):
+            with _blaming(player), interruptible():
                 reports.append(player.report())
                 self._notice(player, reports[-1])
         self._idle += time.monotonic() - start
