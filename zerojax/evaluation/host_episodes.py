@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,11 +18,13 @@ from zerojax.envs import State
 from zerojax.envs.hosted import Hosted, Views
 from zerojax.evaluation.players import Player, batch_size
 from zerojax.evaluation.video import Film
-from zerojax.runtime.hosted.connecting import connect, with_spec
+from zerojax.runtime.hosted.connecting import connect_for_evaluation, with_spec
 from zerojax.runtime.hosted.episodes import Episode, Episodes, in_batches
 from zerojax.runtime.hosted.host import HostEnv
 
 log = logging.getLogger("zerojax")
+
+_ENDLESS = 100_000  # moves, after which an episode with no time limit is taken never to end
 
 
 def connect_and_play(
@@ -29,8 +32,7 @@ def connect_and_play(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`play_on_host`, in an environment of its own."""
     config = agent.config
-    copies = replace(config.selfplay, games=min(episodes, config.selfplay.games))
-    with connect(replace(config, seed=seed, selfplay=copies), drawing=bool(film)) as host:
+    with connect_for_evaluation(config, episodes=episodes, seed=seed, drawing=bool(film)) as host:
         with_spec(config, host.spec, "This environment")
         return play_on_host(agent, host, player, episodes=episodes, seed=seed, film=film)
 
@@ -48,20 +50,24 @@ def play_on_host(
     env = agent.env
     assert isinstance(env, Hosted)
     play, move = Episodes(host, env), _viewing_mover(agent, env, player, seed)
+    most_moves = math.inf if host.has_time_limit else _ENDLESS
     done: dict[int, Episode] = {}
     while len(done) < episodes:
+        if play.open and all(x.moves >= most_moves for x in play.open.values()):
+            play.restart()  # or no further episode would start
         if film and (shown := {i: x.number for i, x in play.open.items() if film.wants(x.number)}):
             for number, picture in zip(shown.values(), host.pictures(list(shown)), strict=True):
                 film.add(number, picture)
         play.step(move(*play.views()))
-        endless = [x for x in play.open.values() if x.moves == host.most_moves]
+        endless = [x for x in play.open.values() if x.moves == most_moves]
         for episode in play.ended + endless:
             if episode.number < episodes:
                 done.setdefault(episode.number, replace(episode))
     scores, moves = zip(*((x.score, x.moves) for _, x in sorted(done.items())), strict=True)
-    if cut := moves.count(host.most_moves):
+    if cut := moves.count(most_moves):
         log.warning(
-            f"{cut} of the episodes were stopped at the limit of {host.most_moves:,} moves."
+            f"{cut} of the episodes had not ended after {_ENDLESS:,} moves, and are scored up to "
+            "there. Give the environment a time limit of its own."
         )
     return np.array(scores), np.array(moves)
 

@@ -7,6 +7,10 @@ import pytest
 import zerojax
 from tests.runtime.hosted.runs import SMALL, check_refused, replay_of
 from zerojax.agents import MuZero
+from zerojax.agents.registry import make_agent
+from zerojax.evaluation.host_episodes import connect_and_play
+from zerojax.evaluation.players import Player
+from zerojax.runtime.hosted.connecting import connect, with_spec
 from zerojax.training.frames import read_whole
 
 pytest.importorskip("ale_py")
@@ -39,6 +43,20 @@ def test_stored_bytes_give_back_the_stacks_that_the_agent_saw(tmp_path):
         3,
         4,
     }
+
+
+def test_evaluation_is_of_whole_games_and_true_scores():
+    def played(*aids):
+        game = "env.id=ALE/SpaceInvaders-v5", "selfplay.games=1", "env.history=1"
+        config = zerojax.load_config("atari", *game, *(f"env.options.{x}=true" for x in aids))
+        with connect(config) as host:
+            agent = make_agent(with_spec(config, host.spec, "The game"))
+        fires = Player(lambda states, keys: np.ones(len(keys), int), deterministic=True)
+        return np.ravel(connect_and_play(agent, fires, episodes=1, seed=0)).tolist()
+
+    score, moves = played()
+    assert score >= 100
+    assert played("reward_clipping", "episodic_life", "life_loss_info") == [score, moves]
 
 
 def test_an_unknown_game_is_refused(tmp_path):

@@ -131,11 +131,12 @@ def test_the_player_is_gone_before_sigterm_takes_its_course(run):
     assert (left, zerojax.info(run)["iteration"]) == ([[]], 7)
 
 
-def test_a_run_is_measured_and_profiled_in_its_own_player(run, monkeypatch):
+def test_a_run_is_measured_in_a_second_player_and_profiled(run, monkeypatch):
     monkeypatch.setattr(profiling, "_phases", lambda _: {})  # the device's are tested elsewhere
     zerojax.train(unity("run.iterations=9", "eval.every=1", "run.profile=true"), run)
     assert all(-1.8 <= row["eval_return"] <= 0.95 for row in rows(run)[6:])
     check_rules(replay_of(run))
+    assert not players()
     report = json.loads((run / "profile.json").read_text())
     assert all(report["seconds_per_iteration"][name] > 0 for name in ("search", "environment"))
     assert all(report["timers"][name]["calls"] > 30 for name in ("waiting", "decoding", "vectors"))

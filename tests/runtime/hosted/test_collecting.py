@@ -219,5 +219,6 @@ def test_evaluation_counts_the_first_episodes_to_start_however_long(judge):
 
 
 def test_evaluation_stops_an_endless_episode(judge, monkeypatch):
-    monkeypatch.setattr(Crowd, "most_moves", 20)
+    monkeypatch.setattr(host_episodes, "_ENDLESS", 20)
     assert judge(Crowd(2, 0, itertools.cycle([10**9, 3])), 2)[1].tolist() == [20, 3]
+    assert judge(Crowd(2, 0, itertools.repeat(10**9)), 5)[1].tolist() == [20] * 5

@@ -15,8 +15,6 @@ from zerojax.runtime.hosted.timers import Timers
 class AtariEnv(GymEnv):
     """It gives single frames, which `env.history` stacks."""
 
-    most_moves = 27_000  # the standard half hour
-
     def __init__(
         self, config: Config, copies: range | None = None, timers: Timers | None = None
     ) -> None:

@@ -21,6 +21,7 @@ from zerojax.runtime.hosted.timers import Timers
 from zerojax.runtime.signals import interruptible
 
 _FAILURES = (Exception, SystemExit)  # an environment is anybody's code, and may call `sys.exit`
+_ATARI_AIDS = ("reward_clipping", "episodic_life", "life_loss_info")  # ale-py's, for training only
 
 
 class GymEnv(HostEnv):
@@ -38,6 +39,7 @@ class GymEnv(HostEnv):
         self._copies = copies or range(self._total)
         with _making(config) as name:
             self._envs = _vector(name, len(self._copies), dict(config.env.options))
+            self.has_time_limit = _has_time_limit(name, config.env.options)
         self._sees, self._does = self._envs.single_observation_space, self._envs.single_action_space
         self._waiting = np.zeros(self._envs.num_envs, bool)
         try:
@@ -68,6 +70,19 @@ class GymEnv(HostEnv):
     def _steps_at_once(config: Config) -> bool:
         with _making(config) as name:
             return _takes_own_vector(name, config.env.options)
+
+    @classmethod
+    def for_evaluation(cls, config: Config) -> Config:
+        with _making(config) as name:
+            aids = _ATARI_AIDS if _is_atari(name) else ()
+        options = {key: x for key, x in config.env.options.items() if key not in aids}
+        return replace(config, env=replace(config.env, options=options))
+
+    @classmethod
+    def opens_twice(cls, config: Config) -> bool:
+        """A run with one copy may have the only one, as with a robot or a game on a fixed port."""
+        with _making(config) as name:
+            return config.selfplay.games > 1 or _is_atari(name)
 
     @classmethod
     def drawing(cls, config: Config) -> "GymEnv":
@@ -170,6 +185,18 @@ def _registered(name: str) -> EnvSpec | None:
     return gymnasium.registry.get(bare)
 
 
+def _is_atari(name: str) -> bool:
+    spec = _registered(name)
+    return bool(spec and spec.namespace == "ALE")
+
+
+def _has_time_limit(name: str, options: dict[str, Any]) -> bool:
+    """To Gymnasium, `max_episode_steps=-1` removes the limit that was registered."""
+    spec = _registered(name)
+    limit = options.get("max_episode_steps") or (spec and spec.max_episode_steps) or -1
+    return limit > 0 or _is_atari(name)
+
+
 def _takes_own_vector(name: str, options: dict[str, Any]) -> bool:
     if mode := options.get("vectorization_mode"):
         return mode == "vector_entry_point"
@@ -179,12 +206,10 @@ def _takes_own_vector(name: str, options: dict[str, Any]) -> bool:
 
 def _vector(name: str, count: int, options: dict[str, Any]) -> VectorEnv:
     """The environment's own vector form, if it has one that restarts on the next step."""
-    spec, takes_own = _registered(name), _takes_own_vector(name, options)
+    takes_own = _takes_own_vector(name, options)
     mode = options.pop("vectorization_mode", None)
     if takes_own:
-        unclipped: dict[str, Any] = (
-            {"reward_clipping": False} if spec and spec.namespace == "ALE" else {}
-        )
+        unclipped: dict[str, Any] = {"reward_clipping": False} if _is_atari(name) else {}
         envs = gymnasium.make_vec(name, count, "vector_entry_point", **unclipped | options)
         if AutoresetMode(envs.metadata.get("autoreset_mode", "NextStep")).value == "NextStep":
             return envs

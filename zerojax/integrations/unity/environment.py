@@ -46,6 +46,11 @@ class UnityEnv(HostEnv):
     def dtypes(self) -> list[type]:
         return self._dtypes
 
+    @classmethod
+    def opens_twice(cls, config: Config) -> bool:
+        """There is only one editor, and a port that the user chose takes only one player."""
+        return bool(config.env.executable) and config.unity.port is None
+
     def reset(self) -> Turn:
         return self._turn(self._exchange([Order(command=Order.RESET) for _ in self._players]))
 

@@ -31,18 +31,18 @@ class Collector:
     """
 
     def __init__(self, groups: Sequence[Episodes], lanes: Lanes, timers: Timers) -> None:
-        self._groups, self.lanes, self._timers = groups, lanes, timers
+        self.groups, self.lanes, self._timers = groups, lanes, timers
 
     def play(self, choose: Choose, frames: int) -> tuple[int, dict[str, Mean]]:
         """Makes at least `frames` moves. Returns how many, and metrics of the ended episodes."""
         searches, ended = deque[tuple[Episodes, _Search]](), list[Episode]()
-        with _in_background() if len(self._groups) > 1 else nullcontext(lambda x: x) as start:
+        with _in_background() if len(self.groups) > 1 else nullcontext(lambda x: x) as start:
 
             def ask(group: Episodes) -> int:
                 searches.append((group, start(_search(choose, group))))
                 return len(group.turn.decisions.ids)
 
-            made = sum(map(ask, self._groups))
+            made = sum(map(ask, self.groups))
             while searches:
                 group, wait = searches.popleft()
                 with self._timers("search"):

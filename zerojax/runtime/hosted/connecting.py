@@ -27,9 +27,23 @@ class Demonstrations(abc.ABC):
         """The steps `[time]` of each episode, in the order of their recording."""
 
 
-def connect(config: Config, *, drawing: bool = False) -> HostEnv:
+def connect(config: Config) -> HostEnv:
+    return _host_class(config)(config)
+
+
+def connect_for_evaluation(
+    config: Config, *, episodes: int, seed: int, drawing: bool = False
+) -> HostEnv:
+    """Opens the environment for whole games and true scores, with no more copies than episodes."""
     host = _host_class(config)
+    copies = replace(config.selfplay, games=min(episodes, config.selfplay.games))
+    config = host.for_evaluation(replace(config, seed=seed, selfplay=copies))
     return host.drawing(config) if drawing else host(config)
+
+
+def opens_twice(config: Config) -> bool:
+    """Whether an evaluation may have an environment of its own beside that of training."""
+    return _host_class(config).opens_twice(config)
 
 
 def connect_for_training(config: Config, devices: list[Any]) -> Iterable[HostEnv]:

@@ -15,6 +15,7 @@ from zerojax.runtime.hosted.host import Actions, HostEnv
 @dataclass
 class Episode:
     number: int  # in the order of their starts
+    is_opening: bool  # it began before any had ended
     moves: int = 0
     score: float = 0.0
 
@@ -31,12 +32,21 @@ class Episodes:
 
     def __init__(self, host: HostEnv, env: Hosted) -> None:
         self._host, self._env, self._started = host, env, 0
+        self.restart()
+
+    def restart(self) -> None:
+        """Drops the open episodes, and starts every agent again."""
         self.open: dict[int, Episode] = {}
-        self._follow(host.reset)
+        self._follow(self._host.reset)
 
     def step(self, actions: np.ndarray) -> None:
         """Takes an action for each decision of `turn`."""
         self._follow(self._host.step, Actions(*self._env.actions.split(actions)))
+
+    @property
+    def has_only_later_episodes(self) -> bool:
+        """Whether every episode in progress began after some other had ended."""
+        return not any(episode.is_opening for episode in self.open.values())
 
     def views(self, *, with_cut: bool = False) -> tuple[Views, np.ndarray]:
         """Returns what the waiting agents see, and the place of each in the device's batches.
@@ -78,7 +88,7 @@ class Episodes:
         self._cut_moves = np.array([ended[row].moves for row in cut], np.int32)
         for agent, reward in zip(decisions.ids.tolist(), decisions.reward.tolist(), strict=True):
             if not self._credit(agent, reward):
-                self.open[agent] = Episode(self._started)
+                self.open[agent] = Episode(self._started, len(self.open) == self._started)
                 self._started += 1
 
     def _credit(self, agent: int, reward: float) -> bool:

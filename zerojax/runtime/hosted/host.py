@@ -56,7 +56,7 @@ class HostEnv(abc.ABC):
 
     spec: Spec
     timers: Timers
-    most_moves = 10_000  # after which an evaluation stops an episode
+    has_time_limit = False  # whether every episode is known to end
 
     @property
     def dtypes(self) -> list[type]:
@@ -70,6 +70,16 @@ class HostEnv(abc.ABC):
         One then steps while the device searches for the other. Otherwise it makes the whole.
         """
         yield cls(config)  # type: ignore[call-arg]
+
+    @classmethod
+    def for_evaluation(cls, config: Config) -> Config:
+        """Returns the config of an environment that gives whole games and their true scores."""
+        return config
+
+    @classmethod
+    def opens_twice(cls, config: Config) -> bool:
+        """Whether an evaluation may have a second one while training has the first."""
+        return True
 
     @classmethod
     def drawing(cls, config: Config) -> "HostEnv":

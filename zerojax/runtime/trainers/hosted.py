@@ -18,14 +18,22 @@ from zerojax.guests import load
 from zerojax.runtime import machine
 from zerojax.runtime.experience.replays import filled_replay
 from zerojax.runtime.hosted.collecting import Choose, Collector
-from zerojax.runtime.hosted.connecting import connect_for_training, read_demonstrations, with_spec
+from zerojax.runtime.hosted.connecting import (
+    connect_for_evaluation,
+    connect_for_training,
+    opens_twice,
+    read_demonstrations,
+    with_spec,
+)
 from zerojax.runtime.hosted.episodes import Episodes, in_batches, take
+from zerojax.runtime.hosted.host import HostEnv
 from zerojax.runtime.hosted.lanes import Lanes
 from zerojax.runtime.hosted.timers import Timers
 from zerojax.runtime.paths import AnyPath
 from zerojax.runtime.preparation import check_sizes
 from zerojax.runtime.profiling import profile
 from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.runs.saved_agents import progress as share_spent
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.runtime.trainers.base import Trainer
 from zerojax.runtime.warm_start import warm_started
@@ -57,6 +65,11 @@ class HostTrainer(Trainer):
                 with_spec(config, self._demos.spec, f"data.demos={config.data.demos}")
             self.agent, self._env = make_agent(config), Hosted.of(config)
             self.shapes = check_sizes(self.agent, self.devices)
+            self._evaluated: HostEnv | None = None  # none if training has the only environment
+            if config.eval.every and opens_twice(config):
+                seed = (config.seed + 1) % 2**31  # for other starts than those of training
+                host = connect_for_evaluation(config, episodes=config.eval.games, seed=seed)
+                self._evaluated = stack.enter_context(host)
             self._connections = stack.pop_all()
         self._batch = config.selfplay.games // len(self._hosts)
         self._stacks = defaultdict[int, Array | None](self._blank_stacks)  # of each batch
@@ -108,7 +121,17 @@ class HostTrainer(Trainer):
         return state, parallel.replicate(of_play, self.devices) | metrics
 
     def measure(self, trained: TrainedAgent) -> Row:
-        """In the run's own environment, since a game's editor cannot be opened twice."""
+        """Plays in a second environment, so that the episodes of training go on.
+
+        One that cannot be opened twice has to restart them. It is not measured until those of
+        its latest start have ended, or else the ends of long episodes would never be learned.
+        """
+        if self._evaluated:
+            return load(_EVALUATION)(trained, self._evaluated)
+        is_last = share_spent(trained.config, trained.spent) >= 1
+        groups = self._collector.groups if self._collector else ()
+        if not (is_last or all(group.has_only_later_episodes for group in groups)):
+            return {}
         self._collector = None
         return load(_EVALUATION)(trained, self._hosts[0])
 
