@@ -3,6 +3,7 @@ import re
 from functools import partial
 from xml.etree import ElementTree
 
+import jax
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -13,6 +14,7 @@ from tests.helpers import MUZERO, require_program, tiny
 from tests.web.made_up import with_any_weights
 from zerojax import InputError
 from zerojax.analysis.diagnosis import page
+from zerojax.analysis.diagnosis.drift import measure_drift
 
 diagnose = partial(zerojax.diagnose, games=0)
 
@@ -40,6 +42,11 @@ def test_an_exact_model_has_no_error_and_no_divergence(exact):
     assert found.errors.starts[0] == 256 > found.errors.starts[5] > 0
     for error in found.errors[2:]:
         assert np.nanmax(error) < 1e-4
+
+
+def test_a_model_that_masks_its_own_policy_is_not_blamed_for_it():
+    errors = measure_drift(zerojax.load_agent("connect_four_muzero"), 3, 32, jax.random.key(0))
+    assert errors.policy.max() < 1e-4
 
 
 def test_a_wrong_reward_shows_at_its_own_depth():

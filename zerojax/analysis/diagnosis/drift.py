@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import mctx
 import numpy as np
 from jax import Array
 
 from zerojax.agents import Agent, Variables
-from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, is_over, random_action, select
 from zerojax.runtime.trained_agent import TrainedAgent
+from zerojax.search.masks import mask
 
 _LONGEST_LEAD_IN = 200  # moves
 
@@ -28,7 +27,7 @@ class Drift(NamedTuple):
     starts: np.ndarray  # the games that made this move
     value: np.ndarray  # absolute error; a finished game is worth 0
     reward: np.ndarray  # absolute error
-    policy: np.ndarray  # total variation: the share of probability that is misplaced
+    policy: np.ndarray  # total variation, among the legal moves
     sequel: np.ndarray  # the share of moves after which it mistook the mover, or the game's end
 
 
@@ -55,11 +54,13 @@ def _measure(
         was, now = before.state, games.state
         slots = agent.slot_taken(variables, was, actions, now)
         guess, embedding = agent.recurrent(variables, keys, slots, embedding)
-        truth, moved = _unmasked_root(agent, variables, now), ~is_over(was)
+        truth, moved = agent.root(variables, now), ~is_over(was)
 
         value = jnp.where(guess.discount == 0, 0.0, guess.value)
         sign = jnp.where(now.terminated, 0, jnp.where(now.player == was.player, 1, -1))
-        misplaced = jax.nn.softmax(guess.prior_logits) - jax.nn.softmax(truth.prior_logits)
+        # A latent model masks nothing, and a model of observations masks what it thinks illegal.
+        guessed, true = (jax.nn.softmax(mask(x.prior_logits, now.legal)) for x in (guess, truth))
+        misplaced = guessed - true
         errors = {
             "value": (value - jnp.where(now.terminated, 0.0, truth.value), moved),
             "reward": (guess.reward - jax.vmap(jnp.take)(now.rewards, was.player), moved),
@@ -96,11 +97,3 @@ def _play(agent: Agent, variables: Variables, games: Game, key: Array) -> tuple[
     policy = jax.nn.softmax(agent.root(variables, games.state).prior_logits)
     actions = jax.vmap(random_action)(policy, jax.random.uniform(keys[-1], games.moves.shape))
     return jax.vmap(partial(advance, agent.env))(games, actions, keys[:-1]), actions, keys[:-1]
-
-
-def _unmasked_root(agent: Agent, variables: Variables, states: State) -> mctx.RootFnOutput:
-    """A learned model has no mask below the root, so its referee must have none."""
-    if agent.knows_rules:
-        return agent.root(variables, states)
-    observation = jax.vmap(agent.env.observe)(states, states.player)
-    return agent.root_from_observation(variables, observation, jnp.ones_like(states.legal))
