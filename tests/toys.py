@@ -114,3 +114,15 @@ class Shy(AlphaZero):
     def search(self, variables, states, *rest, **options):
         states = states._replace(legal=states.legal.at[:, 0].set(False))
         return super().search(variables, states, *rest, **options)
+
+
+class Counting(AlphaZero):
+    """Each node holds its depth beside its position."""
+
+    def root(self, variables, states):
+        root = super().root(variables, states)
+        return root.replace(embedding={"depth": jnp.zeros_like(states.player), "state": states})
+
+    def recurrent(self, variables, keys, actions, embedding):
+        step, after = super().recurrent(variables, keys, actions, embedding["state"])
+        return step, {"depth": embedding["depth"] + 1, "state": after}

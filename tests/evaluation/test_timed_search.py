@@ -96,6 +96,23 @@ def test_an_agents_own_search_is_the_one_that_plays():
     assert next(searcher.think(about_to_win, allowed=np.arange(9) == 7)).action == 7
 
 
+def test_the_prior_is_the_networks_even_where_a_win_is_proved():
+    trained = untrained(tiny("play.simulations=30", "play.prior_temperature=2"))
+    about_to_win = after(trained.agent.env, [0, 3, 1, 4])
+    report = TimedSearch(trained, keep=False).choose(about_to_win)
+    root = trained.agent.root(trained.variables, jax.tree.map(lambda x: x[None], about_to_win))
+    assert (report.action, report.value) == (2, 1)
+    np.testing.assert_allclose(report.prior, jax.nn.softmax(root.prior_logits[0]), atol=1e-6)
+
+
+def test_a_node_that_holds_more_than_its_position_never_becomes_a_root():
+    trained = untrained(tiny("agent.name=tests.toys:Counting", "play.simulations=30"))
+    searcher, env = TimedSearch(trained), trained.agent.env
+    first = searcher.choose(after(env, [0]))
+    second = searcher.choose(after(env, [0, first.action]))
+    assert (second.kept, second.simulations) == (0, 30)
+
+
 class Cornered(PUCT):
     def prepare_root(self, key, prior_logits):
         return super().prepare_root(key, prior_logits.at[8].add(50))

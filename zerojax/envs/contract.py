@@ -156,6 +156,12 @@ class Env(abc.ABC):
         return "\n".join(["   " + " ".join(string.ascii_lowercase[: cells.shape[1]]), *lines])
 
 
+def find_state(embedding: Any) -> State | None:
+    """Returns the position in a node's embedding, which may hold more or be a learned one."""
+    parts = jax.tree.leaves(embedding, is_leaf=lambda x: isinstance(x, State))
+    return next((part for part in parts if isinstance(part, State)), None)
+
+
 def blank_action(env: Env, *batch: int) -> Array:
     """Zeros, in the shape and the dtype of the game's actions."""
     if env.action_vectors:

@@ -76,12 +76,19 @@ class SearchPrograms:
         tree, allowed = search.tree, ~search.tree.root_invalid_actions
         choices = self.agent.choices(self._config, states) & allowed
         planner = self.agent.planner(variables, self._config)
-        return _summary(planner.decide(tree, jnp.where(choices.any(), choices, allowed)), states)
+        decision = planner.decide(tree, jnp.where(choices.any(), choices, allowed))
+        return _summary(decision, self._prior(variables, states))
 
     @_compiled
     def whole(self, variables: Variables, key: Array, states: State) -> Summary:
         """All of the above in one call of `Agent.search`."""
-        return _summary(self.agent.search(variables, states, key[None], self._config), states)
+        decision = self.agent.search(variables, states, key[None], self._config)
+        return _summary(decision, self._prior(variables, states))
+
+    def _prior(self, variables: Variables, states: State) -> Array:
+        """Returns the network's policy. A tree's own is tempered, and proofs overwrite it."""
+        logits = self.agent.evaluate(variables, states).prior_logits
+        return jax.nn.softmax(mask(logits, states.legal))
 
 
 def _shared_out(recurrent: LaneRecurrent, *arguments: Any) -> Any:
@@ -90,7 +97,7 @@ def _shared_out(recurrent: LaneRecurrent, *arguments: Any) -> Any:
     return parallel.joined(own), recurrent(*arguments)[1]
 
 
-def _summary(decision: Decision, states: State) -> Summary:
+def _summary(decision: Decision, prior: Array) -> Summary:
     tree = decision.tree
 
     def follow(nodes: Array, _: None) -> tuple[Array, Array]:
@@ -99,7 +106,6 @@ def _summary(decision: Decision, states: State) -> Summary:
         return jnp.where(actions < 0, -1, tree.children_index[0, nodes, actions]), actions
 
     _, lines = jax.lax.scan(follow, tree.children_index[0, ROOT], length=_LINE_LENGTH)
-    prior = jax.nn.softmax(mask(tree.children_prior_logits[:, ROOT], states.legal))
     visits = tree.children_visits[:, ROOT] * (tree.root_invalid_actions == 0)
     values = tree.summary().qvalues
     return decision.action[0], decision.value[0], visits[0], values[0], prior[0], lines.T

@@ -35,7 +35,7 @@ class SearchReport(NamedTuple):
     value: float
     visits: np.ndarray  # [A]
     values: np.ndarray  # [A]
-    prior: np.ndarray  # [A]
+    prior: np.ndarray  # [A] the network's policy
     lines: np.ndarray  # [A, length] the most visited continuation of each move, padded with -1
     kept: int  # simulations of earlier searches
     simulations: int
@@ -51,7 +51,8 @@ class TimedSearch:
     """Searches as an agent's `play` config says.
 
     The tree is kept only under an anytime policy, in the real rules: Gumbel plans a whole search
-    from its budget, and a learned model's nodes are not the positions that later arise.
+    from its budget, and a learned model's nodes are not the positions that later arise. Nor is a
+    node that holds more than its position, so the agent must declare `keeps_subtree`.
 
     A search in parts is `Agent.search` taken apart. So an agent that overrides that method is
     called through it instead, and each of its searches runs whole, whatever the clock says.
@@ -158,8 +159,7 @@ def _any_node_can_be_a_root(agent: Agent) -> bool:
     """Not if the user's code treats a root otherwise than the nodes below it."""
     config, policy = agent.config.play, policy_class(agent.config.play)
     is_plain = policy.prepare_root in (SearchPolicy.prepare_root, PUCT.prepare_root)
-    is_plain &= type(agent).evaluate is Agent.evaluate
-    return is_plain and policy.anytime and agent.knows_rules and not config.max_depth
+    return is_plain and policy.anytime and agent.keeps_subtree and not config.max_depth
 
 
 def _report(summary: Summary, kept: int, simulations: int, began: float) -> SearchReport:

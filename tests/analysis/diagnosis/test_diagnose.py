@@ -190,8 +190,9 @@ def test_an_untrained_model_of_a_larger_game(game):
     assert (found.divergence_index == 0) == (game == "gardner_chess")
 
 
-def test_alphazero_imagines_in_the_rules():
-    trained = with_any_weights(tiny("env.name=connect_four"))
+@pytest.mark.parametrize("agent", ["alphazero", "tests.toys:Counting"])
+def test_alphazero_imagines_in_the_rules(agent):
+    trained = with_any_weights(tiny("env.name=connect_four", f"agent.name={agent}"))
     found = diagnose(trained, horizon=3, moves="121212", simulations=32, starts=4)
     assert (found.end_reason, found.move_names["imagined"]) == ("done", ["1 (end)"])
     assert re.search(rf"prior {found.real.prior_policy[0, 0]:.2f}.*reward 1.00", found.tree.source)

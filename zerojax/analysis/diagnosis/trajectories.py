@@ -12,6 +12,7 @@ from jax import Array
 
 from zerojax.agents import Agent, Variables
 from zerojax.envs import Env, State
+from zerojax.envs.contract import find_state
 from zerojax.envs.episodes import Game, advance, is_over
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search.masks import is_legal, mask
@@ -77,7 +78,7 @@ class Searcher:
         agent, variables, key = self.trained.agent, self.trained.variables, self.keys(step)[0]
         states = None
         if type(agent).search is not Agent.search:
-            states = root.embedding if agent.knows_rules else jax.tree.map(lambda x: x[None], state)
+            states = find_state(root.embedding) or jax.tree.map(lambda x: x[None], state)
         row, tree = jax.device_get(
             _think(agent, self.simulations, self.noise, variables, root, states, key)
         )
@@ -173,8 +174,8 @@ def _network_logits(
     agent: Agent, variables: Variables, root: mctx.RootFnOutput, tree: mctx.Tree
 ) -> Array:
     """Each node's prior, before search tempered it, added noise, and struck out refuted moves."""
-    if agent.knows_rules:
-        return agent.root(variables, tree.embeddings).prior_logits
+    if states := find_state(tree.embeddings):
+        return agent.root(variables, states).prior_logits
     logits = tree.children_prior_logits
     logits = mask(logits * agent.config.play.prior_temperature, is_legal(logits))
     return logits.at[ROOT].set(root.prior_logits[0])

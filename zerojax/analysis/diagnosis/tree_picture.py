@@ -11,7 +11,8 @@ import numpy as np
 
 from zerojax.analysis.diagnosis.moves import name_of
 from zerojax.analysis.diagnosis.trajectories import real_move
-from zerojax.envs import Env, State
+from zerojax.envs import Env
+from zerojax.envs.contract import find_state
 from zerojax.envs.episodes import Game, is_over
 from zerojax.search.tree import ROOT
 
@@ -53,8 +54,8 @@ def draw_tree(env: Env, game: Game, tree: mctx.Tree, choice: int, most: int) -> 
             edge, above = (parent, action), places[parent]
             reward, discount = tree.children_rewards[edge], tree.children_discounts[edge]
             places[node] = _after(env, above, action, same_mover=discount > 0)
-            if places[node].real and isinstance(tree.embeddings, State):  # with its own luck
-                state = jax.tree.map(itemgetter(node), tree.embeddings)
+            if places[node].real and (states := find_state(tree.embeddings)):  # with its own luck
+                state = jax.tree.map(itemgetter(node), states)
                 places[node] = _Place(game._replace(state=state), int(state.player), real=True)
             if not places[node].real:
                 style = {"color": _UNREAL, "fontcolor": _UNREAL, "style": "rounded,dashed"} | style
