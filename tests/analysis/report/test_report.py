@@ -79,9 +79,7 @@ def test_seeds_make_a_band_as_far_as_each_has_come():
 
 
 def test_the_stronger_run_comes_first_with_an_interval(tiny_run):
-    agents = {
-        name: zerojax.load_agent(name).agent.config for name in (f"{tiny_run}@0", "tic_tac_toe")
-    }
+    agents = {name: strength.Entrant(tiny(), 2, 2) for name in (f"{tiny_run}@2", "tic_tac_toe")}
     (contest,) = strength.contests(agents, 200)
     assert contest.in_words() == "tic_tac_toe is the strongest."
     assert list(contest.figures) == list(agents)[::-1]
@@ -89,6 +87,22 @@ def test_the_stronger_run_comes_first_with_an_interval(tiny_run):
         zerojax.load_config("tic_tac_toe", "eval.games=100"), [{"eval_score": 0.5}]
     )
     assert words == "50% (40% to 60%) against random, in 100 games"
+
+
+def test_a_run_is_not_ranked_by_weights_that_it_has_trained_past(tiny_run, run, tmp_path):
+    def page_without(*iterations):
+        for iteration in iterations:
+            (run / "snapshots" / f"{iteration}.agent").unlink()
+        zerojax.report(tiny_run, run, out=tmp_path / "report.html")
+        return " ".join((tmp_path / "report.html").read_text().split())
+
+    behind = page_without(6)
+    assert f"The latest training of {run} is not saved, so these runs cannot be ranked" in behind
+    assert f"{run}@4" in behind
+    assert behind.count(" Elo") == 2
+    untrained = page_without(4, 2)
+    assert f"{run} is at iteration 6, and has saved no trained weights" in untrained
+    assert 'class="verdict"' not in untrained
 
 
 def test_a_validation_curve_ends_where_its_games_are_trained_on():

@@ -14,7 +14,7 @@ import jinja2
 
 from zerojax.analysis.report import curves
 from zerojax.analysis.report.sample import sample_game
-from zerojax.analysis.report.strength import Contest, contests, last_evaluation
+from zerojax.analysis.report.strength import Contest, Entrant, contests, last_evaluation
 from zerojax.config import Config
 from zerojax.config.caveats import caveat_fields, notice
 from zerojax.config.validation import flatten
@@ -40,6 +40,15 @@ class _Run(NamedTuple):
     config: Config
     rows: list[Row]
     snapshots: list[int]
+
+    @property
+    def entrant(self) -> Entrant:
+        reached = int(self.rows[-1]["iteration"]) if self.rows else 0
+        return Entrant(self.config, max(self.snapshots, default=0), reached)
+
+    @property
+    def player(self) -> str:
+        return self.entrant.player(self.name)
 
     @property
     def caveat(self) -> str | None:
@@ -70,9 +79,9 @@ def report(
                 raise InputError(f"{out} exists, and is no report. Choose another name.")
             make_folder(path.parent)
         differences = _differences([run.config for run in found])
-        playable = {run.name: run.config for run in found if run.snapshots}
+        entrants = {run.name: run.entrant for run in found}
         with _saying_things_once():
-            page = _page(found, differences, contests(playable, games))
+            page = _page(found, differences, contests(entrants, games))
         with reaching(path):
             write_whole(path, page.encode(errors="backslashreplace"))
     except OSError as error:
@@ -124,7 +133,7 @@ def _page(runs: Sequence[_Run], differences: dict[str, list[Any]], played: list[
     return templates.get_template("report.html").render(
         runs=runs,
         notice=notice,
-        ranked=sorted(runs, key=lambda run: places.get(run.name, len(places))),
+        ranked=sorted(runs, key=lambda run: places.get(run.player, len(places))),
         contests=played,
         figures=figures,
         last_evaluation=last_evaluation,

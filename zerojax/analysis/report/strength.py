@@ -15,6 +15,22 @@ from zerojax.guests import registry
 from zerojax.runtime.runs.metrics import Row
 
 
+class Entrant(NamedTuple):
+    """A run, and how far its saved weights have come."""
+
+    config: Config
+    saved: int  # the iteration of its newest weights
+    reached: int  # the iteration that it last logged
+
+    @property
+    def lags(self) -> bool:
+        return self.saved < self.reached
+
+    def player(self, name: str) -> str:
+        """Returns the name of its weights, which is the run's own only if they are its latest."""
+        return f"{name}@{self.saved}" if self.lags else name
+
+
 class Contest(NamedTuple):
     """Between the runs of one game. The first games choose a leader, and others then test it."""
 
@@ -22,11 +38,16 @@ class Contest(NamedTuple):
     figures: dict[str, str]  # by run
     close: list[str]  # the runs that are not shown to be weaker than the leader
     setting: str
+    lagging: list[str]  # the game's runs that have trained past their saved weights
 
     def in_words(self) -> str:
+        verdict = f"{self.leader} is the strongest"
         if self.close:
-            return f"{self.leader} leads, but cannot be told apart from {', '.join(self.close)}."
-        return f"{self.leader} is the strongest."
+            verdict = f"{self.leader} leads, but cannot be told apart from {', '.join(self.close)}"
+        if not self.lagging:
+            return f"{verdict}."
+        unsaved = f"The latest training of {', '.join(self.lagging)} is not saved"
+        return f"{unsaved}, so these runs cannot be ranked. Of the saved weights, {verdict}."
 
 
 def last_evaluation(config: Config, rows: Sequence[Row]) -> str:
@@ -44,23 +65,33 @@ def last_evaluation(config: Config, rows: Sequence[Row]) -> str:
     return "none yet" if config.eval.every else "turned off"
 
 
-def contests(runs: dict[str, Config], games: int) -> list[Contest]:
-    """One for each game that two runs or more share. Each run plays about `games` in each round."""
-    groups: dict[str, list[str]] = {}
-    for name, config in runs.items():
-        if not config.hosted and config.env.name not in registry().caveats:
-            groups.setdefault(repr(rules_of(config.env)), []).append(name)
+def contests(runs: dict[str, Entrant], games: int) -> list[Contest]:
+    """Returns one for each game in which two runs or more have saved trained weights.
+
+    Each run plays about `games` in each round.
+    """
+    groups: dict[str, dict[str, Entrant]] = {}
+    for name, run in runs.items():
+        if not run.config.hosted and run.config.env.name not in registry().caveats:
+            groups.setdefault(repr(rules_of(run.config.env)), {})[name] = run
     found = []
-    for names in (names for names in groups.values() if len(names) > 1 and games):
-        simulations = min(runs[name].eval.simulations for name in names)
-        seats = env_from_config(runs[names[0]].env).num_players
-        play = _by_returns if seats == 1 else _by_matches
-        each = max(2, games) if seats == 1 else seats * max(2, games // (len(names) - 1) // seats)
-        leader, figures, close = play(names, each, simulations)
-        played = f"{each} episodes each" if seats == 1 else f"{each} games for each pair"
-        search = f"{simulations} simulations" if simulations else "the networks alone"
-        found.append(Contest(leader, figures, close, f"{played}, with {search}"))
+    for group in groups.values():
+        trained = {run.player(name): run.config for name, run in group.items() if run.saved}
+        if len(trained) > 1 and games:
+            found.append(_contest(trained, games, [name for name in group if group[name].lags]))
     return found
+
+
+def _contest(players: dict[str, Config], games: int, lagging: list[str]) -> Contest:
+    names = list(players)
+    simulations = min(config.eval.simulations for config in players.values())
+    seats = env_from_config(players[names[0]].env).num_players
+    play = _by_returns if seats == 1 else _by_matches
+    each = max(2, games) if seats == 1 else seats * max(2, games // (len(names) - 1) // seats)
+    leader, figures, close = play(names, each, simulations)
+    played = f"{each} episodes each" if seats == 1 else f"{each} games for each pair"
+    search = f"{simulations} simulations" if simulations else "the networks alone"
+    return Contest(leader, figures, close, f"{played}, with {search}", lagging)
 
 
 def _by_matches(
