@@ -14,6 +14,7 @@ from zerojax.agents import policies
 from zerojax.config.schema import SearchConfig
 from zerojax.envs import ControlEnv, State, check_env, make_env
 from zerojax.envs.actions import ActionVectors
+from zerojax.envs.control import Controlled
 from zerojax.errors import InputError
 from zerojax.runtime import profiling
 from zerojax.runtime.compilation.flops import iteration_flops
@@ -43,6 +44,19 @@ class Dials(ControlEnv):
 
     def picture(self, state):
         return np.full((5, 7, 3), 200, np.uint8)
+
+
+class PractisedDials(Dials):
+    def for_self_play(self, state, key):
+        return state._replace(data=2 * state.data, legal=jnp.arange(3) > 0)
+
+
+@pytest.mark.parametrize("bins", [None, 2])
+def test_self_play_starts_from_what_a_control_env_makes_of_its_game(bins):
+    env, key = Controlled(PractisedDials(), bins), jax.random.key(0)
+    state = env.for_self_play(env.init(key), key)
+    assert env.observe(state, state.player) == 2
+    np.testing.assert_array_equal(state.legal, env.actions.allowed(np.arange(3) > 0))
 
 
 def bandit(*more):

@@ -19,6 +19,7 @@ from zerojax.networks.extremes import largest
 from zerojax.networks.lines import add_line_planes
 from zerojax.networks.product import product
 from zerojax.networks.towers import tower_input
+from zerojax.training.optimizer import make_optimizer
 
 
 def gradients(agent, batch):
@@ -235,3 +236,19 @@ def test_a_centred_board_is_rolled_to_the_marked_cell_and_says_where_that_was():
     for board, x, (row, column) in zip(boards, np.asarray(found), np.ndindex(4, 5), strict=True):
         rolled = np.roll(board, (-row, -column), (0, 1))
         np.testing.assert_array_equal(x, np.r_[rolled.ravel(), np.eye(4)[row], np.eye(5)[column]])
+
+
+@pytest.mark.parametrize("kind", layouts.KINDS)
+def test_weight_decay_reaches_every_matrix_and_no_bias(kind):
+    config = tiny(f"network.name={kind}", "network.blocks=1")
+    shapes = jax.eval_shape(make_agent(config).init, jax.random.key(0))["params"]
+    params = jax.tree.map(lambda x: np.ones(x.shape, x.dtype), shapes)
+    optimizer = make_optimizer(config.train, 1.0)
+
+    def with_no_gradient(params):
+        zeros = jax.tree.map(jnp.zeros_like, params)
+        return optimizer.update(zeros, optimizer.init(params), params)[0]
+
+    for path, update in jax.tree.leaves_with_path(jax.jit(with_no_gradient)(params)):
+        decay = 0 if path[-1].key.endswith("bias") else config.train.weight_decay
+        np.testing.assert_allclose(update, -decay, rtol=1e-6, err_msg=str(path))

@@ -15,7 +15,8 @@ class ControlEnv(Env):
 
     `step` is given float32 `[len(branches) + continuous]`: each branch's choice, counted from 0,
     and then the real numbers, each from -1 to 1. `State.legal` is bool `[sum(branches)]`, with the
-    branches' choices end to end. Set these two in place of `num_actions`.
+    branches' choices end to end. Set these two in place of `num_actions`. What `Env` has for a
+    board and its numbered actions, such as `symmetries` and `action_cells`, does not apply.
 
     Attributes:
         branches: the number of choices in each.
@@ -45,6 +46,7 @@ class Controlled(Env):
         self.num_actions, self.max_steps = self.actions.size, game.max_steps
         self.hidden_information = game.hidden_information
         self.hides_only_past_luck = game.hides_only_past_luck
+        self.why_no_result = game.why_no_result
         if isinstance(self.actions, ActionVectors):
             self.action_vectors = self.actions
 
@@ -57,6 +59,12 @@ class Controlled(Env):
 
     def observe(self, state: State, player: Array) -> Any:
         return self.game.observe(_inner(state), player)
+
+    def sensible_moves(self, state: State) -> Array:
+        return self.actions.allowed(jnp.asarray(self.game.sensible_moves(_inner(state))))
+
+    def for_self_play(self, state: State, key: Array) -> State:
+        return self._outer(self.game.for_self_play(_inner(state), key))
 
     def action_name(self, state: State, action: int) -> str:
         return "/".join(f"{x:.3g}" for x in self.actions.vectors(np.asarray(action)).round(6))

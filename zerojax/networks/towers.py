@@ -16,6 +16,9 @@ from zerojax.networks.extremes import largest
 DEVICE_AXIS = "devices"
 """The name of the pmapped axis, over which batch norm takes its statistics."""
 
+KERNELS = ("kernel", "rows", "columns")
+"""The names of the parameters that weight decay acts on: Flax's, and an axial layer's two."""
+
 
 class Layer(nn.Module):
     """A 3 x 3 convolution of a board, an axial layer, or a dense one on a vector; then the norm."""

@@ -11,6 +11,7 @@ from zerojax.config.plugins import check_arguments, resolve_function
 from zerojax.config.schema import OPTIMIZER_KEYS, TrainConfig
 from zerojax.contracts import check_shapes
 from zerojax.errors import InputError
+from zerojax.networks.towers import KERNELS
 
 OPTIMIZERS = {name: f"{__name__}:{name}" for name in OPTIMIZER_KEYS}
 SCHEDULES = {
@@ -61,4 +62,4 @@ def learning_rate(config: TrainConfig, progress: Array, updates: Array) -> Array
 
 
 def _kernels(params: Any) -> Any:
-    return jax.tree.map_with_path(lambda path, _: path[-1].key == "kernel", params)
+    return jax.tree.map_with_path(lambda path, _: path[-1].key in KERNELS, params)
