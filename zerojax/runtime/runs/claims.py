@@ -1,8 +1,10 @@
 """Keeps a second launch out of a live run's folder.
 
-On a disk that is a lock, which ends with its process. A bucket has none, and nor have some
-network disks. There the holder keeps rewriting a numbered file. A launch that sees it change is
-refused. One that sees it stand still until it expires takes the next number, as only one can.
+The holder keeps rewriting a numbered file, its lease. A launch that sees it change is refused.
+One that sees it stand still until it expires takes the next number, as only one can.
+
+On a disk the holder also locks the folder. That cannot replace the lease, since NFS and Lustre
+show such a lock to one node only. It spares a launch on that node the wait.
 """
 
 import fcntl
@@ -10,10 +12,13 @@ import json
 import logging
 import os
 import secrets
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+
+import psutil
 
 from zerojax.errors import InputError, RunError
 from zerojax.runtime.paths import AnyPath, in_bucket, make_folder, names_in, write_new, write_whole
@@ -27,21 +32,19 @@ _RENEWALS = 12  # in the life of a lease, but at most one a second, which is all
 
 @contextmanager
 def claim(folder: AnyPath, seconds: float) -> Iterator[Callable[[], None]]:
-    """Holds the folder. A claim that is no lock expires after `seconds` of silence.
+    """Holds the folder. The claim expires after `seconds` of silence.
 
     It yields a check to make before writing, which raises `RunError` if the folder was taken.
     """
     with ExitStack() as stack:
-        if not in_bucket(folder) and _lock(folder, stack):
-            yield lambda: None
-            return
-        lease = _Lease(folder, seconds)
+        lock = None if in_bucket(folder) else _lock(folder, stack)
+        lease = _Lease(folder, seconds, lock)
         stack.callback(lease.release)
         yield lease.check
 
 
-def _lock(folder: AnyPath, stack: ExitStack) -> bool:
-    """Returns whether the file system has locks."""
+def _lock(folder: AnyPath, stack: ExitStack) -> str | None:
+    """Locks the folder, and returns a name for the mount whose users see that lock, if any do."""
     handle = os.open(folder, os.O_RDONLY)
     stack.callback(os.close, handle)
     try:
@@ -49,17 +52,18 @@ def _lock(folder: AnyPath, stack: ExitStack) -> bool:
     except BlockingIOError:
         raise _in_use(folder) from None
     except OSError:
-        return False
-    return True
+        return None
+    return f"{socket.gethostname()} {psutil.boot_time():.0f} {os.fstat(handle).st_dev}"
 
 
 class _Lease:
-    def __init__(self, folder: AnyPath, seconds: float) -> None:
+    def __init__(self, folder: AnyPath, seconds: float, lock: str | None) -> None:
         self._folder, self._seconds, self._holder = folder, seconds, secrets.token_hex(8)
+        self._lock = lock
         self._released, self._renewing = threading.Event(), threading.Lock()
         earlier = _numbers(folder)
         if earlier:
-            _outwait(folder, max(earlier), seconds)
+            _outwait(folder, max(earlier), seconds, lock)
         self._number, self._renewed = max(earlier, default=0) + 1, time.time()
         self._file = _file(folder, self._number)
         make_folder(folder)
@@ -105,16 +109,19 @@ class _Lease:
 
     def _note(self) -> bytes:
         note = {"holder": self._holder, "written": time.time(), "seconds": self._seconds}
-        return json.dumps(note).encode()
+        return json.dumps(note | {"lock": self._lock}).encode()
 
 
-def _outwait(folder: AnyPath, number: int, seconds: float) -> None:
+def _outwait(folder: AnyPath, number: int, seconds: float, lock: str | None) -> None:
     """Returns once a claim is given up or has expired, and refuses one that is renewed."""
     file, written = _file(folder, number), time.time()
     with suppress(FileNotFoundError):
         first = file.read_bytes()
         with suppress(ValueError, KeyError):  # a kill can leave the file empty
-            seconds, written = (json.loads(first)[name] for name in ("seconds", "written"))
+            note = json.loads(first)
+            if lock and note.get("lock") == lock:  # its holder had the lock that is now ours
+                return
+            seconds, written = note["seconds"], note["written"]
         # The holder's clock may be wrong, so even an old claim is watched for two renewals.
         wait = max(2 * _interval(seconds), min(seconds, written + seconds - time.time()))
         log.info(f"{folder} is claimed. Waiting up to {wait:.0f} s to see if that run is alive.")
