@@ -3,19 +3,24 @@
 import ctypes
 import math
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import jax
 import psutil
 
 from zerojax.config import Config
-from zerojax.errors import InputError
+from zerojax.errors import InputError, RunError
 from zerojax.training import parallel
 
 _LEAST_LANES_A_CORE = 32
 _MOST_CORES_A_GAME = 4
+_OWN_CGROUPS = Path("/proc/self/cgroup")
+_CGROUPS = Path("/sys/fs/cgroup")
+# The file that holds a cgroup's limit, by its hierarchy's controller. Version 2 names none.
+_MEMORY_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}
 
 
 def make_cpu_devices(config: Config) -> None:
@@ -62,6 +67,21 @@ def choose_devices(config: Config) -> list[Any]:
     return [d for i in range(processes) for d in jax.local_devices(i)[: wanted // processes]]
 
 
+def share_gpu() -> None:
+    """Has JAX take GPU memory as it needs it, and not 75% at once. Call it before JAX starts."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def require_granted_gpus() -> None:
+    """Refuses to let JAX fall back to the CPU in a job to which Slurm has given GPUs."""
+    is_granted = "SLURM_JOB_GPUS" in os.environ and "JAX_PLATFORMS" not in os.environ
+    if is_granted and jax.default_backend() == "cpu":
+        raise RunError(
+            "Slurm gave this job a GPU, but JAX can use only the CPU. Install zerojax[cuda], or "
+            "choose the CPU with --sbatch export=ALL,JAX_PLATFORMS=cpu."
+        )
+
+
 def describe(devices: list[Any]) -> str:
     processes = len({device.process_index for device in devices})
     spread = f" in {processes} processes" if processes > 1 else ""
@@ -72,11 +92,16 @@ def size_in_bytes(tree: Any) -> int:
     return sum(math.prod(x.shape) * x.dtype.itemsize for x in jax.tree.leaves(tree))
 
 
+def main_memory() -> int:
+    """Returns the bytes that this process may use: the host's, or less under Slurm or Docker."""
+    return min([psutil.virtual_memory().total, *_cgroup_memory_limits()])
+
+
 def require_memory(needs: dict[str, int], devices: list[Any]) -> None:
     """Refuses a job whose parts cannot fit. Each part is described by how to shrink it."""
     own = parallel.own_devices(devices)
     limits = [(device.memory_stats() or {}).get("bytes_limit", 0) for device in own]
-    limit = sum(limits) if all(limits) else psutil.virtual_memory().total
+    limit = sum(limits) if all(limits) else main_memory()
     limit *= len(devices) // len(own)
     if sum(needs.values()) > limit:
         largest = max(needs, key=needs.__getitem__)
@@ -100,6 +125,19 @@ def use_compile_cache() -> None:
             cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             jax.config.update("jax_compilation_cache_dir", str(cache))
             jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+
+
+def _cgroup_memory_limits() -> Iterator[int]:
+    """Yields the limits of this process's cgroups and of those above them, which all apply."""
+    lines = _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else []
+    for _, controller, path in (line.split(":", 2) for line in lines):
+        if controller not in _MEMORY_LIMITS:
+            continue
+        own = PurePosixPath(path.lstrip("/"))
+        for group in (own, *own.parents):
+            file = _CGROUPS / controller / group / _MEMORY_LIMITS[controller]
+            with suppress(OSError, ValueError):  # a container hides some, and `max` is no limit
+                yield int(file.read_text())
 
 
 def _cores() -> int:

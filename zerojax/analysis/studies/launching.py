@@ -4,21 +4,24 @@ import logging
 import os
 import re
 import shutil
-import signal
 import sys
-import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from zerojax.analysis.studies import slurm
+from zerojax.analysis.studies.jobs import Job
 from zerojax.errors import InputError, check_range, needing, unknown
 
 log = logging.getLogger("zerojax")
 
 _MINUTES = 240
 _MOST_TIMEOUTS = 100
+_LONGEST_WARNING = 600  # seconds before a job's time limit at which its run is told to save
+_SHARE_TO_SAVE = 0.8  # of the warning; the rest is for the requeue
+_SECONDS_TO_LINGER = 600  # a job that ended in a preemption's grace time might not be requeued
 # A job is one process, which submitit signals, and whose log we name.
 _OURS = ("array", "error", "nodes", "ntasks", "ntasks-per-node", "output", "signal")
 
@@ -45,8 +48,11 @@ class Launcher:
         self._options()
         with needing("slurm"):
             import submitit  # noqa: F401
-        if self.name == "slurm" and not shutil.which("sbatch"):
-            raise InputError("sbatch is not on PATH. Run this on a login node of the cluster.")
+        for program in ("sbatch", "srun", "squeue") if self.name == "slurm" else ():
+            if not shutil.which(program):
+                raise InputError(
+                    f"{program} is not on PATH. Run this on a login node of the cluster."
+                )
 
     def check_folder(self, path: str) -> None:
         if "://" in path or "%" in path or not path.isprintable():
@@ -57,28 +63,71 @@ class Launcher:
 
     def run(self, commands: Sequence[Sequence[str]], logs: Path) -> list[Path]:
         """Runs `zerojax` with each list of arguments, and waits. Returns each job's log."""
+        run = self._run_on_slurm if self.name == "slurm" else self._run_here
+        return [job.paths.stdout for job in run(commands, logs)] if commands else []
+
+    def _run_on_slurm(self, commands: Sequence[Sequence[str]], logs: Path) -> list[Any]:
         import submitit
 
-        options, at_once = self._options(), self.jobs or (256 if self.name == "slurm" else 1)
-        timeouts = {f"{self.name}_max_num_timeout": _MOST_TIMEOUTS}
-        executor = submitit.AutoExecutor(logs, self.name, **timeouts)
+        options = self._options()
+        executor = submitit.SlurmExecutor(logs, max_num_timeout=_MOST_TIMEOUTS)
         executor.update_parameters(
-            name="zerojax",
-            timeout_min=int(options.pop("time", _MINUTES)),
+            job_name="zerojax",
+            time=self._minutes,
+            signal_delay_s=self._warning,
             stderr_to_stdout=True,
-            slurm_array_parallelism=at_once,
-            slurm_additional_parameters=options,
+            array_parallelism=self.jobs or 256,
+            additional_parameters=options,
         )
-        # The local executor has no queue, and starts all that it is given.
-        step, ended = (len(commands) or 1) if self.name == "slurm" else at_once, []
-        for first in range(0, len(commands), step):
-            try:
-                jobs = executor.submit_array([Job(x) for x in commands[first : first + step]])
-            except submitit.core.utils.FailedJobError as error:
-                raise InputError(f"Slurm refused the jobs. {error}") from error
-            _wait(jobs, logs, self.name)
+        try:
+            with _environment(slurm.environment([*options, *_OURS, "time"])):
+                jobs = executor.submit_array([self._job(x, _SECONDS_TO_LINGER) for x in commands])
+        except submitit.core.utils.FailedJobError as error:
+            raise InputError(f"Slurm refused the jobs. {error}") from error
+        array = jobs[0].job_id.partition("_")[0]
+        log.info(f"Submitted job {array}, of {len(jobs)} tasks. Their logs are in {logs}.")
+        try:
+            slurm.wait(array, options)
+        except KeyboardInterrupt:
+            log.warning(f"The jobs go on, and write the report. To stop them: scancel {array}")
+            raise
+        return jobs
+
+    def _run_here(self, commands: Sequence[Sequence[str]], logs: Path) -> list[Any]:
+        """It reads no job's result, which is a pickle: the study's folder has all that counts."""
+        import submitit
+
+        executor = submitit.LocalExecutor(logs, max_num_timeout=_MOST_TIMEOUTS)
+        executor.update_parameters(
+            timeout_min=self._minutes, signal_delay_s=self._warning, stderr_to_stdout=True
+        )
+        log.info(f"Starting {len(commands)} jobs. Their logs are in {logs}.")
+        at_once, ended = self.jobs or 1, []
+        for first in range(0, len(commands), at_once):  # the executor has no queue
+            batch = [self._job(x, seconds_to_linger=0) for x in commands[first : first + at_once]]
+            # This process may hold the accelerator, and a TPU serves only one.
+            with _environment(os.environ | {"JAX_PLATFORMS": "cpu"}):
+                jobs = executor.submit_array(batch)
+            for job in jobs:
+                job.wait()
             ended += jobs
-        return [job.paths.stdout for job in ended]
+        return ended
+
+    def _job(self, arguments: Sequence[str], seconds_to_linger: float) -> Job:
+        return Job(
+            [sys.executable, "-P", "-m", "zerojax", *arguments],
+            seconds_to_save=_SHARE_TO_SAVE * self._warning,
+            seconds_to_linger=seconds_to_linger,
+        )
+
+    @property
+    def _minutes(self) -> int:
+        return int(self._options().get("time", _MINUTES))
+
+    @property
+    def _warning(self) -> int:
+        """The seconds that a job has left when it is warned, which are at most a third of all."""
+        return min(_LONGEST_WARNING, 60 * self._minutes // 3)
 
     def _options(self) -> dict[str, str | bool]:
         options: dict[str, str | bool] = {}
@@ -93,38 +142,19 @@ class Launcher:
         return options
 
 
-def _wait(jobs: Sequence[Any], logs: Path, launcher: str) -> None:
-    """It reads no job's result, which is a pickle: the study's folder has all that is needed."""
-    array = jobs[0].job_id.partition("_")[0]
-    log.info(f"Submitted job {array}, of {len(jobs)} tasks. Their logs are in {logs}.")
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Gives this process these variables for a while, since submitit passes on its own."""
+    before = dict(os.environ)
+    # submitit starts Python with -m, which would import its libraries from the current folder.
+    _set_environment({**variables, "PYTHONSAFEPATH": "1"})
     try:
-        for job in jobs:
-            job.wait()
-    except KeyboardInterrupt:
-        if launcher == "slurm":
-            log.warning(f"The jobs go on, and write the report. To stop them: scancel {array}")
-        raise
+        yield
+    finally:
+        _set_environment(before)
 
 
-class Job:
-    """Runs `zerojax` in a process of its own, since submitit takes over this one's signals."""
-
-    def __init__(self, arguments: Sequence[str]) -> None:
-        self.arguments, self._child = arguments, 0
-
-    def __call__(self) -> None:
-        command = [sys.executable, "-P", "-m", "zerojax", *self.arguments]
-        self._child = os.posix_spawn(sys.executable, command, os.environ)
-        status, self._child = os.waitpid(self._child, 0)[1], 0
-        if os.waitstatus_to_exitcode(status) == -signal.SIGTERM:
-            time.sleep(600)  # Slurm will requeue or kill this job. To return would call it done.
-
-    def checkpoint(self) -> Any:
-        """submitit calls this at a preemption or a time limit. The run saves, and is requeued."""
-        from submitit.helpers import DelayedSubmission
-
-        if self._child:
-            with suppress(ProcessLookupError, ChildProcessError):  # it has just ended
-                os.kill(self._child, signal.SIGTERM)
-                os.waitpid(self._child, 0)
-        return DelayedSubmission(Job(self.arguments))
+def _set_environment(variables: Mapping[str, str]) -> None:
+    for name in os.environ.keys() - variables.keys():
+        del os.environ[name]
+    os.environ.update(variables)

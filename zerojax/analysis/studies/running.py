@@ -58,6 +58,7 @@ def run_study(
         `report_study(out)`. A run that fails is listed under `failed`. The next call tries it
         again, unless it is also under `diverged`.
     """
+    _share_gpu_among(shard, launcher)
     study = load_study(source, *overrides, scale=scale)
     return _run(study, StudyFolder(out), shard, only, launcher, vmap, on_metrics)
 
@@ -85,6 +86,7 @@ def sweep(
     Returns:
         `report_study(out)`.
     """
+    _share_gpu_among(shard, launcher)
     folder = StudyFolder(out)
     begun = folder.read()[0].variants if folder.has_study() else []
     study = load_sweep(os.fspath(source), *overrides, swept={k for x in begun for k in x.swept})
@@ -92,13 +94,27 @@ def sweep(
 
 
 def run_job(out: str | os.PathLike[str], names: Sequence[str]) -> None:
-    """What a launcher's job does: these runs of the study that the folder holds, and the report."""
+    """Does these runs of the study that the folder holds, and the report, as a launcher's job.
+
+    Raises:
+        RunError: if one of the runs failed, so that the scheduler shows the job as failed.
+    """
     folder = StudyFolder(out)
     study = folder.read()[0]
     machine.use_compile_cache()
     runs = [run for run in study.runs() if run.name in names]
-    _do_here(study, folder, runs, planning.judge_of(study), 1, None)
+    judge = planning.judge_of(study)
+    machine.require_granted_gpus()
+    _do_here(study, folder, runs, judge, 1, None)
     write_report([folder])
+    if failed := [run.name for run in runs if not _is_done(study, folder, run)]:
+        raise RunError(f"{', '.join(failed)} failed.")
+
+
+def _share_gpu_among(shard: tuple[int, int], launcher: Launcher | None) -> None:
+    """Lets several shards train on one GPU. Loading a study may start JAX, so this comes first."""
+    if shard[1] > 1 and not launcher:
+        machine.share_gpu()
 
 
 def _run(
