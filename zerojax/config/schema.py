@@ -471,7 +471,7 @@ class DistributedConfig:
     )
     heartbeat: int = key(
         60,
-        "Seconds of silence after which a process counts as lost, and its claim on a bucket ends.",
+        "Seconds of silence after which a process counts as lost, and its claim on a folder ends.",
         least=2,
         most=3600,
     )

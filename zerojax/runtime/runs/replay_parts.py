@@ -16,12 +16,11 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-import psutil
 import safetensors.numpy
 
 from zerojax.agents import Step
 from zerojax.runtime import hosts
-from zerojax.runtime.machine import size_in_bytes
+from zerojax.runtime.machine import main_memory, size_in_bytes
 from zerojax.runtime.paths import PARTIAL, AnyPath, make_folder, names_in, write_whole
 from zerojax.runtime.runs import array_store
 from zerojax.runtime.runs.agent_files import DamagedError
@@ -102,7 +101,7 @@ def take(run: RunFolder, plan: Plan, ring: Replay, devices: list[Any]) -> Files:
     """Copies the new parts to the host. It writes any that memory should not hold, and waits."""
     held: Files = {}
     for part in plan.new:
-        if size_in_bytes(held) > _SHARE_OF_MEMORY * psutil.virtual_memory().total:
+        if size_in_bytes(held) > _SHARE_OF_MEMORY * main_memory():
             write(run, held)
         first, width = parallel.shard(part.first, devices), (part.end - part.first).max()
         steps = parallel.unshard(_reader(plan.width, tuple(devices))(ring.steps, first))
