@@ -74,6 +74,13 @@ def test_one_pool_rates_every_snapshot(whole):
     assert len({row["params_sha256"] for row in table(out)} - {""}) == 2
 
 
+def test_a_runs_seconds_are_those_of_its_iterations_without_compilation(whole):
+    for run in (whole[1] / "runs").iterdir():
+        result = json.loads((whole[1] / "results" / f"{run.name}.json").read_text())
+        iterations = sum(64 / row["frames_per_second"] for row in rows(run))
+        assert result["seconds"] == pytest.approx(iterations, abs=1e-3)
+
+
 def test_shards_compile_nothing_new_and_merge_into_the_same_report(whole, tmp_path):
     file, out, report = whole
     with compilations() as found:

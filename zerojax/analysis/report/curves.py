@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from zerojax.analysis.palette import COLOURS
-from zerojax.runtime.runs.metrics import Row
+from zerojax.runtime.runs.metrics import Row, seconds_of_training
 
 AXES = ("frames", "minutes")
 _DASHES = ("none", "7 3", "2 3")
@@ -23,7 +23,7 @@ def style(number: int) -> dict[str, str]:
 
 def points(rows: Sequence[Row], metric: str, axis: str) -> np.ndarray:
     """`[N, 2]`, against `frames` or `minutes`. A long run's rows are averaged in groups."""
-    places = [row["frames"] for row in rows] if axis == "frames" else _minutes_of_training(rows)
+    places = [row["frames"] for row in rows] if axis == "frames" else seconds_of_training(rows) / 60
     known = [
         (place, row[metric])
         for place, row in zip(places, rows, strict=True)
@@ -45,10 +45,3 @@ def band(seeds: Sequence[Sequence[Row]], metric: str, axis: str) -> list[list[fl
     spread = [np.nanmin(values, 0), np.nanmax(values, 0)] if len(lines) > 1 else []
     table = np.column_stack([places, np.nanmean(values, 0), *spread])
     return [[float(f"{x:.5g}") for x in row] for row in table]
-
-
-def _minutes_of_training(rows: Sequence[Row]) -> list[float]:
-    """The iterations' own time. A run's clock also counts compiling, evaluating and saving."""
-    played = np.diff([0, *(row["frames"] for row in rows)])
-    speeds = np.array([row.get("frames_per_second") or np.inf for row in rows])
-    return (np.cumsum(played / speeds) / 60).tolist()

@@ -19,7 +19,7 @@ from zerojax.runtime.driver import train
 from zerojax.runtime.lockstep import train_together
 from zerojax.runtime.paths import AnyPath
 from zerojax.runtime.runs.folder import RunFolder
-from zerojax.runtime.runs.metrics import Row, load_metrics
+from zerojax.runtime.runs.metrics import Row, load_metrics, seconds_of_training
 from zerojax.runtime.runs.saved_agents import info, load_agent
 
 
@@ -64,7 +64,7 @@ def result_of(study: Study, run: Run, folder: StudyFolder, judge: Judge) -> dict
         numbers = {"curves": {variant.name: curve for variant in run.variants}}
     return numbers | {
         "games": study.games,
-        "seconds": round(trained["seconds"], 1),
+        "seconds": round(float(seconds_of_training(load_metrics(path))[-1]), 3),
         "devices": start["devices"],
         "git_commit": start["git_commit"],
         "params_sha256": trained["params_sha256"],

@@ -4,9 +4,12 @@ import json
 import os
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from zerojax.runtime.paths import AnyPath, copy_tree, names_in, reaching, write_whole
 from zerojax.runtime.runs import events
@@ -47,6 +50,16 @@ def load_metrics(run: str | os.PathLike[str]) -> list[Row]:
 
 def read_metrics(run: AnyPath) -> list[Row]:
     return [row for line in _read(run / _ROWS).splitlines() if (row := _parse(line))]
+
+
+def seconds_of_training(rows: Sequence[Row]) -> np.ndarray:
+    """Returns the iterations' own time up to each row.
+
+    A row's `seconds` is the run's clock, which also counts compiling, evaluating and saving.
+    """
+    played = np.diff([0, *(row["frames"] for row in rows)])
+    speeds = np.array([row.get("frames_per_second") or np.inf for row in rows])
+    return np.cumsum(played / speeds)
 
 
 class MetricsLog:
