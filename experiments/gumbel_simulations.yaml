@@ -30,7 +30,7 @@ scales:
     base: go9_plain
     config:
       agent.name: muzero
-      model: {blocks: 6, bins: 3}
+      model: {kind: latent, blocks: 6, bins: 3}
       network.channels: 256
       search: {q_values: rescaled, value_scale: 1}
       play.simulations: 800

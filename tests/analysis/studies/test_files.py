@@ -36,6 +36,13 @@ def test_a_paper_scale_spends_the_budget_that_it_states(name):
         assert getattr(variant, stated[3]) == pytest.approx(budget, rel=0.01)
 
 
+@pytest.mark.parametrize("name", sorted(zerojax.list_studies().keys() - {"draft_dqn"}))
+def test_a_paper_scale_gives_muzero_the_papers_kind_of_model(name):
+    configs = [variant.config for variant in load_study(name, scale="paper").variants]
+    muzeros = [make_agent(config) for config in configs if "muzero" in config.agent.name]
+    assert {agent.config.model.kind for agent in muzeros} <= {"latent"}
+
+
 def test_a_plan_gives_costs_and_says_what_this_machine_lacks():
     overrides = "run.iterations=3", "run.devices=1", "replay.capacity=131072,1e11"
     plan = zerojax.plan_sweep("tic_tac_toe", *overrides)
