@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -100,6 +101,14 @@ def test_shards_compile_nothing_new_and_merge_into_the_same_report(whole, tmp_pa
         zerojax.report_study(tmp_path / "c")
 
 
+def test_only_shards_leave_room_on_the_gpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    for count, expected in ((1, None), (2, "false")):
+        with pytest.raises(InputError, match="no_such_study"):  # so before JAX could have started
+            zerojax.run_study("no_such_study", tmp_path, shard=(1, count))
+        assert os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE") == expected
+
+
 def test_a_stopped_study_redoes_nothing_and_ends_the_same(whole, tmp_path):
     (file, out, report), seen = whole, []
 
@@ -137,7 +146,7 @@ def test_a_failed_run_is_reported_and_later_retried(whole, tmp_path, monkeypatch
     [
         (["train.learning_rate=1"], {}, "train.learning_rate of n-0 is 0.003 there"),
         (["points=1"], {}, "points is"),
-        (["run.iterations=8"], {"variants": {"m": {}}, "confirm": None}, "run.iterations is"),
+        (["run.iterations=8"], {"variants": {"m": {}}, "confirm": None}, "budget is 384 frames"),
         (["run.iterations=8"], {}, "run.iterations"),
         ([], {"confirm": "n-0 beats n-30"}, "comparisons is"),
     ],

@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 from zerojax.config import Config
 from zerojax.config.caveats import caveat_fields
 from zerojax.config.stored import from_stored
+from zerojax.config.validation import flatten
 from zerojax.guests import registry
 
 
@@ -61,8 +63,24 @@ class Variant:
         return replace(self.config, play=Config().play)
 
     @property
+    def iterations(self) -> int:
+        return self.config.run.iterations or 1
+
+    @property
     def evaluations(self) -> int:
         return round(self.frames * evaluations_a_frame(self.config))
+
+    def sets(self, key: str) -> bool:
+        """Returns whether its own settings hold this key, or the mapping that the key is in."""
+        return any(f"{key}.".startswith(f"{name}.") for name in self.settings)
+
+    def values(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Returns its config's value for each key. A free option that is absent gives None."""
+        flat, values = flatten(self.config), {}
+        for key in keys:
+            section, _, option = key.rpartition(".")
+            values[key] = flat[key] if key in flat else flat.get(section, {}).get(option)
+        return values
 
 
 def evaluations_a_frame(config: Config) -> float:
@@ -134,6 +152,19 @@ class Study:
     def first_games(self) -> int:
         """Before any were added."""
         return next((x["games"][0] for x in self.additions if "games" in x), self.games)
+
+    @property
+    def varied_keys(self) -> list[str]:
+        return list(dict.fromkeys(key for variant in self.variants for key in variant.settings))
+
+    def settings_of(self, variant: Variant) -> dict[str, str]:
+        """Returns what the report shows as the variant's changes.
+
+        A later sweep may vary a key that an earlier one fixed, so a sweep's arms show them all.
+        """
+        is_sweep = any(not x.family for x in self.variants)
+        others = variant.values(self.varied_keys if is_sweep else ())
+        return {key: str(x) for key, x in others.items() if x is not None} | variant.settings
 
     def is_judged(self, run: Run, result: dict[str, Any]) -> bool:
         """Whether a stored result has all that the study now asks of that run."""

@@ -3,7 +3,9 @@
 So no result can be chosen away, and the report says what was added after a first look.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 from zerojax.analysis.studies.building import check_alike
@@ -16,6 +18,9 @@ from zerojax.errors import InputError
 
 MAY_CHANGE = ("run.devices", "run.checkpoint_every", "run.tracker", "run.tracker_options")
 _FIXED = ("scale", "measure", "goal", "points", "opponent", "teacher", "positions_sha256")
+
+Changes = dict[str, tuple[Any, Any]]
+"""By key, the stored value and the new one."""
 
 
 def grown(stored: Study, asked: Study, folder: str, *, has_results: bool) -> Study:
@@ -46,25 +51,63 @@ def grown(stored: Study, asked: Study, folder: str, *, has_results: bool) -> Stu
     )
 
 
-def _conflicts(stored: Study, asked: Study) -> dict[str, tuple[Any, Any]]:
+def _conflicts(stored: Study, asked: Study) -> Changes:
     found = {key: (getattr(stored, key), getattr(asked, key)) for key in _FIXED}
     found = {key: (old, new) for key, (old, new) in found.items() if old != new}
     if any(x not in asked.comparisons for x in stored.comparisons):
         found["comparisons"] = [*map(str, stored.comparisons)], [*map(str, asked.comparisons)]
     before = {x.name: x for x in stored.variants}
-    for variant in (known := [x for x in asked.variants if x.name in before]):
+    for variant in (x for x in asked.variants if x.name in before):
         keys = _differences(before[variant.name], variant).items()
         found |= {f"{key} of {variant.name}": x for key, x in keys}
-    if not known:  # so nothing yet shows that the new variants share the old ones' other settings
-        old, new = stored.variants[0], asked.variants[0]
-        own = old.settings | new.settings
-        keys = _differences(old, new).items()
-        found |= {key: x for key, x in keys if not any(name.startswith(key) for name in own)}
+    if any(x.name not in before for x in asked.variants):
+        found |= _changes_to_shared_keys(stored.variants, asked.variants)
     return found
 
 
-def _differences(before: Variant, now: Variant) -> dict[str, tuple[Any, Any]]:
+def _changes_to_shared_keys(stored: list[Variant], asked: list[Variant]) -> Changes:
+    """Returns the changes that no variant's own settings would name in the report.
+
+    A key has changed if it differs in every pair of an old and a new variant that both leave it
+    alone. One pair is not enough, since a key such as `model.kind` may follow from another.
+    """
+    pairs = [(old, new, _differences(old, new)) for old in stored for new in asked]
+    changed: Changes = {}
+    for key in dict.fromkeys(key for _, _, keys in pairs for key in keys):
+        values = [keys.get(key) for old, new, keys in pairs if not (old.sets(key) or new.sets(key))]
+        if values and values[0] and all(values):
+            changed[key] = values[0]
+    changed.pop("run.iterations", None)  # it depends on the size of a variant's iterations
+    if not _have_one_budget(stored + asked):
+        changed["the budget"] = _budget(stored[0]), _budget(asked[0])
+    return changed
+
+
+def _budget(variant: Variant) -> str:
+    return f"{variant.frames:,} frames"
+
+
+def _have_one_budget(variants: list[Variant]) -> bool:
+    """Returns whether one number of frames, or of evaluations, rounds up to each one's budget."""
+    return any(
+        max(cost(x) * (x.iterations - 1) / x.iterations for x in variants)
+        < min(map(cost, variants))
+        for cost in (attrgetter("frames"), attrgetter("evaluations"))
+    )
+
+
+def _differences(before: Variant, now: Variant) -> Changes:
     then = before.config
     if not isinstance(env_from_config(now.config.env), Controlled):  # it bins nothing
         then = replace(then, env=replace(then.env, bins=now.config.env.bins))
-    return {key: x for key, x in differences(then, now.config).items() if key not in MAY_CHANGE}
+    changes = differences(then, now.config)
+    return dict(_by_option({key: x for key, x in changes.items() if key not in MAY_CHANGE}))
+
+
+def _by_option(changes: Changes) -> Iterator[tuple[str, tuple[Any, Any]]]:
+    """Yields the changes, with each free option, such as `env.options.komi`, as a key."""
+    for key, (old, new) in changes.items():
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from _by_option({f"{key}.{x}": (old.get(x), new.get(x)) for x in old | new})
+        elif old != new:
+            yield key, (old, new)

@@ -79,7 +79,7 @@ def _describe(study: Study, variant: Variant, curves: Curves) -> dict[str, Any]:
     measure, shortest = study.yardstick, min(curves.values(), key=len, default=[])
     return {
         "name": variant.name,
-        "settings": variant.settings,
+        "settings": study.settings_of(variant),
         "frames": variant.frames,
         "evaluations": variant.evaluations,
         "seeds": list(curves),

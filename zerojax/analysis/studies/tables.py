@@ -10,7 +10,6 @@ from typing import Any
 from zerojax.analysis.studies.design import Measure, Study, evaluations_a_frame, measure_of
 from zerojax.analysis.studies.summary import curve_of, verdict_in_words, with_margin
 from zerojax.config.caveats import notices
-from zerojax.config.validation import flatten
 
 Table = list[list[str]]
 
@@ -62,7 +61,7 @@ def as_lines(summary: dict[str, Any]) -> list[str]:
 
 def as_csv(study: Study, results: dict[str, dict[str, Any]]) -> str:
     """A row for each judged snapshot, and one for each run that has none."""
-    file, keys = io.StringIO(), {key: None for x in study.variants for key in x.settings}
+    file, keys = io.StringIO(), study.varied_keys
     mark = {"made_up": True} if study.caveat_fields()["made_up"] else {}
     columns = ["variant", "seed", "status", "iteration", "frames", "evaluations"]
     columns += [*study.yardstick.numbers, *mark, *_PROVENANCE, "error", *keys]
@@ -73,8 +72,8 @@ def as_csv(study: Study, results: dict[str, dict[str, Any]]) -> str:
         failure = "diverged" if result.get("diverged") else "failed"
         status = "done" if "curves" in result else failure if result else "pending"
         for variant in run.variants:
-            curve, flat = curve_of(result, variant.name) or [{}], flatten(variant.config)
-            own = {key: _setting(flat, key) for key in keys} | mark
+            curve = curve_of(result, variant.name) or [{}]
+            own = variant.values(keys) | mark
             for row in curve:
                 cells = {"variant": variant.name, "seed": run.seed, "status": status, **row, **own}
                 if row:
@@ -97,12 +96,6 @@ def changes(variant: dict[str, Any]) -> str:
 
 def _measure(summary: dict[str, Any]) -> Measure:
     return measure_of(summary["measure"], summary["goal"])
-
-
-def _setting(flat: dict[str, Any], key: str) -> Any:
-    """Free options are kept together, under the key of their section."""
-    section, _, option = key.rpartition(".")
-    return flat[key] if key in flat else flat.get(section, {}).get(option)
 
 
 def _variants(summary: dict[str, Any]) -> Table:
