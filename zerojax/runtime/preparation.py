@@ -120,7 +120,8 @@ def suited_to_weights(config: Config, folder: RunFolder) -> Config:
     of_weights = stored or from_dict(info(config.run.init_from or "")["config"])
     env, model = config.env, config.model
     if (env.name, env.id) == (of_weights.env.name, of_weights.env.id):
-        spec = env.spec or (stored.env.spec if stored else None)
+        is_growing = config.run.grow and not stored
+        spec = env.spec or (None if is_growing else of_weights.env.spec)
         env = replace(env, bins=env.bins or of_weights.env.bins, spec=spec)
     if config.agent.name != "alphazero":
         model = replace(model, kind=model.kind or of_weights.model.kind)

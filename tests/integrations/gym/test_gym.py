@@ -12,6 +12,8 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from zerojax import InputError, RunError, load_config
+from zerojax.config.spec import Spec
+from zerojax.integrations.gym.spaces import action_of
 from zerojax.runtime.hosted.connecting import connect, connect_for_training
 from zerojax.runtime.hosted.host import Actions
 
@@ -243,6 +245,9 @@ def test_a_mask_allows_what_the_spaces_own_sample_draws(space, mask):
         ((20, 30), 1, np.s_[5, 7]),
         ((4, 20, 30), 4, np.s_[:, 5, 7]),
         ((2, 20, 30, 3), 6, np.s_[:, 5, 7]),
+        ((2, 3, 20, 30), 6, np.s_[:, :, 5, 7]),
+        ((18, 20, 30), 18, np.s_[:, 5, 7]),
+        ((20, 30, 18), 18, np.s_[5, 7]),
     ],
 )
 def test_grey_and_stacked_frames_are_pictures(shape, planes, pixel):
@@ -253,10 +258,44 @@ def test_grey_and_stacked_frames_are_pictures(shape, planes, pixel):
     np.testing.assert_array_equal(seen[0, 5, 7], expected.ravel(), strict=True)
 
 
-def test_an_agent_that_was_trained_on_other_shapes_keeps_them():
-    stored = 'env.spec={"sensors": [[20, 30]], "branches": [2], "continuous": 0}'
-    with fickle(stored, sees=spaces.Box(0, 255, (20, 30), np.uint8)) as env:
-        assert env.reset().decisions.observations[0].shape == (3, 20, 30)
+@pytest.mark.parametrize(
+    ("shape", "read_as"),
+    [
+        ((5, 16, 16), (16, 16, 5)),
+        ((32, 10, 10), (10, 10, 32)),
+        ((2, 6, 7), (6, 7, 2)),
+        ((8, 8, 12), (8, 8, 12)),
+        ((2, 40, 3), (2, 40, 3)),
+        ((4, 10, 10, 3), (10, 10, 12)),
+    ],
+)
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_the_sides_of_a_small_picture_are_found(shape, read_as, dtype):
+    with fickle(sees=spaces.Box(0, 255, shape, dtype)) as env:
+        assert env.spec.sensors == (read_as,)
+
+
+@pytest.mark.parametrize(
+    ("shape", "read_as", "axes"),
+    [
+        ((20, 30), (20, 30), (0, 1)),
+        ((5, 16, 16), (5, 16, 16), (0, 1, 2)),
+        ((2, 3, 8, 8), (3, 8, 16), (1, 2, 0, 3)),
+    ],
+)
+def test_an_agent_that_was_trained_on_other_shapes_keeps_them(shape, read_as, axes):
+    stored = f"env.spec={Spec((read_as, (20, 30, 4)), (2,), 0)}"
+    sensors = [spaces.Box(0, 255, x, np.uint8) for x in (shape, (4, 20, 30))]
+    with fickle(stored, sees=spaces.Tuple(sensors)) as env:
+        seen, _ = env.reset().decisions.observations
+        given, _ = env._envs.envs[0].unwrapped.seen
+    np.testing.assert_array_equal(seen[0], given.transpose(axes).reshape(read_as), strict=True)
+
+
+def test_real_valued_actions_are_within_their_box():
+    box = spaces.Box(np.float64([0.9, 0.1]), np.float64([0.9, 0.3]), dtype=np.float64)
+    values = np.linspace([-1, -1], [1, 1], 101, dtype=np.float32)
+    assert all(map(box.contains, action_of(box, Actions(np.zeros((101, 0), np.int32), values))))
 
 
 def test_a_copy_never_restarts_on_the_step_that_cuts_it_off():

@@ -12,6 +12,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from zerojax.config import Config
 from zerojax.config.plugins import import_module
+from zerojax.config.spec import Spec
 from zerojax.errors import InputError, RunError, unknown
 from zerojax.integrations.gym import spaces
 from zerojax.integrations.gym.masks import OnlyMask
@@ -43,9 +44,8 @@ class GymEnv(HostEnv):
         self._sees, self._does = self._envs.single_observation_space, self._envs.single_action_space
         self._waiting = np.zeros(self._envs.num_envs, bool)
         try:
-            self.spec = spaces.spec_of(self._sees, self._does, as_pictures=False)
-            if config.env.spec != str(self.spec):  # an agent's weights may be for those shapes
-                self.spec = spaces.spec_of(self._sees, self._does)
+            recorded = Spec.parse(config.env.spec) if config.env.spec else None
+            self.spec = spaces.spec_of(self._sees, self._does, recorded)
         except InputError:
             self.close()
             raise

@@ -12,52 +12,68 @@ from zerojax.config.spec import Spec
 from zerojax.errors import InputError
 from zerojax.runtime.hosted.host import Actions
 
-_MOST_PLANES = 16
+_MOST_COLOURS = 4  # red, green, blue and alpha
+
+Shape = tuple[int, ...]
 
 
-def spec_of(observations: Space, actions: Space, as_pictures: bool = True) -> Spec:
-    """Without `as_pictures`, every sensor keeps the shape that the environment gives it."""
-    sensors = [
-        _picture(np.empty((0, *x.shape))).shape[1:]
-        if as_pictures and _is_picture(x, observations)
-        else x.shape
-        if isinstance(x, Box | MultiBinary)
-        else (sum(choices_of(x)),)
-        for x in parts_of(observations)
-    ]
+def spec_of(observations: Space, actions: Space, recorded: Spec | None = None) -> Spec:
+    """A sensor keeps its `recorded` shape if it can, since an agent's weights are for that."""
+    layouts = [_layouts(part, observations) for part in parts_of(observations)]
+    sensors = tuple(shapes[0] for shapes in layouts)
+    if recorded and len(recorded.sensors) == len(layouts):
+        pairs = zip(recorded.sensors, layouts, strict=True)
+        sensors = tuple(shape if shape in shapes else shapes[0] for shape, shapes in pairs)
     boxes = [x for x in parts_of(actions) if isinstance(x, Box)]
     for box in boxes:
         if not box.is_bounded():
             raise InputError(f"The actions {box} have no bounds, so no policy can span them.")
     branches = [size for x in parts_of(actions) for size in choices_of(x)]
-    return Spec(tuple(sensors), tuple(branches), sum(box.low.size for box in boxes))
+    return Spec(sensors, tuple(branches), sum(box.low.size for box in boxes))
 
 
 def readings(space: Space, batch: Any, spec: Spec) -> list[np.ndarray]:
     """Of each sensor. A choice becomes one-hot, and bytes that span 0 to 255 stay bytes."""
     found = zip(_readings(space, batch), spec.sensors, strict=True)
-    return [x if x.shape[1:] == shape else _picture(x) for x, shape in found]
+    return [x if x.shape[1:] == shape else _picture(x, shape) for x, shape in found]
 
 
-def _is_picture(part: Space, whole: Space) -> bool:
-    """Bytes, or a grid of other numbers that is all there is to see."""
+def _layouts(part: Space, whole: Space) -> list[Shape]:
+    """Returns the shapes in which a sensor can be read, with the likeliest first."""
     if not isinstance(part, Box | MultiBinary):
-        return False
+        return [(sum(choices_of(part)),)]
     shape = part.shape
-    is_bytes = part.dtype == np.uint8 and len(shape) in (2, 3, 4)
-    return is_bytes or (part is whole and len(shape) == 2) or _has_planes_first(shape)
+    is_grey_picture = len(shape) == 2 and (part.dtype == np.uint8 or part is whole)
+    if not (is_grey_picture or len(shape) in (3, 4)):
+        return [shape]
+    return [*(_picture_shape(shape, axis) for axis in _height_axes(shape)), shape]
 
 
-def _has_planes_first(shape: tuple[int, ...]) -> bool:
-    """As a stack of frames has, and as PyTorch wants."""
-    return len(shape) in (3, 4) and shape[0] <= _MOST_PLANES < min(shape[1:3])
+def _height_axes(shape: Shape) -> list[int]:
+    """Returns the axes that may be a picture's height, with the likeliest first."""
+    if len(shape) == 2:
+        return [0]
+    start = len(shape) - 3  # of one frame, in a stack
+    return [start + 1, start] if _has_planes_first(*shape[start:]) else [start, start + 1]
 
 
-def _picture(batch: np.ndarray) -> np.ndarray:
-    """`[N, H, W, planes]`."""
-    if batch.ndim == 5 or _has_planes_first(batch.shape[1:]):
-        batch = np.moveaxis(batch, 1, 3)
-    return batch.reshape(*batch.shape[:3], math.prod(batch.shape[3:]))
+def _has_planes_first(first: int, middle: int, last: int) -> bool:
+    """Whether three axes are `[planes, H, W]`, as in a stack of grey frames and in PyTorch."""
+    if middle in (first, last):  # two equal axes are the sides of a square
+        return middle != first
+    return last > _MOST_COLOURS and first < last
+
+
+def _picture_shape(shape: Shape, height_axis: int) -> Shape:
+    before, (height, width, *after) = shape[:height_axis], shape[height_axis:]
+    return height, width, math.prod([*before, *after])
+
+
+def _picture(batch: np.ndarray, shape: Shape) -> np.ndarray:
+    """Returns `[N, *shape]`, where the planes are all the other axes in their order."""
+    given = batch.shape[1:]
+    axis = next(x for x in _height_axes(given) if _picture_shape(given, x) == shape)
+    return np.moveaxis(batch, (axis + 1, axis + 2), (1, 2)).reshape(len(batch), *shape)
 
 
 def _readings(space: Space, batch: Any) -> list[np.ndarray]:
@@ -100,7 +116,7 @@ def _take(space: Any, discrete: Iterator[np.ndarray], continuous: Iterator[np.nd
     if not isinstance(space, Box):
         return (x + getattr(space, "start", 0)).astype(space.dtype)
     share = (x.astype(float) + 1) / 2
-    x = (1 - share) * space.low + share * space.high
+    x = np.clip((1 - share) * space.low + share * space.high, space.low, space.high)
     return (x if space.low.dtype.kind == "f" else np.rint(x)).astype(space.dtype)
 
 
