@@ -13,6 +13,9 @@ from zerojax.envs.contract import State
 from zerojax.envs.control import ControlEnv
 from zerojax.errors import InputError, unknown
 
+ENDLESS = 1_000_000
+"""Moves, after which a game that states no limit is cut off. 2048 lasts at most 131,070."""
+
 
 class Adapter(ControlEnv):
     """`State.data` is the library's own state, and then the observation that came with it."""
@@ -60,7 +63,8 @@ class Bounds:
 
     def scaled(self, action: Array) -> Array:
         """From numbers between -1 and 1."""
-        return (action.reshape(self.low.shape) + 1) / 2 * (self.high - self.low) + self.low
+        share = (action.reshape(self.low.shape) + 1) / 2
+        return jnp.clip(share * (self.high - self.low) + self.low, self.low, self.high)
 
 
 def joined(observation: Any) -> Array:

@@ -8,6 +8,7 @@ import zerojax
 from zerojax.agents.registry import make_agent
 from zerojax.envs import check_env, make_env
 from zerojax.envs.chance import has_chance
+from zerojax.envs.episodes import Game, advance
 
 pytest.importorskip("jumanji")
 
@@ -30,6 +31,12 @@ def test_steps_are_the_librarys_with_a_mask_over_combinations():
 def test_a_state_may_define_its_own_equality():
     env = make_env("jumanji", id="Connector-v3")
     assert env.branches == (5,) * env.game.num_agents
+
+
+def test_2048_is_not_cut_off_before_its_end():
+    env, key = make_env("jumanji", id="Game2048-v1"), jax.random.key(0)
+    late = Game.start(env, key)._replace(moves=np.int32(2**17))
+    assert not advance(env, late, np.float32([late.state.legal.argmax()]), key).state.truncated
 
 
 def test_search_cannot_read_the_luck_to_come():

@@ -25,9 +25,11 @@ class BraxEnv(Adapter):
         **options: Any,
     ) -> None:
         check_range("env.options.episode_length", episode_length, 1, 10**6)
-        self.game = envs.get_environment(
-            check_id("Brax", id, envs._envs), backend=backend, **options
-        )
+        name = check_id("Brax", id, envs._envs)
+        if (name, backend) == ("swimmer", "mjx"):
+            self.game = _swimmer_in_mjx(**options)
+        else:
+            self.game = envs.get_environment(name, backend=backend, **options)
         self.continuous, self.max_steps = self.game.action_size, episode_length
 
     def init(self, key: Array) -> State:
@@ -39,3 +41,13 @@ class BraxEnv(Adapter):
         inner = before.replace(metrics=dict(before.metrics), info=dict(before.info))
         inner = self.game.step(inner, action)
         return self.following(state, inner, inner.obs, inner.reward, inner.done, False)
+
+
+def _swimmer_in_mjx(**options: Any) -> Any:
+    """Returns Brax's swimmer with MJX's physics, which models its fluid as MuJoCo does.
+
+    Its constructor takes only `generalized`, which fails under current MuJoCo and JAX.
+    """
+    game = envs.get_environment("swimmer", backend="generalized", **options)
+    envs.PipelineEnv.__init__(game, game.sys, "mjx", game._n_frames, game._debug)
+    return game

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from zerojax.envs import State
-from zerojax.envs.adapting import Adapter, Bounds, check_id
+from zerojax.envs.adapting import ENDLESS, Adapter, Bounds, check_id
 from zerojax.errors import needing, unknown
 
 with needing("jumanji"):
@@ -17,7 +17,6 @@ with needing("jumanji"):
     from jumanji import specs
 
 _HIDDEN = ("LevelBasedForaging", "Minesweeper", "RobotWarehouse", "SearchAndRescue")
-_ENDLESS = 10_000  # moves, after which one that states no limit is cut off
 _MOST_KINDS = 16  # an integer that can take no more values is shown one-hot
 
 
@@ -32,7 +31,7 @@ class JumanjiEnv(Adapter):
         name = check_id("Jumanji", id, jumanji.registered_environments())
         self.game: Any = jumanji.make(name, **options)
         self._field = observe
-        self.max_steps = int(getattr(self.game, "time_limit", _ENDLESS))
+        self.max_steps = int(getattr(self.game, "time_limit", ENDLESS))
         self.hidden_information = name.startswith(_HIDDEN)
         seen: dict[str, Any] = self.game.observation_spec._specs
         self._does = self.game.action_spec

@@ -3,7 +3,7 @@
 import jax
 import pgx
 
-from zerojax.envs.adapting import check_id
+from zerojax.envs.adapting import ENDLESS, check_id
 from zerojax.envs.pgx_adapter import PgxEnv
 from zerojax.errors import InputError
 
@@ -21,7 +21,7 @@ _SOLVABLE = {
     "tic_tac_toe": 9,
 }
 _HIDDEN = {"kuhn_poker": 3, "leduc_holdem": 8}
-_ENDLESS = 10_000  # moves, after which any other is cut off
+_LONGEST_MATCH = 10_000  # moves, after which any other game for two is cut off
 
 
 class PgxGame(PgxEnv):
@@ -36,6 +36,6 @@ class PgxGame(PgxEnv):
             )
         self.num_players, self.solvable = game.num_players, name in _SOLVABLE
         self.hidden_information = name in _HIDDEN
-        most = (_SOLVABLE | _HIDDEN).get(name, _ENDLESS)
+        most = (_SOLVABLE | _HIDDEN).get(name, ENDLESS if game.num_players == 1 else _LONGEST_MATCH)
         (actions,) = jax.eval_shape(game.init, jax.random.key(0)).legal_action_mask.shape
         super().__init__(game, num_actions=actions, max_steps=most)
