@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from zerojax.config import load_config, presets
 from zerojax.config.schema import EnvConfig
@@ -98,9 +99,8 @@ def rate(
     """
     check_range("The number of snapshots", snapshots, 2, MAX_PLAYERS)
     if len(players) == 1 and not isinstance(run := players[0], TrainedAgent) and is_run(run):
-        saved = RunFolder(run).iterations()
-        spread = np.linspace(0, len(saved) - 1, min(snapshots, len(saved))).round().astype(int)
-        players = tuple(f"{os.fspath(run)}@{saved[index]}" for index in spread)
+        spread = _evenly_spread(RunFolder(run).iterations(), snapshots)
+        players = tuple(f"{os.fspath(run)}@{iteration}" for iteration in spread)
     if not 2 <= len(players) <= MAX_PLAYERS:
         raise InputError(f"Give 2 to {MAX_PLAYERS} players, or a run with two snapshots or more.")
     names = _names(players)
@@ -173,6 +173,13 @@ def _rating(rating: float, margin: float) -> dict[str, Any]:
     if math.isnan(rating):
         return {"elo": None, "elo_interval": None}
     return {"elo": rating, "elo_interval": [round(rating - margin, 1), round(rating + margin, 1)]}
+
+
+def _evenly_spread(saved: list[int], count: int) -> list[int]:
+    """Returns so many of a run's saved iterations, which may lie closer at its start and end."""
+    wanted, latest_first = np.linspace(saved[0], saved[-1], count), np.array(saved[::-1])
+    _, chosen = linear_sum_assignment((wanted[:, None] - latest_first) ** 2)
+    return sorted(latest_first[chosen].tolist())
 
 
 def _names(players: Sequence[AgentSource]) -> list[str]:

@@ -4,7 +4,7 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict
 from functools import partial
@@ -34,7 +34,7 @@ from zerojax.runtime.trainers.base import Trainer
 from zerojax.runtime.trainers.registry import open_trainer, trainer_of
 from zerojax.training import parallel
 from zerojax.training.iteration import TrainState, to_devices
-from zerojax.training.learn import Metrics
+from zerojax.training.learn import LAP, Metrics
 
 log = logging.getLogger("zerojax")
 
@@ -47,6 +47,7 @@ def train(
     out: str | os.PathLike[str],
     *,
     on_metrics: Callable[[Row], object] | None = None,
+    keep: Sequence[float] = (),
 ) -> dict[str, Any]:
     """Trains, or resumes, until the budget is spent.
 
@@ -57,12 +58,13 @@ def train(
         out: the run's folder, on a disk or in a `gs://` bucket.
         on_metrics: is given each iteration's row of metrics, as `run.tracker` is. With several
             hosts, only process 0 calls them.
+        keep: iterations whose nearest snapshots stay, when a long run's are thinned.
 
     Returns:
         `info(out)`.
     """
     try:
-        for _ in training(config, out, on_metrics, deferred_signals):
+        for _ in training(config, out, on_metrics, deferred_signals, keep):
             pass
     except RuntimeError as error:
         if isinstance(error.__cause__, StopIteration):  # a tracker's, which a generator wraps
@@ -76,9 +78,10 @@ def training(
     out: str | os.PathLike[str],
     on_metrics: Callable[[Row], object] | None,
     deferring: Callable[[], AbstractContextManager[Callable[[], bool]]],
+    keep: Sequence[float],
 ) -> Generator["LiveRun", None, None]:
     """`train`, with a pause before each iteration, in which the caller may start it for the run."""
-    began = time.monotonic()
+    began, landmarks = time.monotonic(), [float(iteration) for iteration in keep]
     config = from_dict(asdict(config))  # checks a config that was edited in Python, and copies it
     machine.use_compile_cache()
     machine.make_cpu_devices(config)
@@ -98,7 +101,8 @@ def training(
         with deferring() as signalled, held:
             with hosts.together():
                 trackers = [held.enter_context(tracking), on_metrics] if hosts.is_leader() else []
-            yield from _train(trainer, folder, fresh, signalled, [*filter(None, trackers)], began)
+            tracks = [*filter(None, trackers)]
+            yield from _train(trainer, folder, fresh, signalled, tracks, began, landmarks)
 
 
 def _train(
@@ -108,6 +112,7 @@ def _train(
     signalled: Callable[[], bool],
     trackers: list[Tracker],
     began: float,
+    landmarks: list[float],
 ) -> Iterator["LiveRun"]:
     """`fresh` holds a new run's state, if one was made. It is taken out, to free its memory."""
     config, devices = trainer.agent.config, machine.describe(trainer.devices)
@@ -119,7 +124,8 @@ def _train(
         if start.spent.iteration:
             trainer.resume(folder.path, start.spent.iteration)
     _announce(trainer, start)
-    with Recorder(folder, trainer.agent, trainer.notes, start, trainer.devices) as recorder:
+    recorder = Recorder(folder, trainer.agent, trainer.notes, start, trainer.devices, landmarks)
+    with recorder:
         run = LiveRun(trainer, _on_devices(folder, start, trainer.devices), start.spent, began)
         del start  # the host's copy of the replay
         if not run.spent.iteration and (row := trainer.opening_row(run.trained)):
@@ -174,6 +180,7 @@ class _Dispatched(NamedTuple):
 
     sums: Metrics
     updates: Array
+    laps: Array
     ended: float | None = None  # on the clock, if that is known to be before the host looks
 
 
@@ -246,7 +253,8 @@ class LiveRun:
     def stepped(self, state: TrainState, sums: Metrics) -> _Dispatched:
         """Takes an iteration's results, which may not be ready yet."""
         self.state = state
-        return _Dispatched(sums, parallel.copy_of_replica(state.learner.updates))
+        counts = state.learner.updates, state.learner.laps
+        return _Dispatched(sums, *map(parallel.copy_of_replica, counts))
 
     def _dispatch(self, spent: Spent) -> _Dispatched:
         share = self.share(spent)
@@ -292,7 +300,7 @@ class LiveRun:
         return {
             **self.spent._asdict(),
             "progress": progress(config, self.spent),
-            "updates": running.updates.item(),
+            "updates": LAP * running.laps.item() + running.updates.item(),
             **means,
             "frames_per_second": frames / self._took,
             "simulations_per_second": frames * config.mean_simulations / self._took,

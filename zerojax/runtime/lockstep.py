@@ -1,8 +1,9 @@
 """Trains several runs as one vmapped batch. Each keeps its own state, folder and budget."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext
+from functools import partial
 
 import jax
 
@@ -30,13 +31,16 @@ def batch_of(config: Config) -> object:
 
 
 def train_together(
-    runs: Mapping[AnyPath, Config], on_metrics: Callable[[Row], object] | None = None
+    runs: Mapping[AnyPath, Config],
+    on_metrics: Callable[[Row], object] | None = None,
+    keep: Callable[[Config], Sequence[float]] = lambda _: (),
 ) -> dict[AnyPath, Exception]:
     """As `train` does each of them. A run that ends or fails leaves the batch, and the rest go on.
 
     Args:
         runs: each folder's config. All must be equal under `batch_of`.
         on_metrics: is given each row of each run.
+        keep: gives `train`'s argument of that name for a run.
 
     Returns:
         What each run that failed raised.
@@ -51,9 +55,10 @@ def train_together(
             return None
 
     with deferred_signals() as signalled, ExitStack() as held:
+        deferring = partial(nullcontext, signalled)
         loops = {
             out: held.enter_context(
-                closing(training(config, out, on_metrics, lambda: nullcontext(signalled)))
+                closing(training(config, out, on_metrics, deferring, keep(config)))
             )
             for out, config in runs.items()
         }

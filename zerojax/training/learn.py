@@ -22,6 +22,7 @@ from zerojax.training.sampling import can_sample, offer, reprioritise
 Metrics = dict[str, Mean]
 
 UPDATES = "updates"  # the loop's name in a compiled program and in a profile
+LAP = 2**30  # updates are counted in two parts, since a long run makes more than an int32 holds
 
 
 class Learner(NamedTuple):
@@ -29,8 +30,14 @@ class Learner(NamedTuple):
 
     variables: Variables
     optimizer: Any
-    updates: Array
+    updates: Array  # since the latest lap
     target: Variables | None  # weights that lag behind, under `train.target_period`
+    laps: Array  # of `LAP` updates each
+
+    @property
+    def all_updates(self) -> Array:
+        """Returns the number of updates so far, as a float."""
+        return self.laps * float(LAP) + self.updates
 
 
 def combined(*parts: Metrics) -> Metrics:
@@ -48,7 +55,8 @@ def taken(name: str) -> InputError:
 def new_learner(agent: Agent, variables: Variables) -> Learner:
     config = agent.config.train
     optimizer = make_optimizer(config, 0.0).init(variables["params"])
-    return Learner(variables, optimizer, jnp.int32(0), variables if config.target_period else None)
+    target = variables if config.target_period else None
+    return Learner(variables, optimizer, updates=jnp.int32(0), target=target, laps=jnp.int32(0))
 
 
 def gradients(agent: Agent, variables: Variables, batch: Batch) -> tuple[Any, Lesson]:
@@ -80,7 +88,8 @@ def update(agent: Agent, learner: Learner, batch: Batch, rate: Array) -> tuple[L
     if config.target_period:
         tau = config.target_tau * (updates % config.target_period == 0)
         target = optax.incremental_update(variables, target, tau)
-    return Learner(variables, optimizer, updates, target), lesson
+    laps, updates = jnp.divmod(updates, LAP)
+    return Learner(variables, optimizer, updates, target, learner.laps + laps), lesson
 
 
 def learn(
@@ -102,7 +111,7 @@ def learn(
             parallel.global_keys(loss_key, len(rows.lane)), target_variables, progress
         )
         batch = batch._replace(context=jax.tree_util.Partial(lambda: context))
-        rate = learning_rate(agent.config.train, progress, learner.updates)
+        rate = learning_rate(agent.config.train, progress, learner.all_updates)
         learner, lesson = update(agent, learner, batch, rate)
         if priority is not None:
             check_shapes(agent.loss, error=(lesson.error, rows.lane.shape))

@@ -11,9 +11,14 @@ from jax import Array
 from zerojax.agents.steps import Step
 from zerojax.training.packing import packed, unpacked
 
+_MOST_STEPS = 2**30
+
 
 class Replay(NamedTuple):
-    """Steps are numbered from a lane's start, and step `t` lies at `t % time`."""
+    """Steps are numbered from a lane's start, and step `t` lies at `t % time`.
+
+    Long before its numbers would overflow, a lane counts back by whole turns of the ring.
+    """
 
     steps: Step  # [lanes, time, ...], packed
     written: Array  # [lanes] steps so far
@@ -75,10 +80,11 @@ def insert(replay: Replay, steps: Step, valid: Array | None = None) -> Replay:
     if priority is not None:  # a new step gets its lane's highest, so that it is soon seen
         highest = priority.max(1, keepdims=True)
         priority = priority.at[slots].set(jnp.where(highest > 0, highest, 1), mode="drop")
+    back = jnp.where(count[:, -1] >= _MOST_STEPS, _MOST_STEPS // 4 // time * time, 0)
     return Replay(
         steps=jax.tree.map(lambda ring, x: ring.at[slots].set(x, mode="drop"), replay.steps, steps),
-        written=count[:, -1],
-        finished=jnp.maximum(replay.finished, ends.max(1)),
+        written=count[:, -1] - back,
+        finished=jnp.maximum(jnp.maximum(replay.finished, ends.max(1)) - back, 0),
         priority=priority,
     )
 

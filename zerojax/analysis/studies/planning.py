@@ -1,6 +1,5 @@
 """`plan_study`, and the checks that a study passes before its first run trains."""
 
-import math
 import os
 from dataclasses import asdict, replace
 from typing import Any
@@ -19,6 +18,7 @@ from zerojax.runtime import lockstep, machine
 from zerojax.runtime.compilation.flops import iteration_flops
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.preparation import ABSURD_BYTES, check_game, memory_needs
+from zerojax.runtime.runs import thinning
 from zerojax.runtime.tracking import prepare_tracker
 from zerojax.runtime.trainers.device import DeviceTrainer
 from zerojax.runtime.trainers.registry import trainer_of
@@ -90,6 +90,12 @@ def as_trained(study: Study, variant: Variant, seed: int) -> Config:
     return replace(variant.config, seed=seed, run=replace(run, checkpoint_every=every))
 
 
+def curve_points(study: Study, config: Config) -> list[float]:
+    """Returns the iterations at which a run is judged, from before its training to its end."""
+    iterations = config.run.iterations or 0
+    return [iterations * point / study.points for point in range(study.points + 1)]
+
+
 def check(study: Study, shard: tuple[int, int] = (1, 1)) -> Judge:
     """Refuses what would stop any of the runs, but for a lack of data or memory."""
     if not 1 <= shard[0] <= shard[1]:
@@ -159,7 +165,7 @@ def _is_self_contained(config: Config) -> bool:
 
 
 def _costs(config: Config) -> dict[str, int | None]:
-    """The disk holds two checkpoints, and the weights at each one that was ever made."""
+    """The disk holds two checkpoints, and the snapshots that outlast thinning."""
     costs = dict[str, int | None].fromkeys(("flops", "memory_bytes", "disk_bytes"))
     if not _is_self_contained(config):
         return costs
@@ -167,7 +173,8 @@ def _costs(config: Config) -> dict[str, int | None]:
     memory = sum(memory_needs(agent, config.run.devices or 1).values())
     if memory > ABSURD_BYTES:
         return costs | {"memory_bytes": memory}
-    shapes, snapshots = state_shapes(agent), 1 + math.ceil(iterations / config.run.checkpoint_every)
+    shapes, every = state_shapes(agent), config.run.checkpoint_every
+    snapshots = len(thinning.kept(range(0, iterations + every, every)))
     weights = machine.size_in_bytes(shapes.learner.variables)
     return {
         "flops": iterations * sum(iteration_flops(agent, shapes).values()),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from zerojax.analysis.studies.building import TEACHER_FILE
 from zerojax.analysis.studies.design import MEASURES, Run, Study
 from zerojax.analysis.studies.folder import StudyFolder, read_json
 from zerojax.analysis.studies.judging import Judge
-from zerojax.analysis.studies.planning import as_trained
+from zerojax.analysis.studies.planning import as_trained, curve_points
 from zerojax.config import Config
 from zerojax.config.validation import BUDGETS
 from zerojax.errors import InputError, unknown
@@ -29,12 +30,14 @@ def train_runs(
     """Those that were never judged, and several as one batch. Returns the failures, by name."""
     new = {folder.run(x): x for x in runs if "curves" not in read_json(folder.result(x))}
     configs = {path: _config(study, run, folder) for path, run in new.items()}
+    keep = partial(curve_points, study)
     try:
         inputs.require_same(study, inputs.digests(study), "It was not started")
         if len(configs) > 1:
-            return {new[path].name: x for path, x in train_together(configs, on_metrics).items()}
+            failures = train_together(configs, on_metrics, keep)
+            return {new[path].name: x for path, x in failures.items()}
         for path, config in configs.items():
-            train(config, path, on_metrics=on_metrics)
+            train(config, path, on_metrics=on_metrics, keep=keep(config))
     except Exception as error:
         return {run.name: error for run in runs}
     return {}
@@ -73,8 +76,7 @@ def result_of(study: Study, run: Run, folder: StudyFolder, judge: Judge) -> dict
 
 def _judged(study: Study, run: Run, path: AnyPath, iterations: int, judge: Judge) -> dict[str, Any]:
     saved, points = np.array(RunFolder(path).iterations()), []
-    for point in range(study.points + 1):
-        wanted = iterations * point / study.points
+    for wanted in curve_points(study, run.variants[0].config):
         nearest = saved[np.abs(saved - wanted).argmin()]
         if abs(nearest - wanted) > iterations // study.points / 2:
             raise InputError(f"{path} has lost its snapshots near iteration {wanted:.0f}.")

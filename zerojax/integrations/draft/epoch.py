@@ -102,7 +102,7 @@ def epoch(
     counts = dict.fromkeys(COUNTS, 0) | counts | {"self_training_moves": practised}
     once = jnp.float32(1) / jax.lax.axis_size(parallel.DEVICE_AXIS)  # so that means are totals
     metrics = parallel.total({name: Mean(jnp.float32(x), once) for name, x in counts.items()})
-    rate = rate_in(config, clock.epoch, progress, learner.updates)
+    rate = rate_in(config, clock.epoch, progress, learner.all_updates)
     metrics |= {"loss": parallel.total(loss), "learning_rate": Mean(rate, jnp.float32(1))}
     metrics["recorded_moves"] = Mean(steps, jnp.int32(1))
     clock = clock._replace(epoch=clock.epoch + 1)
@@ -188,7 +188,7 @@ def _learn(
         batch: Any = Moves(
             before, age, steps.action, value, ~steps.explored, rows.weight, dropout_keys
         )
-        rate = rate_in(config, epoch, progress, learner.updates)
+        rate = rate_in(config, epoch, progress, learner.all_updates)
         learner, lesson = update(agent, learner, batch, rate)
         return learner, optax.tree.add(loss, lesson.metrics["loss"])
 

@@ -20,6 +20,8 @@ def migrated(arrays: dict[str, Any], template: Any) -> dict[str, Any]:
     for name in by_name(template).keys() - arrays.keys():
         if f".{name}".endswith((".scales.value", ".scales.reward")):  # MuZero's were fixed at 1
             arrays[name] = np.ones((), np.float32)
+        if name == "state.learner.laps":
+            arrays[name] = np.zeros((), np.int32)
         if name.endswith(".bits") and (old := name.removesuffix(".bits")) in arrays:
             flags = arrays.pop(old)  # a replay's booleans once took a byte each
             arrays[name] = np.packbits(flags.reshape(*flags.shape[:2], -1), -1)

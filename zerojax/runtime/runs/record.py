@@ -7,6 +7,7 @@ import json
 import logging
 import platform
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
@@ -70,10 +71,16 @@ def check_resumes(folder: RunFolder, config: Config) -> None:
         )
 
 
-def add_start(folder: RunFolder, config: Config, iteration: int, devices: str) -> None:
-    """Records the config and the code that take the run on from `iteration`."""
+def add_start(
+    folder: RunFolder, config: Config, iteration: int, devices: str, landmarks: Sequence[float]
+) -> None:
+    """Records the config and the code that take the run on from `iteration`.
+
+    `landmarks` are as for `thinning.kept`, and join those of earlier starts.
+    """
     is_new = not folder.manifest.exists()
-    starts = [] if is_new else folder.read_manifest()["starts"]
+    old: dict[str, Any] = {"starts": [], "landmarks": []} if is_new else folder.read_manifest()
+    starts = old["starts"]
     before = None if is_new else trained_under(folder)
     modules, known = module_digests(config), starts[-1].get("modules", {}) if starts else {}
     edited = [name for name, digest in modules.items() if known.get(name, digest) != digest]
@@ -93,6 +100,8 @@ def add_start(folder: RunFolder, config: Config, iteration: int, devices: str) -
     manifest = {"zerojax_format": FORMAT, "saved": iteration, "starts": [*starts, start]}
     if not is_new and 0 < (best := folder.best()) <= iteration:
         manifest["best"] = best
+    if "landmarks" in old:  # a run of 0.1.0 has none, and is never thinned
+        manifest["landmarks"] = sorted({*old["landmarks"], *landmarks})
     _write(folder, manifest | {"config": asdict(config)})
     _copy_config(folder, before, config)
 

@@ -14,7 +14,7 @@ from zerojax.errors import InputError, RunError
 from zerojax.runtime import hosts
 from zerojax.runtime.machine import describe, release_freed_memory
 from zerojax.runtime.paths import make_folder
-from zerojax.runtime.runs import checkpoints, record, replay_parts
+from zerojax.runtime.runs import checkpoints, record, replay_parts, thinning
 from zerojax.runtime.runs.agent_files import DamagedError, StoredAgent, read_stored, write_stored
 from zerojax.runtime.runs.background import in_background
 from zerojax.runtime.runs.checkpoints import Checkpoint
@@ -37,8 +37,15 @@ class Recorder:
     """
 
     def __init__(
-        self, folder: RunFolder, agent: Agent, notes: dict, start: Checkpoint, devices: list[Any]
+        self,
+        folder: RunFolder,
+        agent: Agent,
+        notes: dict,
+        start: Checkpoint,
+        devices: list[Any],
+        landmarks: Sequence[float],
     ) -> None:
+        self._landmarks = landmarks
         self._folder, self._agent, self._notes, self._devices = folder, agent, notes, devices
         self._saving: futures.Future | None = None
         self._metrics: MetricsLog | None = None
@@ -123,7 +130,8 @@ class Recorder:
 
     def _begin(self) -> MetricsLog:
         folder, spent = self._folder, self._start.spent
-        record.add_start(folder, self._agent.config, spent.iteration, describe(self._devices))
+        devices = describe(self._devices)
+        record.add_start(folder, self._agent.config, spent.iteration, devices, self._landmarks)
         checkpoints.make_way(folder, spent.iteration)
         for later in folder.snapshots():
             if later > spent.iteration:
@@ -158,6 +166,7 @@ class Recorder:
         checkpoints.save(self._folder, checkpoint, by_host, tag)
         if hosts.is_leader():
             self._write_snapshot(self._snapshot_of(checkpoint))
+            thinning.thin(self._folder, best)
             record.mark_saved(self._folder, checkpoint.spent.iteration, best)
             if checkpoint.parts:
                 replay_parts.remove_all_but(self._folder, [*earlier, *checkpoint.parts])

@@ -79,8 +79,8 @@ def plan(saved: Sequence[Part], ring: Replay, name: str) -> Plan:
     """What to add to the last checkpoint's parts, and which are still needed. All must call it."""
     written, time = parallel.unshard(ring.written), ring.steps.reward.shape[-1]
     oldest = np.maximum(written - time, 0)
-    if damage_in(saved):  # the steps that were left have new numbers
-        saved = ()
+    if saved and (damage_in(saved) or any(hosts.gather(bool((written < saved[-1].end).any())))):
+        saved = ()  # the steps have new numbers, since they were salvaged or a lane counted back
     # The last step that was saved is saved again, since `cut_off` may have changed it.
     first = np.maximum(saved[-1].end - 1, oldest) if saved else oldest
     most = max(1, *hosts.gather(int((written - first).max())))
