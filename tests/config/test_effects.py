@@ -7,7 +7,7 @@ import jax
 import pytest
 
 import zerojax
-from tests.helpers import MUZERO, tiny
+from tests.helpers import MUZERO, command, tiny
 from zerojax.agents.idle import idle_in_game
 from zerojax.agents.registry import make_agent
 from zerojax.config import Config
@@ -59,6 +59,15 @@ def test_the_idle_keys_leave_the_program_as_it_is(settings):
         ("model.bins=5", "learns no model"),
         ("replay.importance_exponent=0.5", "replay.priority_exponent is 0"),
         ("env.name=cartpole train.augment=false", "cartpole has no symmetries"),
+        ("env.name=cartpole network.name=mlp network.keypoints=4", "shows no picture"),
+        ("env.name=tests.toys:Coin network.name=mlp play.leaves=4", "one leaf at a time"),
+        ("agent.name=stochastic_muzero play.leaves=4", "one leaf at a time"),
+        ("search.backup=parallel", "has a backup of its own"),
+        ("search.policy=puct search.engine=one_at_a_time", "one simulation at a time"),
+        ("env.name=pig network.name=mlp search.engine=one_at_a_time", "one simulation at a time"),
+        ("search.backup=parallel search.engine=one_at_a_time", None),
+        ("search.policy=puct search.engine=mctx", None),
+        ("network.name=mlp network.keypoints=4 play.leaves=4", None),
         ("selfplay.dirichlet_alpha=2 search.policy=puct", None),
         ("model.bins=5 agent.name=muzero", None),
         ("model.bins=5 agent.name=tests.toys:Shy", None),
@@ -77,3 +86,11 @@ def test_a_users_file_and_an_agents_overrides_say_so_too(tmp_path, caplog):
     zerojax.load_config(tmp_path / "c.yaml")
     zerojax.load_agent("tic_tac_toe", "play.considered=3")
     assert [x.split()[0] for x in caplog.messages] == ["model.bins=5", "play.considered=3"]
+
+
+def test_an_agents_overrides_may_be_idle_in_its_game_or_in_a_command(caplog):
+    zerojax.load_agent("tic_tac_toe", "play.leaves=4")
+    assert not caplog.messages
+    zerojax.load_agent("backgammon", "play.leaves=4")
+    command("eval", "tic_tac_toe", "play.leaves=8", "--simulations", 0)
+    assert [x.split()[0] for x in caplog.messages] == ["play.leaves=4", "play.leaves=8"]

@@ -2,7 +2,7 @@
 
 import itertools
 
-from zerojax.agents.idle import idle_in_game
+from zerojax.agents.idle import idle_in_batches, idle_in_game
 from zerojax.agents.policies import SAMPLES
 from zerojax.agents.registry import make_agent
 from zerojax.analysis.studies.design import MEASURES, Study, Variant
@@ -36,4 +36,4 @@ def _idle(study: Study, variant: Variant) -> dict[str, str]:
         slots = (search.samples or SAMPLES) if agent.env.action_vectors else agent.env.num_actions
         if search.considered >= slots:  # idle among the variants of which it holds
             of_study[f"{name}.considered"] = f"the game has only {slots} actions"
-    return idle_in_game(agent) | idle_keys(agent.config) | of_study
+    return idle_in_batches(agent) | idle_in_game(agent) | idle_keys(agent.config) | of_study

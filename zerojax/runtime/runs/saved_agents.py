@@ -8,6 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from zerojax.agents.idle import idle_in_game
 from zerojax.config import Config
 from zerojax.config.caveats import caveat_fields
 from zerojax.config.plugins import users_modules
@@ -15,6 +16,7 @@ from zerojax.config.validation import with_defaults
 from zerojax.errors import InputError, blaming, unknown
 from zerojax.guests import registry
 from zerojax.runtime.dry_run import check_search
+from zerojax.runtime.idle_settings import announce_idle_overrides
 from zerojax.runtime.paths import (
     AnyPath,
     as_path,
@@ -87,6 +89,7 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
             raise InputError(f"The weights of {source} do not fit its network: {error}.") from error
     if overrides:
         check_search(trained.config, "play")
+        announce_idle_overrides(trained.config, overrides, idle_in_game(trained.agent))
     return trained
 
 
