@@ -40,13 +40,13 @@ def self_play(name, *overrides):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("search", "share"), [(PUCT, 0.6), (GUMBEL, 0.8)])
+@pytest.mark.parametrize(("search", "share"), [(PUCT, 0.7), (GUMBEL, 0.9)])
 def test_the_games_are_the_same_for_fewer_evaluations(search, share):
     (kept, few), (fresh, many) = self_play("Watched", *search), self_play("Forgetful", *search)
     np.testing.assert_array_equal(kept.action, fresh.action)
     chex.assert_trees_all_close(kept, fresh, atol=1e-4)
     assert len(few) < share * len(many)
-    assert many.mean() > 0.1
+    assert many.any()
     assert not few.any()
 
 

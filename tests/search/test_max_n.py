@@ -1,5 +1,7 @@
 """Search for three players, with exact max-n as the referee."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -90,9 +92,10 @@ def test_each_players_value_converges_to_max_n(env, heads, policy, monkeypatch):
     def recurrent(keys, actions, states):
         return step_in_rules(env, evaluate, keys, actions, states, DISCOUNT)
 
-    @jax.jit
-    def plan(states):
-        config = SearchConfig(policy=policy, simulations=500, c_puct=2, value_scale=0.04)
+    @partial(jax.jit, static_argnums=1)
+    def plan(states, backup="sequential"):
+        settings = {"simulations": 500, "c_puct": 2, "value_scale": 0.04, "backup": backup}
+        config = SearchConfig(policy=policy, **settings)
         keys = jax.random.split(jax.random.key(0), GAMES)
         found = Planner(config, recurrent, False, chance=chance_in(env)).plan(
             keys, evaluate(states)
@@ -105,3 +108,4 @@ def test_each_players_value_converges_to_max_n(env, heads, policy, monkeypatch):
     assert (movers.max(1) - movers[lanes, action]).mean() < 0.02
     assert np.median(np.abs(returns - exact[lanes, action])) < 0.1  # the means include exploring
     np.testing.assert_allclose(value, returns[lanes, states.player], atol=1e-5)
+    np.testing.assert_allclose(plan(states, "parallel")[2], returns, atol=1e-5)

@@ -111,15 +111,22 @@ def test_the_smallest_searches_are_finite(policy, simulations):
     assert result.policy.tolist() == [[0, 1]]
 
 
-@both_policies
-def test_enters_no_full_column_and_no_finished_game(policy):
+@pytest.mark.parametrize(
+    ("policy", "engine"), [("gumbel", "zerojax"), ("gumbel", "one_at_a_time"), ("puct", "zerojax")]
+)
+def test_enters_no_full_column_and_no_finished_game(policy, engine):
     env, states, _ = endgames()
-    tree = search(env, states, policy=policy, simulations=100, solve=False, noise=True).tree
+    settings = {"policy": policy, "engine": engine, "simulations": 100, "solve": False}
+    tree = search(env, states, noise=True, **settings).tree
     visited = tree.children_visits > 0
     assert not (visited & ~tree.embeddings.legal).any()
     assert tree.embeddings.terminated.any()
     assert not visited[tree.embeddings.terminated].any()
-    assert (tree.children_visits[:, 0].sum(-1) == 100).all()
+    visits = tree.children_visits[:, 0].sum(-1)
+    if (policy, engine) == ("gumbel", "zerojax"):  # an early round has more walkers than leaves
+        assert ((visits >= 80) & (visits < 100)).all()
+    else:
+        assert (visits == 100).all()
 
 
 @both_policies
@@ -208,7 +215,8 @@ def test_lanes_meet_different_chance():
 def test_gumbels_policy_targets():
     @jax.jit
     def decisions(states):
-        found, planner = plan(TIC_TAC_TOE, states, noise=True, simulations=7, solve=False)
+        settings = {"simulations": 7, "considered": 5, "solve": False}
+        found, planner = plan(TIC_TAC_TOE, states, noise=True, **settings)
         configs = (replace(planner.config, target=x) for x in ("completed_q", "visits", "action"))
         return [replace(planner, config=config).decide(found.tree) for config in configs]
 
@@ -225,7 +233,7 @@ def test_gumbels_policy_targets():
 @pytest.mark.parametrize(
     "settings",
     [
-        {"policy": "gumbel", "simulations": 20},
+        {"policy": "gumbel", "simulations": 20, "engine": "one_at_a_time"},
         {"policy": "puct", "simulations": 100, "c_puct": 0.5},
         {"policy": "puct", "simulations": 100, "max_depth": 3},
     ],

@@ -116,5 +116,4 @@ def _evaluation(agent: Agent, variables: Variables, states: State) -> mctx.RootF
 
 def _part_sizes(rows: int) -> dict[str, int]:
     """The last part of a call is half empty on average, and a small part is slow for its size."""
-    import os
-    return {"cpu": int(os.environ.get("PART", 0)) or min(max(rows // 8, 8), 64), "accelerator": max(rows // 4, _FULL_CALL)}
+    return {"cpu": min(max(rows // 8, 8), 64), "accelerator": max(rows // 4, _FULL_CALL)}

@@ -40,7 +40,6 @@ def check(config: Config, env: Env, knows_rules: bool) -> None:
     }
     for name, search in searches.items():
         needs[f"{name}.engine=zerojax"] = search.engine != "mctx"
-        needs[f"{name}.backup=auto"] = search.backup != "parallel"
         needs[f"{name}.pass_playouts=false"] = not search.pass_playouts
     if unmet := [setting for setting, holds in needs.items() if not holds]:
         raise InputError(

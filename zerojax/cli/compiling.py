@@ -54,10 +54,11 @@ def _summary(result: dict[str, Any]) -> Iterator[str]:
         yield "the compiler's counts for a device, which are not times:"
     for name, counts in loops.items():
         line = _COUNTS.format(**counts | {"bytes_moved": _size(counts["bytes_moved"])})
-        copies = counts.get("tree_copies")
-        yield f"  each {name}: {line}" + (
-            ", apart from any search" if copies is None else f", whole-tree copies {copies}"
-        )
+        if "tree_copies" in counts:
+            line += f", whole-tree copies {counts['tree_copies']}"
+        elif "simulation" in loops:
+            line += ", apart from any simulations"
+        yield f"  each {name}: {line}"
     yield "largest buffers of a device, from their shapes, and the keys that shrink them:"
     for buffer in result["buffers"]:
         yield f"  {_size(buffer['bytes']):>11}  {buffer['name']:22} {', '.join(buffer['keys'])}"

@@ -182,8 +182,7 @@ def _expand(
 def _back_up(rules: Rules, search: Search, leaves: Climbers) -> Search:
     """Both ways give the same trees. The choice is made when the program is compiled."""
     on_cpu, elsewhere = partial(sequential.back_up, rules), partial(parallel.back_up, rules)
-    # In these, each level needs all that was done at the one below.
-    if rules.backup is not None or isinstance(search.tree, max_n.TreeForEach):
+    if rules.backup is not None:  # each level needs all that was done at the one below
         elsewhere = partial(on_cpu, narrow=False)
     if rules.backup_mode != "auto":
         return (on_cpu if rules.backup_mode == "sequential" else elsewhere)(search, leaves)

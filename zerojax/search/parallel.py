@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from zerojax.search import proofs
+from zerojax.search import max_n, proofs
 from zerojax.search.edges import Climbers, absorb, choose, step_to
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, get, put
@@ -60,7 +60,8 @@ def _climb(rules: Rules, search: Search, start: Climbers) -> tuple[Search, Climb
     child, lane, (batch, levels) = _after(start.node, parent), start.lane[:, None], parent.shape
     sample, proof = _arriving(rules, search, start, child, parent)
     writing = jnp.where(child > ROOT, lane, batch)
-    climbers = Climbers(*map(jnp.ravel, (writing, child, parent, sample, proof)))
+    by_level = Climbers(writing, child, parent, sample, proof)
+    climbers = jax.tree.map(lambda x: x.reshape(batch * levels, *x.shape[2:]), by_level)
     search, above = absorb(rules, search, climbers)
 
     if rules.keeps_frontier:
@@ -77,10 +78,24 @@ def _arriving(
     tree, lane = search.tree, start.lane[:, None]
     action = get(tree.action_from_parent, lane, child)
     reward, discount = step_to(search, child, lane, parent, action)
+    if isinstance(tree, max_n.TreeForEach):
+
+        def of_player(sample: Array, reward: Array) -> tuple[Array, Array]:
+            return _returns((sample, start.proof), reward, jnp.abs(discount), None)
+
+        rewards = get(tree.node_rewards, lane, child)
+        return jax.vmap(of_player, -1, (-1, None))(start.sample, rewards)
     siblings = None
     if rules.prove:
         rows = (get(x, lane, parent) for x in (search.proofs, tree.children_prior_logits))
         siblings = proofs.beside(action, *rows)
+    return _returns((start.sample, start.proof), reward, discount, siblings)
+
+
+def _returns(
+    start: tuple[Array, Array], reward: Array, discount: Array, siblings: proofs.Siblings | None
+) -> tuple[Array, Array]:
+    """Carries a return and a proof `[B]` up the edges `[B, L]`."""
 
     def up(below: tuple[Array, Array], level: Any) -> tuple[Array, Array]:
         (sample, proof), (reward, discount, siblings) = below, level
@@ -90,8 +105,7 @@ def _arriving(
         proof = siblings.proof_with(proofs.of_edge(proof, reward, discount))
         return proofs.value(proof, sample), proof
 
-    edges = reward, discount, siblings
-    return _before_each_level(up, (start.sample, start.proof), edges, child.shape[1])
+    return _before_each_level(up, start, (reward, discount, siblings), reward.shape[1])
 
 
 def _renewed(frontier: Array, follows_path: Array) -> Array:

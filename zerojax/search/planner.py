@@ -29,11 +29,13 @@ from zerojax.search.puct import PUCT
 from zerojax.search.ranking import best
 from zerojax.search.rounds.halving import Halved, Halving
 from zerojax.search.rounds.nodes import Roots, as_tree
+from zerojax.search.rows import where_needed
 from zerojax.search.state import Rules, Search
 from zerojax.search.tree import ROOT, Backup, Rule
 
 SIMULATIONS = "simulations"  # the loop's name in a compiled program and in a profile
 POLICIES = {"gumbel": "zerojax.search.gumbel:Gumbel", "puct": "zerojax.search.puct:PUCT"}
+_FITS_IN_CACHE = 64  # positions; a CPU takes a whole round more slowly than in parts
 
 LaneRecurrent = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
 """`(keys [B], action [B], embedding)` to mctx's outputs, with illegal actions masked."""
@@ -163,12 +165,14 @@ class Planner:
         config, policy, actions = self.config, self.policy, root.prior_logits.shape[1]
         assert isinstance(policy, Gumbel)
 
-        def evaluate(numbers: Array, action: Array, embedding: Any) -> Any:
-            of_nodes = jax.vmap(partial(_node_keys, keys), out_axes=1)(numbers)
-            return self._step(keys, of_nodes.ravel(), action, embedding)
+        def evaluate(numbers: Array, action: Array, embedding: Any, needed: Array) -> Any:
+            drawn = jax.vmap(partial(_node_keys, keys), out_axes=1)(numbers).ravel()
+            if self.skips_idle:
+                return self._step(keys, drawn, jnp.where(needed, action, -1), embedding)
+            rows = drawn, action, embedding
+            return where_needed(lambda x: self._step(keys, *x), rows, needed, cpu=_FITS_IN_CACHE)
 
-        qtransform, rules = policy.completed_qvalues, self._rules(keys)
-        halving = Halving(evaluate, qtransform, rules, roots, skips_idle=self.skips_idle)
+        halving = Halving(evaluate, policy.completed_qvalues, self._rules(keys), roots)
         considered = min(config.considered, actions, config.samples or actions)
 
         def run(simulations: int) -> Halved:

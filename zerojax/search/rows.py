@@ -17,12 +17,12 @@ def where_needed(
     function: Callable[[In], Out],
     inputs: In,
     needed: Array,
-    otherwise: Out,
+    otherwise: Out | None = None,
     *,
     cpu: int,
     accelerator: int | None = None,
 ) -> Out:
-    """Returns `function(inputs)` in the `needed` rows, and `otherwise` in the rest.
+    """Returns `function(inputs)` in the `needed` rows, and `otherwise` in the rest, if given.
 
     The needed rows are packed together, and go through the function in parts of `cpu` or
     `accelerator` rows. That loop ends by data, so an accelerator waits for the host at each trip.
@@ -30,11 +30,16 @@ def where_needed(
     """
     function, rows = jax.jit(function), len(needed)  # each shape is traced once
 
+    def where_it_is(found: Array, other: Array) -> Array:
+        return jnp.where(jnp.expand_dims(needed, range(1, found.ndim)), found, other)
+
+    def blank() -> Out:
+        return jax.tree.map(jnp.zeros_like, jax.eval_shape(function, inputs))
+
     def in_parts_of(size: int) -> Out:
         if size >= rows:
-            return jax.tree.map(
-                lambda x, y: jnp.where(needed, x.T, y.T).T, function(inputs), otherwise
-            )
+            found = function(inputs)
+            return found if otherwise is None else jax.tree.map(where_it_is, found, otherwise)
         places = jnp.where(needed, jnp.cumsum(needed) - 1, rows + size)
         packed = put(jnp.full(rows + size, rows), jnp.arange(rows), places)
 
@@ -44,8 +49,11 @@ def where_needed(
             found = function(jax.tree.map(lambda x: get(x, filled), inputs))
             return jax.tree.map(lambda x, new: put(x, new, chosen), results, found)
 
-        return jax.lax.fori_loop(0, -(-needed.sum() // size), fill, otherwise)
+        parts = -(-needed.sum() // size)
+        return jax.lax.fori_loop(0, parts, fill, blank() if otherwise is None else otherwise)
 
+    if min(cpu, accelerator or rows) >= rows:
+        return in_parts_of(rows)
     return jax.lax.platform_dependent(
         cpu=lambda: in_parts_of(cpu),
         default=lambda: in_parts_of(accelerator or rows),

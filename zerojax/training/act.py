@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from jax import Array
 
 from zerojax.agents import Agent, Mean, Move, Step, Variables, keeping, passing
 from zerojax.agents.keeping import Kept
+from zerojax.agents.precision import narrowed
 from zerojax.contracts import breach, check_shapes
 from zerojax.envs import State
 from zerojax.envs.episodes import Game, advance, open_at_random, random_action, select
@@ -51,11 +52,11 @@ def act(
 
     `record` stands in for the agent's.
     """
-    selfplay = agent.config.selfplay
+    selfplay, searching = agent.config.selfplay, narrowed(agent, variables, games.state)
 
     def move(carry: tuple[Game, Kept | None], key: Array) -> tuple[Any, Any]:
         games, kept = carry
-        step, decision, keys, kept = _choose(agent, variables, games, key, kept)
+        step, decision, keys, kept = choose(agent, searching, games, key, kept)
         following, step, after, metrics = jax.vmap(partial(_play, agent))(
             games, step, decision, keys[:, 0]
         )
@@ -67,7 +68,7 @@ def act(
         return (following, kept), (step._replace(extras=extras), metrics)
 
     # New weights would give other answers, so nothing is kept from one call to the next.
-    keeps = keeping.pays(agent, len(games.moves), on_cpu=_on_cpu())
+    keeps = keeping.pays(agent, len(games.moves), on_cpu=parallel.on_cpu())
     kept = keeping.nothing(agent, variables, games.state) if keeps else None
     keys = jax.random.split(key, selfplay.steps)
     with jax.named_scope(MOVES):
@@ -110,20 +111,18 @@ def extra_fields(agent: Agent) -> dict[str, Any]:
     return jax.eval_shape(lambda: of_one_step(jax.random.split(jax.random.key(0))))
 
 
+class Choice(NamedTuple):
+    """A move for each lane."""
+
+    step: Step  # but for its result
+    decision: Decision
+    keys: Array  # [B, 2] to play it, and to start another game
+    kept: Kept | None
+
+
 def choose(
-    agent: Agent, variables: Variables, games: Game, key: Array
-) -> tuple[Step, Decision, Array]:
-    """A move for each lane: its step but for the result, its search, and two keys to play it."""
-    return _choose(agent, variables, games, key, None)[:3]
-
-
-def _on_cpu() -> bool:
-    return jax.sharding.get_abstract_mesh().abstract_device.device_kind == "cpu"
-
-
-def _choose(
-    agent: Agent, variables: Variables, games: Game, key: Array, kept: Kept | None
-) -> tuple[Step, Decision, Array, Kept | None]:
+    agent: Agent, variables: Variables, games: Game, key: Array, kept: Kept | None = None
+) -> Choice:
     config, selfplay, state = agent.config, agent.config.selfplay, games.state
     lane_keys = parallel.global_keys(key, lanes := len(games.moves))
     search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
@@ -161,7 +160,7 @@ def _choose(
         policy=target,
         value=jnp.where(state.truncated, decision.tree.raw_values[:, ROOT], decision.value),
     )
-    return step, decision, keys[:, 1:], kept
+    return Choice(step, decision, keys[:, 1:], kept)
 
 
 def _play(
@@ -195,7 +194,7 @@ def _restarted(agent: Agent, games: Game, ended: Array, keys: Array) -> Game:
     On a CPU only those play a random opening. An accelerator would wait for the host to count them.
     """
     start, lanes = jax.vmap(partial(new_game, agent)), len(ended)
-    if not (agent.config.selfplay.random_opening and _on_cpu()):
+    if not (agent.config.selfplay.random_opening and parallel.on_cpu()):
         return select(ended, start(keys), games)
 
     def start_some(carry: tuple[Game, Array]) -> tuple[Game, Array]:

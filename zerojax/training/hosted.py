@@ -44,7 +44,7 @@ def _choose(
     states, stacks = agent.env.seen(views, stacks)
     games = Game(states, views.moves, jnp.zeros(len(views.moves)))
     _, act_key, *_ = jax.random.split(jax.random.wrap_key_data(key), 4)  # as `iteration` has it
-    step, decision, _ = choose(agent, variables, games, jax.random.fold_in(act_key, call))
+    step, decision, *_ = choose(agent, variables, games, jax.random.fold_in(act_key, call))
     extras = recorded(agent.record, variables, Move(states, decision, step.action, None))
     left_out: dict[str, Any] = dict.fromkeys(_host_fields(views))
     return step._replace(extras=extras, **left_out), stacks

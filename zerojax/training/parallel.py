@@ -60,6 +60,12 @@ def joined(tree: Any) -> Any:
     return jax.tree.map(jnp.concatenate, parts)
 
 
+def on_cpu() -> bool:
+    """Whether the program that is being traced is for CPUs. It may be for an absent device."""
+    device = jax.sharding.get_abstract_mesh().abstract_device  # None outside a mapped function
+    return (device.device_kind if device else jax.default_backend()) == "cpu"
+
+
 def local_size(size: int) -> int:
     """This device's share of a global size."""
     return size // jax.lax.axis_size(DEVICE_AXIS)

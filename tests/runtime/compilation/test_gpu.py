@@ -18,10 +18,11 @@ SMALL = ("network.blocks=0", "network.channels=16", "selfplay.games=256", "train
 # These make the kernels' own code quicker to compile, and change no count.
 QUICK = "--xla_backend_optimization_level=0 --xla_gpu_disable_gpuasm_optimizations=true"
 GO = "go5 selfplay.random_opening=2 search.simulations=16"
+ONE_AT_A_TIME = "search.engine=one_at_a_time"
 # The kernels of a simulation, of the rest of a move, and of an update; and the MB of a simulation.
 MOST = {
-    GO: (78, 219, 130, 22),
-    "cartpole": (54, 221, 243, 1.2),
+    f"{GO} {ONE_AT_A_TIME}": (78, 219, 130, 22),
+    f"cartpole {ONE_AT_A_TIME}": (54, 221, 243, 1.2),
 }
 
 
@@ -38,7 +39,7 @@ def compiler(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("settings", [GO, pytest.param("cartpole", marks=pytest.mark.long)])
+@pytest.mark.parametrize("settings", MOST)
 def test_a_small_preset_stays_lean(settings):
     most = MOST[settings]
     report = json.loads(command("compile", *settings.split(), *SMALL, "--for", "H100", "--json"))
@@ -49,7 +50,25 @@ def test_a_small_preset_stays_lean(settings):
     assert all(0.7 * limit < x <= limit for x, limit in zip(found, most, strict=True)), found
     assert simulation["data_dependent_loops"] == simulation["tree_copies"] == 0
     assert simulation["branches"] == move["branches"] == update["branches"] == 0
-    assert (move["data_dependent_loops"], update["data_dependent_loops"]) == (1, 0)  # the openings
+    assert (move["data_dependent_loops"], update["data_dependent_loops"]) == (0, 0)
+
+
+@pytest.mark.slow
+def test_a_move_of_go9_takes_900_kernels_and_never_waits_for_the_host():
+    report = json.loads(command("compile", "go9", "selfplay.games=1024", "--for", "H100", "--json"))
+    simulation, move, _ = report["counts"].values()
+    assert simulation is None  # a search by rounds counts with its move
+    assert 600 < move["kernels"] <= 900
+    assert move["data_dependent_loops"] == move["branches"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("policy", ["gumbel", "puct"])
+def test_short_searches_take_one_branch_and_no_loop_that_ends_by_data(policy):
+    settings = "tic_tac_toe", "selfplay.fast_share=0.5", f"search.policy={policy}", *SMALL
+    counts = json.loads(command("compile", *settings, "--for", "H100", "--json"))["counts"]
+    assert counts["move"]["branches"] == 1
+    assert not any(x["data_dependent_loops"] for x in counts.values() if x)
 
 
 @pytest.mark.slow

@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import psutil
 
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
@@ -61,7 +60,7 @@ def _assess_here(config: Config, hlo: str | None) -> dict[str, Any]:
     if len({device.process_index for device in devices}) > 1:
         raise InputError("These devices span several hosts. Name their slice with --for.")
     limit = (devices[0].memory_stats() or {}).get("bytes_limit")
-    limit = limit or psutil.virtual_memory().total // len(devices)  # CPU devices share it
+    limit = limit or main_memory() // len(devices)  # CPU devices share it
     return assess(config, devices, limit, hlo)
 
 

@@ -68,7 +68,9 @@ def _of_equation(equation: Any) -> int:
         else:
             _, *summed = params["dimension_numbers"].rhs_spec  # input channels, and the window
         kernel, result = equation.invars[1].aval, equation.outvars[0].aval
-        return 2 * result.size * math.prod(kernel.shape[axis] for axis in summed)
+        # The gradient of a strided convolution spaces its input out with zeros, which cost nothing.
+        spacing = math.prod(params.get("lhs_dilation", ()))
+        return 2 * result.size * math.prod(kernel.shape[axis] for axis in summed) // spacing
     if name == "cond":
         return max(map(_of_program, params["branches"]))
     inside = sum(_of_program(value) for value in params.values() if hasattr(value, "eqns"))

@@ -74,7 +74,7 @@ def gumbel_by_rounds(
     value = root.value.astype(jnp.promote_types(root.value.dtype, jnp.float32))
     root = root.replace(prior_logits=mask(given, ~invalid), value=value)
 
-    def evaluate(numbers: Array, action: Array, embedding: Any) -> Any:
+    def evaluate(numbers: Array, action: Array, embedding: Any, _needed: Array) -> Any:
         return recurrent_fn(params, jax.random.fold_in(search_key, numbers[0]), action, embedding)
 
     interior = partial(gumbel.follow_improved_policy, qtransform)

@@ -18,54 +18,49 @@ from zerojax.search.rounds.backup import back_up
 from zerojax.search.rounds.descent import NO_MOVE, Walkers, descend, spread
 from zerojax.search.rounds.nodes import NO_NODE, Nodes, Roots, at, plant, roots_alone, with_leaves
 from zerojax.search.state import Rules
-from zerojax.search.tree import ROOT, QTransform, get, lanes
+from zerojax.search.tree import ROOT, QTransform, get, lanes, put
 
-Evaluate = Callable[[Array, Array, Any], tuple[mctx.RecurrentFnOutput, Any]]
-"""`(numbers [W], action [B * W], embedding)`, where each lane's new nodes have those numbers."""
+Evaluate = Callable[[Array, Array, Any, Array], tuple[mctx.RecurrentFnOutput, Any]]
+"""`(numbers [W], action [B * W], embedding, needed [B * W])`. Each lane's new nodes get those
+numbers. A row that is not needed holds some legal move at the root."""
 
 
 class Halved(NamedTuple):
     """Finished searches."""
 
     nodes: Nodes
-    phases: Array  # [B, N] for a child of the root, the last phase that it was in, counted from 1
+    last_phase: Array  # as in `HalvedTree`
 
     def marking(self, tree: mctx.Tree) -> HalvedTree:
         """Returns a view of these searches, with what `gumbel.winner` needs to know."""
-        child = self.nodes.children[:, ROOT]
-        last_phase = at(self.phases, lanes(len(child))[:, None], child)
-        return HalvedTree(**{"node_statistics": None} | dict(tree), last_phase=last_phase)
+        return HalvedTree(**{"node_statistics": None} | dict(tree), last_phase=self.last_phase)
 
 
 @dataclass(frozen=True)
 class Halving:
-    """Gumbel search by rounds. `roots.extra_data` has the noise, and `rules.root` is not used.
-
-    A walker with no new leaf still has a row in the round's call, at the root. Its action there is
-    a legal one, or NO_MOVE for a model that `skips_idle` rows.
-    """
+    """Gumbel search by rounds. `roots.extra_data` has the noise, and `rules.root` is not used."""
 
     evaluate: Evaluate
     qtransform: QTransform
     rules: Rules
     roots: Roots
     loop_fn: mctx.LoopFn = jax.lax.fori_loop
-    skips_idle: bool = False
 
     def run(self, root: mctx.RootFnOutput, schedule: list[Phase], capacity: int) -> Halved:
         """Plays the rounds of a schedule, in trees with room for `capacity` simulations."""
         statistics = jax.vmap(self.rules.new_statistics)(root.value, root.prior_logits)
         nodes = plant(root, statistics, capacity, prove=self.rules.prove)
-        phases = jnp.zeros_like(nodes.visits)
+        by_action = jnp.zeros(root.prior_logits.shape, jnp.int32)
         if not schedule:
-            return Halved(nodes, phases)
+            return Halved(nodes, by_action)
 
         # The first round makes the considered moves nodes 1 to `considered`.
-        (considered, rounds), *later = schedule
+        considered = schedule[0].moves
+        remaining = [Phase(considered, schedule[0].rounds - 1), *schedule[1:]]
         nodes = self._first_round(nodes, considered)
-        last_phase = jnp.ones((len(phases), considered), jnp.int32)
+        last_phase = jnp.ones((len(by_action), considered), jnp.int32)
         filled, height = 1 + considered, 0
-        for number, (moves, rounds) in enumerate([(considered, rounds - 1), *later], 1):  # noqa: B020
+        for number, (moves, rounds) in enumerate(remaining, 1):
             if not rounds:
                 continue
             survivor, turn = self._survivors(nodes, last_phase, moves)
@@ -77,7 +72,8 @@ class Halving:
                 play(jnp.int32(0), nodes) if rounds == 1 else self.loop_fn(0, rounds, play, nodes)
             )
             filled += moves * rounds
-        return Halved(nodes, phases.at[:, 1 : 1 + considered].set(last_phase))
+        move = lanes(len(by_action))[:, None], nodes.action[:, 1 : 1 + considered]
+        return Halved(nodes, put(by_action, last_phase, *move))
 
     def _first_round(self, nodes: Nodes, considered: int) -> Nodes:
         noisy = jax.vmap(noisy_logits)(roots_alone(nodes._replace(proof=None), self.roots))
@@ -128,8 +124,8 @@ class Halving:
         parent, action = (jnp.where(expands, x, NO_NODE) for x in walkers)
         lane, numbers = jnp.repeat(lanes(batch), width), first + lanes(width)
         above = jax.tree.map(lambda x: at(x, lane, parent.ravel()), nodes.embedding)
-        filler = NO_MOVE if self.skips_idle else jnp.maximum(any_move, 0)
-        step, embedding = self.evaluate(numbers, jnp.where(expands, action, filler).ravel(), above)
+        played = jnp.where(expands, action, jnp.maximum(any_move, 0))
+        step, embedding = self.evaluate(numbers, played.ravel(), above, expands.ravel())
         chex.assert_shape(step.prior_logits, (batch * width, nodes.logits.shape[-1]))
         chex.assert_shape([step.reward, step.discount, step.value], (batch * width,))
 
