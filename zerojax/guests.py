@@ -38,7 +38,7 @@ class Guest:
     idle_rules: tuple[str, ...] = ()
     """`(config) -> Iterable[Rule]`, the keys that have no effect under a config."""
     migrations: tuple[str, ...] = ()
-    """`(config)`, which updates in place a config that an earlier release stored."""
+    """`(config, stored)`, which updates in place a config read from an earlier release's values."""
     own_keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """By `env.name`, keys that an environment refuses unless it has them here."""
     connection_keys: tuple[str, ...] = ()

@@ -53,6 +53,9 @@ class EnvConfig:
         least=1,
         most=32,
     )
+    one_hot: bool | None = key(
+        None, "gymnax: false shows a discrete observation as one number. By default it is one-hot."
+    )
     spec: str | None = key(
         None, "Gymnasium and Unity: the sensors and actions. Training finds and records them."
     )

@@ -18,7 +18,7 @@ def from_stored(values: Mapping[str, Any]) -> Config:
     if config.model.kind is None and (name == "muzero" or (":" in name and not has_kind)):
         config.model.kind = "plain_latent"  # which was once the only one
     for migrate in registry().migrations:
-        load(migrate)(config)
+        load(migrate)(config, values)
     return config
 
 

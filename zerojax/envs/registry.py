@@ -110,7 +110,7 @@ def settings_of(config: EnvConfig) -> dict[str, object]:
 
 
 def _options(config: EnvConfig) -> dict[str, object]:
-    named = {"size": config.size, "komi": config.komi, "id": config.id}
+    named = {"size": config.size, "komi": config.komi, "id": config.id, "one_hot": config.one_hot}
     return config.options | {name: x for name, x in named.items() if x is not None}
 
 

@@ -122,7 +122,8 @@ def suited_to_weights(config: Config, folder: RunFolder) -> Config:
     if (env.name, env.id) == (of_weights.env.name, of_weights.env.id):
         is_growing = config.run.grow and not stored
         spec = env.spec or (None if is_growing else of_weights.env.spec)
-        env = replace(env, bins=env.bins or of_weights.env.bins, spec=spec)
+        one_hot = of_weights.env.one_hot if env.one_hot is None else env.one_hot
+        env = replace(env, bins=env.bins or of_weights.env.bins, spec=spec, one_hot=one_hot)
     if config.agent.name != "alphazero":
         model = replace(model, kind=model.kind or of_weights.model.kind)
     return replace(config, env=env, model=model)

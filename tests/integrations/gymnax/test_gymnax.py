@@ -1,12 +1,16 @@
 """The gymnax adapter, refereed by gymnax's own `step`."""
 
+from dataclasses import asdict
+
 import jax
 import numpy as np
 import pytest
 
 import zerojax
 from zerojax.agents.registry import make_agent
+from zerojax.config.stored import from_stored
 from zerojax.envs import check_env, make_env
+from zerojax.envs.registry import env_from_config
 
 pytest.importorskip("gymnax")
 
@@ -34,6 +38,18 @@ def test_steps_and_endings_are_the_librarys(name, ends):
             assert (state.terminated, state.truncated) == (terminated, truncated & ~terminated)
         seen.add(bool(state.terminated))
     assert seen == ends
+
+
+def test_a_discrete_observation_is_one_hot_unless_the_weights_are_for_its_index():
+    def seen_one_row_down(stored):
+        env, key = env_from_config(from_stored(stored).env), jax.random.key(0)
+        return jax.jit(lambda: env.observe(env.step(env.init(key), 1, key), 0))().tolist()
+
+    lake = "env.id=FrozenLake-misc", "env.options.is_slippery=false"
+    stored = asdict(zerojax.load_config("gymnax", *lake))
+    assert seen_one_row_down(stored) == [cell == 4 for cell in range(16)]
+    del stored["env"]["one_hot"]  # as release 0.1.0 wrote it
+    assert seen_one_row_down(stored) == [4]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def caveat(config: Config) -> str | None:
     return _CAVEAT if is_made_up(config) else None
 
 
-def migrate(config: Config) -> None:
+def migrate(config: Config, _stored: object) -> None:
     """In a stored config of release 0.1.0, no path stands for the made-up matches."""
     if config.env.name == "draft" and config.data.path is None:
         config.data.path = MADE_UP_PATH

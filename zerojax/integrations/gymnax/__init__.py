@@ -6,6 +6,7 @@ from zerojax.guests import Guest
 
 GUEST = Guest(
     presets=(Path(__file__).with_name("presets"),),
-    own_keys={"gymnax": ("env.id",)},
+    migrations=(f"{__name__}.stored:migrate",),
+    own_keys={"gymnax": ("env.id", "env.one_hot")},
     games={"gymnax": f"{__name__}.env:GymnaxEnv"},
 )

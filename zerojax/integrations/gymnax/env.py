@@ -21,13 +21,15 @@ _HIDDEN = ("Bandit", "DeepSea", "MemoryChain", "MetaMaze", "PointRobot", "Umbrel
 class GymnaxEnv(Adapter):
     """An option sets the field of `EnvParams` that has its name, or else goes to `gymnax.make`."""
 
-    def __init__(self, id: str | None = None, **options: Any) -> None:
+    def __init__(self, id: str | None = None, one_hot: bool = True, **options: Any) -> None:
         name = check_id("gymnax", id, gymnax.registered_envs)
         settable = {field.name for field in fields(gymnax.make(name)[1])} if options else set()
         self.game, params = gymnax.make(name, **{k: options[k] for k in options.keys() - settable})
         self.params = params.replace(**{k: options[k] for k in options.keys() & settable})
         self.max_steps = int(self.params.max_steps_in_episode)
         self.hidden_information = any(part in name for part in _HIDDEN)
+        seen = self.game.observation_space(self.params)
+        self._choices = int(seen.n) if one_hot and isinstance(seen, spaces.Discrete) else None
         space, self._bounds = self.game.action_space(self.params), None
         if isinstance(space, spaces.Discrete):
             self.branches = (int(space.n),)
@@ -40,6 +42,10 @@ class GymnaxEnv(Adapter):
     def init(self, key: Array) -> State:
         observation, inner = self.game.reset_env(key, self.params)
         return self.first(inner, observation)
+
+    def observe(self, state: State, player: Array) -> Array:
+        seen = super().observe(state, player)
+        return seen == jnp.arange(self._choices) if self._choices else seen
 
     def step(self, state: State, action: Array, key: Array) -> State:
         action = self._bounds.scaled(action) if self._bounds else jnp.int32(action[0])
