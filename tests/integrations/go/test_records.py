@@ -8,7 +8,7 @@ from tests.envs.compiled import optimise
 from tests.helpers import SUPERKO, shared, untrained_go
 from zerojax import InputError
 from zerojax.integrations.go import board
-from zerojax.integrations.go.records import MAX_EVENTS, read_records
+from zerojax.integrations.go.records import MAX_EVENTS, read_records, with_comments
 
 GAME = "(;GM[1]SZ[5]KM[6.5]C[十能表];B[cc];W[bb];B[];W[tt])"
 
@@ -65,6 +65,50 @@ def test_a_record_as_users_save_it(text, encoding, file):
     ]
 
 
+@pytest.mark.parametrize("declaration", ["", "CA[UTF-8]", "CA[unheard-of]"])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("日本代表", "shift_jis"),  # it ends in the byte of a backslash
+        ("成功", "big5"),
+        ("誠", "gbk"),
+        ("余正麒", "shift_jis"),  # it holds the byte of a closing bracket
+        ("也是", "big5"),
+        (r"柯洁 [9p\] [九段\] 胜", "gbk"),
+        ("이세돌", "euc_kr"),
+        ("Zoë", "latin-1"),
+        ("Иван", "cp1251"),
+    ],
+)
+def test_an_undeclared_encoding_loses_no_move_and_no_name(name, encoding, declaration, file):
+    (record,) = read_records(file(f"(;{declaration}SZ[19]PW[{name}];B[pd];W[dp])", encoding))
+    assert record.moves == [(0, 3 * 19 + 15), (1, 15 * 19 + 3)]
+    assert f"PW[{name}]" in with_comments(record, ["good", "bad"]).decode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("root", "encoding"),
+    [
+        ("CA[ISO-8859-1]PW[日本代表]", "shift_jis"),
+        ("CA[ISO-8859-1]PW[余正麒]", "shift_jis"),
+        ("CA[GBK]PW[井山裕]", "utf-8"),
+        ("PB[代表]PW[ｲﾔﾏ]", "shift_jis"),  # these kana have one byte each
+    ],
+)
+def test_an_encoding_that_would_hide_a_move_is_named_as_the_cause(root, encoding, file):
+    with pytest.raises(InputError, match="name the right encoding"):
+        read_records(file(f"(;{root};B[pd];W[dp])", encoding))
+
+
+def test_a_first_node_needs_no_semicolon(file):
+    """The Nihon Ki-in writes its records so, in Shift JIS."""
+    game = "(\r\nTE[本戦 (A[1\\])]\r\nPB[日本代表]\r\nKM[6.5]\r\n;B[aa](W[ba])(;W[ca]))\r\n"
+    first, second = read_records(file(2 * game, "shift_jis"))
+    assert first.moves == second.moves == [(0, 0), (1, 1)]
+    assert first.written_komi == 6.5
+    assert next(first.nodes)["TE"] == [r"本戦 (A[1\])".encode("shift_jis")]
+
+
 def test_a_variation_at_each_of_1500_moves(file):
     text = "(;SZ[5]" + "(;B[](;W[]" * 750 + ")" * 1501
     assert zerojax.sgf(file(text))[0]["moves"] == 1500
@@ -117,7 +161,7 @@ def test_game_information_may_be_in_any_node_of_the_main_line(file):
         ("", "holds no game"),
         (GAME[:-9], "cut off"),
         ("(;SZ[7];B[aa])\n;W[bb];B[cc])", "line 2 has a move outside any game"),
-        ("(GM[1];B[aa])(;B[bb])", "line 1 has a move outside any game"),
+        ("GM[1];B[aa])(;B[bb])", "line 1 has a move outside any game"),
         ("(;GM[3])", "no game of Go"),
         ("(;SZ[9:13])", "square board"),
         ("(;KM[lots])", "as a number"),

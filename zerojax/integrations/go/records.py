@@ -1,4 +1,4 @@
-"""Reads the main lines of SGF files, and spells games and comments. sgfmill does the parsing."""
+"""Reads the main lines of SGF files, and spells games and comments."""
 
 import os
 import re
@@ -7,22 +7,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import webencodings
 from sgfmill import sgf, sgf_grammar, sgf_properties
 
 from zerojax.envs.go.env import MAX_SIZE, MIN_SIZE
 from zerojax.errors import InputError
 from zerojax.integrations.go.notation import from_sgfmill, to_sgfmill
+from zerojax.integrations.go.parsing import REMEDY, Node, parse
 
 MAX_FILE_BYTES = 2**24
 MAX_EVENTS = 4000
 """Moves and set-ups in one game. The longest played games have about 500."""
 
-Node = dict[str, list[bytes]]
-_REMEDY = "Mend it in an SGF editor, or download it again."
 _PLAYERS = {"B": 0, "BLACK": 0, "1": 0, "W": 1, "WHITE": 1, "2": 1}
-_GAME_OR_MOVE = re.compile(rb"\(\s*;|;\s*([BW])\[")
-_CHARSET = re.compile(rb"(?<![A-Z])CA\s*\[(?!(?i:utf-?16))([\w-]+)\]")
 
 
 class Move(NamedTuple):
@@ -99,13 +95,13 @@ def read_trees(file: str | os.PathLike[str]) -> dict[str, sgf_grammar.Coarse_gam
             raise InputError(f"{path} is no file. Give the path of an SGF record.")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB. Split the collection.")
-        trees = _parse(path.read_bytes())
+        trees = parse(path.read_bytes())
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
-        raise InputError(f"Cannot read {path}: {_explain(str(error))}") from error
+        raise InputError(f"Cannot read {path}: {error}") from error
     names = [f"{path}, game {i + 1}" for i in range(len(trees))] if trees[1:] else [str(path)]
     return dict(zip(names, trees, strict=True))
 
@@ -131,7 +127,7 @@ def to_record(name: str, tree: sgf_grammar.Coarse_game_tree) -> Record:
             record.events.extend(_events(node, record.size, player))
         except ValueError as error:
             where = f"after {len(record.moves)} moves"
-            raise InputError(f"{name}, {where}: {error}. {_REMEDY}") from error
+            raise InputError(f"{name}, {where}: {error}. {REMEDY}") from error
         if len(record.events) > MAX_EVENTS:
             raise InputError(f"{name} has over {MAX_EVENTS:,} moves. Shorten its main line.")
     return record
@@ -170,31 +166,6 @@ def with_comments(record: Record, comments: Sequence[str]) -> bytes:
     for node, comment in zip(nodes, comments, strict=True):
         node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
     return sgf_grammar.serialise_game_tree(record.tree)
-
-
-def _parse(data: bytes) -> list[sgf_grammar.Coarse_game_tree]:
-    # sgfmill reads bytes, and in Shift JIS or GBK, half of a character can look like `\` or `]`.
-    declared = (found := _CHARSET.search(data)) and webencodings.lookup(found[1].decode())
-    text, encoding = webencodings.decode(data, declared or "utf-8", "surrogateescape")
-    data = text.encode(errors="surrogateescape")
-    trees, end = sgf_grammar.parse_sgf_collection(data), 0
-    for _ in range(len(trees) + 1):  # sgfmill skips whatever lies between games
-        if (first := _GAME_OR_MOVE.search(data, end)) and first[1]:
-            line = data.count(b"\n", 0, first.start()) + 1
-            raise ValueError(f"line {line} has a move outside any game; check the brackets")
-        end = sgf_grammar.tokenise(data, end)[1]
-    if encoding.name != "utf-8":
-        for tree in trees:
-            tree.sequence[0]["CA"] = [b"UTF-8"]
-    return trees
-
-
-def _explain(error: str) -> str:
-    if "no SGF data" in error:
-        return "it holds no game, which would start with '(;'. Unpack it, or convert it to SGF."
-    error = re.sub(r"error parsing game (\d+)", lambda x: f"in game {int(x[1]) + 1}", error)
-    cut = " (it is cut off, or has stray text between moves)" if "unexpected end" in error else ""
-    return f"{error}{cut}. {_REMEDY}"
 
 
 def _events(node: Node, size: int, next_player: int | None) -> Iterator[Event]:
