@@ -105,13 +105,28 @@ def test_any_command_gets_one_well_formed_response(data):
         assert "internal error" not in response
 
 
-def test_superko_is_refused_and_never_generated():
+def test_it_never_repeats_a_board_but_its_opponent_may():
     play([*NO_KO, 21])
     ask("clear_board")
     play(SUPERKO)
-    assert say("play w B5") == "? illegal move\n\n"
     assert "B5" not in visits(ask("lz-analyze w minmoves 26"))
     assert not ask("lz-genmove_analyze w 0 allow w B5 1").endswith("play B5")
+    ask("undo")
+    play("w B5")
+
+
+def test_a_ko_may_be_taken_back_after_two_passes(tmp_path):
+    """Japanese rules allow it, and a server ends the game of an engine that refuses a move."""
+    play("b B3,b C4,b C2,w D4,w D2,w E3,w C3")
+    board = ask("showboard")
+    play("b D3")
+    assert say("play w C3") == "? illegal move\n\n"
+    play("w pass,b pass,w C3")
+    assert ask("showboard") == board
+    for line in (f"printsgf {tmp_path}/ko.sgf", "clear_board", f"loadsgf {tmp_path}/ko.sgf"):
+        ask(line)
+    assert ask("showboard") == board
+    assert ask("genmove b") != "D3"
 
 
 def test_undo_restores_stones_and_ko():
@@ -185,7 +200,7 @@ def test_a_bad_record_leaves_the_board_as_it_was(tmp_path):
     file = tmp_path / "ko.sgf"
     file.write_text("(;SZ[5];B[ba];W[ca];B[ab];W[db];B[bc];W[cc];B[cb];W[bb];B[cb])")
     play("b A1")
-    assert re.match(r"\? cannot load file: .*move 9: black C4 repeats", say(f"loadsgf {file}"))
+    assert re.match(r"\? cannot load file: .*move 9: black C4 retakes a ko", say(f"loadsgf {file}"))
     assert say(f"loadsgf {tmp_path / 'none.sgf'}").startswith("? cannot load file")
     assert ask("final_status_list alive") == "A1"
 

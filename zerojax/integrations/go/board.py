@@ -23,6 +23,9 @@ class IllegalMoveError(InputError):
 class Board:
     """Either colour may move at any time, and play may go on after two passes.
 
+    A move may repeat an earlier board, as Japanese rules allow. Only taking a ko back at once,
+    which all rules forbid, is refused unless `retakes` is given.
+
     Attributes:
         states: the empty board, and the position after each of `events`.
     """
@@ -33,7 +36,7 @@ class Board:
         self.states: list[State] = [_remembering(jax.device_get(_empty(self.rules)), _REMEMBERED)]
 
     @classmethod
-    def replay(cls, record: Record, komi: float, *, repeats: bool, before: int = 0) -> "Board":
+    def replay(cls, record: Record, komi: float, *, retakes: bool, before: int = 0) -> "Board":
         """A record's main line: all of it, or the part `before` the move of that number."""
         board, moves = cls(record.size, record.komi(komi)), 0
         for event in record.events:
@@ -42,7 +45,7 @@ class Board:
                 board.give_turn(event.player)
                 return board
             try:
-                board.add(event, repeats=repeats)
+                board.add(event, retakes=retakes)
             except IllegalMoveError as error:
                 raise InputError(
                     f"{record.name}, move {moves}: {error}. "
@@ -61,19 +64,18 @@ class Board:
         """Black's area less White's, before komi."""
         return int(_tally(self.rules, self.states[-1]).ownership.sum(dtype=int))
 
-    def add(self, event: Event, *, repeats: bool = False) -> None:
-        """With `repeats`, a move may bring back an earlier board."""
+    def add(self, event: Event, *, retakes: bool = False) -> None:
         if len(self.events) >= MAX_EVENTS:
             raise IllegalMoveError(f"a game has at most {MAX_EVENTS:,} moves")
-        self.states.append(self.after(event, repeats=repeats))
+        self.states.append(self.after(event, retakes=retakes))
         self.events.append(event)
 
-    def after(self, event: Event, *, repeats: bool) -> State:
+    def after(self, event: Event, *, retakes: bool) -> State:
         state = self.states[-1]
         if len(self.states) == (room := state.data.seen.shape[1]):
             state = _remembering(state, 4 * room)
         if isinstance(event, Move):
-            return self._play(state, event, repeats)
+            return self._play(state, event, retakes)
         if event.player is not None:
             state = state._replace(player=jnp.int32(event.player))
         return jax.device_get(_set_up(self.rules, state, event.applied_to(self.stones)))
@@ -84,6 +86,11 @@ class Board:
     def forbidden_repeats(self) -> np.ndarray:
         """The actions that only superko denies the player to move."""
         return np.asarray(_placeable(self.rules, self.states[-1])) & ~self.states[-1].legal
+
+    def is_retake(self, after: State) -> bool:
+        """Whether this next position undoes the last move, which the simple ko rule forbids."""
+        before = self.states[-2].data.stones
+        return isinstance(self.events[-1], Move) and np.array_equal(after.data.stones, before)
 
     def sensible_moves(self, player: int) -> np.ndarray:
         """Those that fill no own eye, or else the pass."""
@@ -103,14 +110,14 @@ class Board:
     def name(self, action: int) -> str:
         return self.rules.action_name(self.states[-1], action)
 
-    def _play(self, state: State, move: Move, repeats: bool) -> State:
+    def _play(self, state: State, move: Move, retakes: bool) -> State:
         if move.player != state.player:
             state = _give_turn(self.rules, state, np.int32(move.player))
         after, legal, placeable = jax.tree.map(np.asarray, _play(self.rules, state, move.action))
-        if legal or (repeats and placeable):
+        if legal or (placeable and (retakes or not self.is_retake(after))):
             return after
         occupied = self.stones.any(0).ravel()[move.action]
-        why = "repeats a board" if placeable else "is on a stone" if occupied else "is suicide"
+        why = "retakes a ko" if placeable else "is on a stone" if occupied else "is suicide"
         raise IllegalMoveError(f"{COLOURS[move.player]} {self.name(move.action)} {why}")
 
 

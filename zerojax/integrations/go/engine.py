@@ -131,7 +131,7 @@ class Engine:
             record = records.read_records(" ".join(words))[0]
             if record.size != self._env.size:
                 raise CommandError(f"unacceptable size {record.size}; I play {self._env.size}")
-            self._board = Board.replay(record, self._komi, repeats=False, before=before)
+            self._board = Board.replay(record, self._komi, retakes=False, before=before)
         except InputError as error:
             raise CommandError(f"cannot load file: {error}") from error
         self._win_rates = {}

@@ -49,7 +49,7 @@ def sgf(
     games = records.read_records(file)
     use_compile_cache()
     if agent is None:
-        return [_describe(game, Board.replay(game, 0, repeats=True)) for game in games]
+        return [_describe(game, Board.replay(game, 0, retakes=True)) for game in games]
 
     trained = load_agent(agent)
     env, simulations = go_of(trained.agent.env), simulations_of(trained.agent, simulations)
@@ -67,7 +67,7 @@ def sgf(
         warn_of_komi(env, komi)
     reports = []
     for game in games:
-        board = Board.replay(game, env.komi, repeats=True)
+        board = Board.replay(game, env.komi, retakes=True)
         reports += [_describe(game, board) | {"turns": [*_turns(trained, simulations, board)]}]
     if out is not None:
         comments = ([describe_turn(turn) for turn in report["turns"]] for report in reports)
@@ -113,10 +113,10 @@ def _superko_next(board: Board, earlier: dict[bytes, int]) -> dict[str, Any]:
     if not board.events or isinstance(board.events[-1], SetUp):
         return {}
     for action in np.flatnonzero(board.forbidden_repeats()).tolist():
-        stones = board.after(Move(int(last.player), action), repeats=True).data.stones
-        if not np.array_equal(stones, board.states[-2].data.stones):
+        after = board.after(Move(int(last.player), action), retakes=True)
+        if not board.is_retake(after):
             move = {"color": "BW"[last.player], "vertex": board.name(action)}
-            when = {"same_as_after_move": earlier[stones.tobytes()]}
+            when = {"same_as_after_move": earlier[after.data.stones.tobytes()]}
             return {"superko_forbidden_next": move | when}
     return {}
 

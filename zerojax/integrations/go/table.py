@@ -65,7 +65,7 @@ class GoTable(BoardTable):
         while board.events != wanted[: len(board.events)]:
             board.undo()
         for move in wanted[len(board.events) :]:
-            board.add(move, repeats=True)
+            board.add(move)
         return board
 
 

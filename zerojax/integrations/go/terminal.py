@@ -32,7 +32,7 @@ class GoTerminal(Terminal):
         return self._counter.choice(self._board, int(state.player), thought)
 
     def note_move(self, state: State, action: int) -> None:
-        self._board.add(Move(int(state.player), action), repeats=True)
+        self._board.add(Move(int(state.player), action))
 
     def refusal(self, state: State, text: str) -> str:
         action = notation.vertex(self._go.size, text)
