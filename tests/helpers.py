@@ -118,10 +118,15 @@ def batch_of(size=8, steps=1, value_weight=1.0):
     )
 
 
+def missing(why):
+    """Skips a test that lacks some data or program. CI must have them all, so there it fails."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(why)
+
+
 def shared(name):
     path = ROOT.parent / "shared" / "data" / name
     if not path.exists():
-        pytest.skip(f"{path} is absent")
+        missing(f"{path} is absent")
     return path
 
 
@@ -175,5 +180,5 @@ def contents(folder):
 def require_program(name):
     path = shutil.which(name) or shutil.which(name, path="/usr/games")
     if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        missing(f"{name} is not installed")
     return path

@@ -1,6 +1,4 @@
 import csv
-import os
-import shutil
 import subprocess
 
 import jax.numpy as jnp
@@ -9,7 +7,7 @@ import pytest
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import zerojax
-from tests.helpers import ROOT, shared
+from tests.helpers import ROOT, require_program, shared
 from tests.toys import Dice
 from zerojax import InputError
 from zerojax.envs import make_env
@@ -139,11 +137,8 @@ def test_the_solver_gives_the_tables_labels(table, tmp_path):
     path = (
         BUNDLED / "connect_four_solved.csv" if table == "bundled" else shared("connect4/solved.csv")
     )
-    if not shutil.which("cc") and not os.environ.get("CI"):
-        pytest.skip("no C compiler")
-    subprocess.run(
-        ["cc", "-O2", "-o", tmp_path / "solver", ROOT / "tools/connect_four_solver.c"], check=True
-    )
+    source = ROOT / "tools/connect_four_solver.c"
+    subprocess.run([require_program("cc"), "-O2", "-o", tmp_path / "solver", source], check=True)
     late = [row[1:] for row in csv.reader(path.read_text().splitlines()) if len(row[1]) >= 24]
     games = "\n".join(row[0] for row in late)
     output = subprocess.run(

@@ -8,13 +8,13 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, TINY, rows
+from tests.helpers import ROOT, TINY, missing, rows
 
 
 @pytest.fixture
 def checkout():
     if not (ROOT / ".git").exists():
-        pytest.skip("the launcher needs a git checkout")
+        missing("the launcher needs a git checkout")
     return ROOT
 
 

@@ -12,7 +12,7 @@ import pytest
 from google.protobuf.descriptor import FieldDescriptor
 
 from benchmarks.unity_decoding import Case, decoders, make_output
-from tests.helpers import require_program
+from tests.helpers import missing, require_program
 from tests.integrations.unity.made_up import STAND_IN, connect, play
 from zerojax.envs.hosted.sensors import as_floats
 from zerojax.integrations.unity import messages
@@ -26,10 +26,6 @@ PARAMETERS = {
 }
 SEED, STEPS = 7, 60
 TELEMETRY = "b664a4a9"  # a side channel that only the official trainer uses
-
-
-def missing(what):
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
 
 
 @pytest.fixture

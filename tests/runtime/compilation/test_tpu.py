@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import zerojax
-from tests.helpers import COMMAND, tiny
+from tests.helpers import COMMAND, missing, tiny
 from tests.runtime.compilation.hlo import copies
 
 STAND_IN = Path(__file__).with_name("stand_in")
@@ -24,7 +24,7 @@ def without_a_network():
     for flags in ("-n", "-rn") if shutil.which("unshare") else ():
         if subprocess.run(["unshare", flags, "true"], capture_output=True).returncode == 0:
             return ["unshare", flags]
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)("`unshare -n` does not work here")
+    return missing("`unshare -n` does not work here")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.helpers import ROOT, require_program
+from tests.helpers import ROOT, missing, require_program
 
 PATIENCE = 600  # seconds, so that a hang fails its test; no measure of speed
 BUCKETS = "http://127.0.0.1:9023"
@@ -65,7 +65,7 @@ class Island:
         command += [SET_UP, Path(__file__).with_name("bucket_server.py"), self.store, "9023"]
         self.server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
         if self.server.stdout.readline() != "ready\n":
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("no network namespaces here")
+            missing("no network namespaces here")
         user = ["--user", "--preserve-credentials"] if user else []
         self._enter = [require_program("nsenter"), "-t", str(self.server.pid), "-n", "-u", *user]
 
