@@ -1,7 +1,8 @@
 """Whole training on our search against the same on stock mctx: `python -m benchmarks.engines`.
 
 Each side is the preset's compiled iteration, with its real network, replay and updates. Only
-`search.engine` differs. Both start from the same state, after enough play to have updates.
+`search.engine` differs. Both start from the bundled agent's weights, whose priors shape the trees,
+and from the same state, after enough play to have updates.
 """
 
 import jax
@@ -14,12 +15,9 @@ from zerojax.analysis.bench.timing import machine, seconds
 from zerojax.runtime.machine import choose_devices
 from zerojax.training.iteration import PmappedIteration, TrainState, fresh_state, to_devices
 
-CASES = (
-    ("connect_four",),
-    ("connect_four", "search.simulations=200", "selfplay.steps=4"),
-    ("go7", "selfplay.steps=4"),
-    ("go7", "search.simulations=200", "selfplay.steps=1", "train.horizon=1"),
-)
+PUCT = "search.policy=puct", "search.simulations=200", "train.horizon=8"
+WARM_UP = 4  # iterations, after which the games are no longer all at the same stage
+CASES = ("connect_four",), ("connect_four", *PUCT), ("go7",), ("go7", *PUCT)
 
 
 class Trainer:
@@ -37,10 +35,11 @@ def compare(*settings: str) -> str:
     configs = [zerojax.load_config(*settings, f"search.engine={x}") for x in ("zerojax", "mctx")]
     devices = choose_devices(configs[0])  # first, since a game starts the backend
     agents = [make_agent(x) for x in configs]
-    state = to_devices(fresh_state(agents[0], 0), devices)
+    state, trained = fresh_state(agents[0], 0), zerojax.load_agent(settings[0]).variables
+    state = to_devices(state._replace(learner=state.learner._replace(variables=trained)), devices)
     ours = Trainer(PmappedIteration(agents[0], devices), state, devices)
-    while not ours():
-        pass
+    for _ in range(WARM_UP):
+        ours()
     theirs = Trainer(PmappedIteration(agents[1], devices), ours.state, devices)
     assert theirs()
     times = seconds(ours, theirs, budget=15)

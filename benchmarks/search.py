@@ -1,7 +1,7 @@
-"""Our drop-in policies against stock mctx: `python -m benchmarks.search`.
+"""Our policies against stock mctx: `python -m benchmarks.search`.
 
 One model is a table look-up, so that the time is the search's own. The other is a small dense
-network. It fails unless both sides build equal trees.
+network. It fails unless each drop-in builds the same trees as mctx.
 """
 
 import argparse
@@ -13,12 +13,13 @@ import jax
 import jax.numpy as jnp
 import mctx
 
-from zerojax.analysis.bench.search import Model, against_mctx, dense_model
+from zerojax.analysis.bench.search import Model, against_mctx, dense_model, rounds_against_mctx
 from zerojax.analysis.bench.timing import machine
 
 SHAPES = [(256, 7, 32), (256, 82, 32), (64, 7, 200), (32, 82, 200), (32, 362, 200), (8, 82, 800)]
 STOCHASTIC_SHAPES, OUTCOMES = [(256, 4, 50), (256, 82, 50)], 32
 POLICIES = {"gumbel": "gumbel_muzero_policy", "puct": "muzero_policy"}
+ROUNDS_SHAPES = [(256, 82, 24), (256, 82, 32), (256, 82, 200), (256, 7, 12), (8, 362, 50)]
 STATES = 4093
 
 
@@ -60,27 +61,41 @@ def with_chance(model: Model, outcomes: int) -> dict[str, Callable]:
 
 
 MODELS = {"flat": (table_model, 0.1), "peaked": (table_model, 4.0), "dense": (dense_model, 1.0)}
-ROW = (
-    "{mean_depth:.1f} | {equal_trees:.1%} | {mctx_microseconds:.1f} | {microseconds:.2f} "
-    "| {speed_up:.1f}x"
-)
+TIMES = "{mctx_microseconds:.1f} | {microseconds:.2f} | {speed_up:.1f}x"
+ROW = "{mean_depth:.1f} | {equal_trees:.1%} | " + TIMES
+
+
+def by_rounds(name: str, batch: int, actions: int, simulations: int) -> str:
+    """A row for `gumbel_by_rounds`, with a mask. It builds other trees, so actions are compared."""
+    make, spread = MODELS[name]
+    invalid = jax.random.bernoulli(jax.random.key(2), 0.25, (batch, actions)).at[:, 0].set(False)
+    found = rounds_against_mctx(make(batch, actions, spread), simulations, invalid_actions=invalid)
+    return f"| {found['equal_actions']:.1%} of actions | {TIMES.format(**found)}"
 
 
 def main() -> None:
+    rules = "rounds", *POLICIES, "stochastic"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--simulations", type=int, nargs="+", default=[32, 50, 200, 800])
-    parser.add_argument("--policies", nargs="+", choices=POLICIES, default=POLICIES)
+    parser.add_argument("--simulations", type=int, nargs="+", default=[12, 24, 32, 50, 200, 800])
+    parser.add_argument("--policies", nargs="+", choices=rules, default=rules)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     options, unequal = parser.parse_args(), 0
     shapes = [shape for shape in SHAPES if shape[2] in options.simulations]
     print(machine())
     print("| B, A, simulations | rule | model | depth | equal | mctx, µs | ours, µs | speed-up |")
-    for shape, policy, name in itertools.product(shapes, options.policies, options.models):
+    for shape, name in itertools.product(ROUNDS_SHAPES, options.models):
+        if "rounds" in options.policies and shape[2] in options.simulations:
+            print(
+                f"| {str(shape)[1:-1]} | rounds | {name} | {by_rounds(name, *shape)} |", flush=True
+            )
+    policies = [x for x in POLICIES if x in options.policies]
+    for shape, policy, name in itertools.product(shapes, policies, options.models):
         make, spread = MODELS[name]
         found = against_mctx(POLICIES[policy], make(*shape[:2], spread), shape[2])
         unequal += found["equal_trees"] < 1
         print(f"| {str(shape)[1:-1]} | {policy} | {name} | {ROW.format(**found)} |", flush=True)
-    for shape in STOCHASTIC_SHAPES if 50 in options.simulations else ():
+    is_wanted = "stochastic" in options.policies and 50 in options.simulations
+    for shape in STOCHASTIC_SHAPES if is_wanted else ():
         model = dense_model(*shape[:2])
         functions = with_chance(model, OUTCOMES)
         found = against_mctx("stochastic_muzero_policy", model, shape[2], functions)

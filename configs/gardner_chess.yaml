@@ -7,6 +7,8 @@ network:
   head_width: 256
   norm: batch
   dtype: bfloat16
+search:
+  considered: 8  # a position has about ten legal moves
 selfplay:
   games: 1024
   random_opening: 4

@@ -11,6 +11,7 @@ from jax import Array
 
 from zerojax.envs import ChanceEnv, Env, State
 from zerojax.envs.chance import draw_outcome, has_chance, has_previews, probabilities_after
+from zerojax.envs.contract import find_state
 from zerojax.envs.episodes import random_action, select
 from zerojax.errors import InputError
 from zerojax.search.masks import mask
@@ -82,9 +83,8 @@ def chance_in(env: Env, *, previews: bool = False) -> Listed | Sampled | None:
 
 def _state_in(embedding: Any) -> State:
     """An agent may keep more than the position in a node."""
-    for part in jax.tree.leaves(embedding, is_leaf=lambda x: isinstance(x, State)):
-        if isinstance(part, State):
-            return part
+    if (state := find_state(embedding)) is not None:
+        return state
     raise InputError(
         "To search a game of chance in its rules, an agent's embedding must hold the game's State. "
         "An agent that searches in a model sets knows_rules = False."

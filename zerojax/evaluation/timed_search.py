@@ -14,7 +14,7 @@ from zerojax.agents import Agent
 from zerojax.envs import Env, State
 from zerojax.evaluation.search_programs import SearchPrograms, Summary
 from zerojax.runtime.machine import require_memory
-from zerojax.runtime.search_budget import search_bytes, simulations_of
+from zerojax.runtime.search_budget import embedding_shapes, search_bytes, simulations_of
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search import PUCT, SearchPolicy
 from zerojax.search.planner import policy_class
@@ -52,7 +52,7 @@ class TimedSearch:
 
     The tree is kept only under an anytime policy, in the real rules: Gumbel plans a whole search
     from its budget, and a learned model's nodes are not the positions that later arise. Nor is a
-    node that holds more than its position, so the agent must declare `keeps_subtree`.
+    node that holds more than its position.
 
     A search in parts is `Agent.search` taken apart. So an agent that overrides that method is
     called through it instead, and each of its searches runs whole, whatever the clock says.
@@ -159,7 +159,10 @@ def _any_node_can_be_a_root(agent: Agent) -> bool:
     """Not if the user's code treats a root otherwise than the nodes below it."""
     config, policy = agent.config.play, policy_class(agent.config.play)
     is_plain = policy.prepare_root in (SearchPolicy.prepare_root, PUCT.prepare_root)
-    return is_plain and policy.anytime and agent.keeps_subtree and not config.max_depth
+    is_plain &= type(agent).evaluate is Agent.evaluate
+    if not (is_plain and policy.anytime and agent.knows_rules) or config.max_depth:
+        return False
+    return isinstance(embedding_shapes(agent), State)
 
 
 def _report(summary: Summary, kept: int, simulations: int, began: float) -> SearchReport:

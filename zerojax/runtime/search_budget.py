@@ -1,6 +1,7 @@
 """How many simulations a search gets, and the memory that they take."""
 
 from functools import lru_cache
+from typing import Any
 
 import jax
 
@@ -22,18 +23,21 @@ def simulations_of(agent: Agent, asked: int | None) -> int:
 def search_bytes(agent: Agent, simulations: int) -> int:
     """The size of one game's tree."""
     actions, players = agent.env.num_actions, agent.env.num_players
+    embedding = machine.size_in_bytes(embedding_shapes(agent))
     if space := agent.env.action_vectors:
         slots = max(x.samples or SAMPLES for x in (agent.config.search, agent.config.play))
-        return tree_bytes(simulations, slots, _embedding_bytes(agent) + 4 * slots * space.parts)
+        return tree_bytes(simulations, slots, embedding + 4 * slots * space.parts)
     of_max_n = 4 * players * (actions + 3) if players > 2 else 0
-    return tree_bytes(simulations, actions, _embedding_bytes(agent) + of_max_n)
+    return tree_bytes(simulations, actions, embedding + of_max_n)
 
 
 @lru_cache(maxsize=16)
-def _embedding_bytes(agent: Agent) -> int:
-    def embedding() -> object:
+def embedding_shapes(agent: Agent) -> Any:
+    """Returns the shapes of what a node holds, in a batch of one."""
+
+    def embedding() -> Any:
         key = jax.random.key(0)
         states = jax.vmap(agent.env.init)(key[None])
-        return states if agent.knows_rules else agent.root(agent.init(key), states).embedding
+        return states if agent.keeps_subtree else agent.root(agent.init(key), states).embedding
 
-    return machine.size_in_bytes(jax.eval_shape(embedding))
+    return jax.eval_shape(embedding)

@@ -63,12 +63,13 @@ def test_a_move_of_go9_takes_900_kernels_and_never_waits_for_the_host():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("policy", ["gumbel", "puct"])
-def test_short_searches_take_one_branch_and_no_loop_that_ends_by_data(policy):
+@pytest.mark.parametrize(("policy", "of_noise"), [("gumbel", 0), ("puct", 2)])
+def test_short_searches_take_one_branch_and_no_loop_that_ends_by_data(policy, of_noise):
+    """JAX draws Dirichlet noise by rejection, in two nested loops."""
     settings = "tic_tac_toe", "selfplay.fast_share=0.5", f"search.policy={policy}", *SMALL
     counts = json.loads(command("compile", *settings, "--for", "H100", "--json"))["counts"]
     assert counts["move"]["branches"] == 1
-    assert not any(x["data_dependent_loops"] for x in counts.values() if x)
+    assert sum(x["data_dependent_loops"] for x in counts.values() if x) == of_noise
 
 
 @pytest.mark.slow

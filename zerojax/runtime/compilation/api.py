@@ -5,7 +5,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-
 from zerojax.config import Config
 from zerojax.config.loading import from_dict
 from zerojax.errors import InputError
@@ -54,7 +53,7 @@ def _with_shapes(config: Config) -> Config:
 
 def _assess_here(config: Config, hlo: str | None) -> dict[str, Any]:
     from zerojax.runtime.compilation.program import assess
-    from zerojax.runtime.machine import choose_devices
+    from zerojax.runtime.machine import choose_devices, main_memory
 
     devices = choose_devices(config)
     if len({device.process_index for device in devices}) > 1:
