@@ -16,14 +16,15 @@ def test_it_prints_a_table_of_what_it_measured(monkeypatch):
     result = json.loads(command("bench", *SMALL, "--json"))
     (search,) = result["search"]
     assert (search["equal_trees"], search["mean_depth"]) == (1, 1)  # six moves get a visit each
+    assert result["rounds"][0]["equal_actions"] == 1
     assert result["go9"]["frames_per_second"] > 0
 
     monkeypatch.setattr(zerojax, "bench", lambda: result)
     head, _, *table = command("bench").splitlines()
     assert head.startswith("1 x cpu, zerojax")
     assert head.endswith("search.simulations=2")
-    assert [row.count("|") for row in table] == [5] * 5
-    assert f"{result['selfplay']['ratio']:.2f} |" in table[3]
+    assert [row.count("|") for row in table] == [5] * 6
+    assert f"{result['selfplay']['ratio']:.2f} |" in table[4]
 
 
 def test_it_refuses_another_agent():

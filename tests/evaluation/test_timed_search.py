@@ -1,5 +1,8 @@
 """One game's search, in parts and from move to move."""
 
+import math
+from dataclasses import replace
+
 import jax
 import numpy as np
 import pytest
@@ -70,12 +73,15 @@ def test_a_full_tree_still_gives_a_move(trained, searcher):
     assert (again.simulations, again.kept, again.action) == (0, 8 * 200, full.action)
 
 
-def test_gumbel_in_parts_is_gumbel_in_one():
+@pytest.mark.parametrize(("seconds", "engine"), [(math.inf, "zerojax"), (1e6, "one_at_a_time")])
+def test_gumbel_goes_by_rounds_or_against_an_untried_clock_in_parts(seconds, engine):
     trained = zerojax.load_agent("connect_four", "play.policy=gumbel", "play.simulations=40")
-    agent, state = trained.agent, after(trained.agent.env, [3])
-    report = TimedSearch(trained).choose(state)
+    agent, state = trained.agent, after(trained.agent.env, [3, 3, 3, 3, 3, 3])
+    report = TimedSearch(trained).choose(state, seconds)
     batch = jax.tree.map(lambda x: x[None], (state, jax.random.key(0)))
-    whole = jax.jit(lambda: agent.search(trained.variables, *batch, agent.config.play))()
+    config = replace(agent.config.play, engine=engine)
+    whole = jax.jit(lambda: agent.search(trained.variables, *batch, config))()
+    assert report.visits.sum() == (40 if engine == "one_at_a_time" else 39)  # a column is full
     assert (report.kept, report.action) == (0, whole.action[0])
     np.testing.assert_array_equal(report.visits, whole.tree.children_visits[0, 0])
 

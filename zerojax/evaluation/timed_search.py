@@ -17,7 +17,7 @@ from zerojax.runtime.machine import require_memory
 from zerojax.runtime.search_budget import embedding_shapes, search_bytes, simulations_of
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search import PUCT, SearchPolicy
-from zerojax.search.planner import policy_class
+from zerojax.search.planner import goes_by_rounds, policy_class
 from zerojax.search.state import Search
 from zerojax.training import parallel
 
@@ -56,6 +56,7 @@ class TimedSearch:
 
     A search in parts is `Agent.search` taken apart. So an agent that overrides that method is
     called through it instead, and each of its searches runs whole, whatever the clock says.
+    A search by rounds cannot be stopped either, so it is used when there is ample time for it.
     """
 
     def __init__(
@@ -64,6 +65,9 @@ class TimedSearch:
         agent, config = trained.agent, trained.agent.config.play
         self.simulations = self.capacity = simulations_of(agent, simulations)
         self._in_parts = type(agent).search is Agent.search and config.engine != "mctx"
+        has_rounds = agent.env.num_players <= 2 and goes_by_rounds(config)
+        self._by_rounds = has_rounds and agent.chance(trained.variables) is None
+        self._whole_seconds = math.inf  # of the last search that ran whole
         self._reuses = keep and self._in_parts and _any_node_can_be_a_root(agent)
         if self._reuses:
             spare = _SPARE_BYTES // search_bytes(agent, 0)
@@ -83,6 +87,8 @@ class TimedSearch:
         """Compiles all that a search will need."""
         for _ in range(2):  # the second finds the first's tree
             self.choose(state, seconds=0)
+            if self._by_rounds:  # the second is timed with no compilation
+                self.choose(state)
         self._search = None
 
     def choose(self, state: State, seconds: float = math.inf) -> SearchReport:
@@ -107,10 +113,14 @@ class TimedSearch:
         states = jax.tree.map(lambda x: np.asarray(x)[None], state)
         narrowed = states.legal & (True if allowed is None else allowed)
         whole = not narrowed.any() or (narrowed == states.legal).all()
-        if not self._in_parts:
+        has_time = 2 * self._whole_seconds <= min(seconds, every)
+        by_rounds = self._by_rounds and whole and has_time
+        if not self._in_parts or (by_rounds and simulations in (None, self.simulations)):
             states = states if whole else states._replace(legal=narrowed)
             found = self._programs.whole(self._variables, self._key, states)
-            yield _report(found, 0, self.simulations, began)
+            report = _report(found, 0, self.simulations, began)
+            self._whole_seconds = report.seconds
+            yield report
             return
         if not whole:  # such a search neither takes nor leaves a tree
             self._search = None

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from zerojax.search.levels import by_levels
 from zerojax.search.outcomes import Listed, Outcomes, Sampled, children, slot_of
 from zerojax.search.ranking import best
 from zerojax.search.state import Rules, Search
@@ -68,7 +69,8 @@ def descend(rules: Rules, search: Search, keys: Array) -> Move:
 
     root = jnp.full_like(lane, ROOT)
     start = jnp.int32(0), Move(root, root, root, root, keys, jnp.uint32(root), jnp.float32(root))
-    return jax.lax.while_loop(lambda carry: goes_on(*carry).any(), step, start)[1]
+    longest = rules.most_levels(tree.num_simulations)
+    return by_levels(step, lambda carry: goes_on(*carry), start, longest)[1]
 
 
 def noted(

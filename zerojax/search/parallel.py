@@ -8,7 +8,6 @@ apart. The costly part, which updates the nodes and lets them choose again, is t
 
 from collections.abc import Callable
 from functools import partial
-from numbers import Integral
 from typing import Any, TypeVar
 
 import jax
@@ -27,26 +26,20 @@ _LEVELS_A_TRIP = 16  # where a path could be longer than that
 
 
 def levels_at_once(rules: Rules, capacity: int) -> int:
-    longest = _longest_path(rules, capacity)
+    longest = rules.most_levels(capacity)
     return max(longest, 1) if longest <= _MOST_LEVELS else _LEVELS_A_TRIP
 
 
 def back_up(rules: Rules, search: Search, leaves: Climbers) -> Search:
     of_leaves = _after(leaves.parent, get(search.ancestors, leaves.lane, leaves.parent))
     search = search._replace(ancestors=put(search.ancestors, of_leaves, leaves.lane, leaves.node))
-    if _longest_path(rules, search.tree.num_simulations) <= search.ancestors.shape[-1]:
+    if rules.most_levels(search.tree.num_simulations) <= search.ancestors.shape[-1]:
         return _climb(rules, search, leaves)[0]
     return jax.lax.while_loop(
         lambda carry: (carry[1].node > ROOT).any(),
         lambda carry: _climb(rules, *carry),
         (search, leaves),
     )[0]
-
-
-def _longest_path(rules: Rules, capacity: int) -> int:
-    """A limit that is traced does not count."""
-    limits: tuple[Any, ...] = capacity, rules.max_depth, rules.longest_path
-    return min(int(x) for x in limits if isinstance(x, Integral))
 
 
 def _after(first: Array, nodes: Array) -> Array:

@@ -1,6 +1,7 @@
 """What a search is given, and what it carries from one simulation to the next."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -37,6 +38,11 @@ class Rules(NamedTuple):
     @property
     def keeps_frontier(self) -> bool:
         return self.select is None and self.chance is None
+
+    def most_levels(self, capacity: int) -> int:
+        """The longest path after so many simulations. A limit that is traced does not count."""
+        limits: tuple[Any, ...] = capacity, self.max_depth, self.longest_path
+        return min(int(x) for x in limits if isinstance(x, Integral))
 
     def with_plain_descent(self) -> "Rules":
         """For rules that read other nodes than their own."""

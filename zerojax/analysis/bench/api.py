@@ -30,7 +30,7 @@ def bench(*overrides: str) -> dict[str, Any]:
             devices.
 
     Returns:
-        The `devices`, and the figures of `search`, `selfplay` and `go9` in docs/gpu.md.
+        The `devices`, and the figures of `rounds`, `search`, `selfplay` and `go9` in docs/gpu.md.
     """
     machine.use_compile_cache()
     config = _sized(overrides)
@@ -39,17 +39,15 @@ def bench(*overrides: str) -> dict[str, Any]:
         raise InputError("`bench` times AlphaZero's self-play, on one host.")
     check_sizes(agent, devices)
 
-    searches = []
+    searches, rounds = [], []
     for games, simulations in _SEARCHES["cpu" if devices[0].platform == "cpu" else "accelerator"]:
         log.info(f"Timing searches of {simulations} simulations.")
+        shape = {"games": games, "actions": _ACTIONS, "simulations": simulations}
+        size = search.dense_model(games, _ACTIONS), simulations
         # With a mask, as in a board game, a tree may be as deep as it has nodes.
-        found = search.against_mctx(
-            "gumbel_muzero_policy",
-            search.dense_model(games, _ACTIONS),
-            simulations,
-            invalid_actions=jnp.zeros((games, _ACTIONS), bool),
-        )
-        searches.append({"games": games, "actions": _ACTIONS, "simulations": simulations} | found)
+        mask: dict[str, Any] = {"invalid_actions": jnp.zeros((games, _ACTIONS), bool)}
+        rounds.append(shape | search.rounds_against_mctx(*size, **mask))
+        searches.append(shape | search.against_mctx("gumbel_muzero_policy", *size, **mask))
     log.info("Timing self-play.")
     state = loop.ready_to_learn(agent, devices)
     selfplay = loop.self_play(agent, devices, state)
@@ -58,6 +56,7 @@ def bench(*overrides: str) -> dict[str, Any]:
         "devices": machine.describe(devices),
         "versions": {"zerojax": zerojax.__version__, "jax": jax.__version__},
         "overrides": list(overrides),
+        "rounds": rounds,
         "search": searches,
         "selfplay": selfplay,
         "go9": {

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.search import proofs
-from zerojax.search.rounds.levels import by_levels
+from zerojax.search.levels import by_levels
 from zerojax.search.rounds.nodes import NO_NODE, Nodes, Roots, alone, at, settled
 from zerojax.search.state import Rules
 from zerojax.search.tree import ROOT, lanes

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from zerojax.search.levels import by_levels
 from zerojax.search.ranking import top
-from zerojax.search.rounds.levels import by_levels
 from zerojax.search.rounds.nodes import NO_NODE, Nodes, Roots, alone, at
 from zerojax.search.rows import where_needed
 from zerojax.search.state import Rules

@@ -1,4 +1,4 @@
-"""The loop over the levels of a path, which all the walkers of a round go through together."""
+"""The loop over the levels of a path, which all the paths of a batch go through together."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -13,7 +13,7 @@ _MOST_UNROLLED = 4
 
 
 def by_levels(step: Callable[[T], T], going: Callable[[T], Array], start: T, levels: int) -> T:
-    """Repeats a step until no walker is `going`, which takes at most so many levels."""
+    """Repeats a step until no path is `going`, which takes at most so many levels."""
     if levels <= 1:
         return step(start) if levels == 1 else start
     step = jax.jit(step)  # so that it is traced once for both loops
