@@ -1,15 +1,16 @@
 """Our count against GNU Go's, with dead stones on the board: `python -m benchmarks.dead_stones`.
 
 `zerojax gtp` plays GNU Go from a random opening until both pass. Neither has to capture what is
-dead. Then each names the dead stones and the result.
+dead. Then each names the dead stones and the result. With `--lopsided`, GNU Go's moves are random.
 """
 
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from sgfmill.common import format_vertex
 
 import zerojax
 from benchmarks.gnugo import BY_OUR_RULES
@@ -17,19 +18,36 @@ from zerojax.integrations.go.controller import Controller, controlling
 from zerojax.integrations.go.notation import COLOURS, go_of
 
 TIMEOUT = 600
+OPENING_MOVES = 2
 
 
-def finishes(players: list[Controller], opening: list[str], most_moves: int) -> bool:
-    """Plays one game, and says whether it ended with two passes."""
+def finishes(
+    players: list[Controller], most_moves: int, forced: Callable[[list[str]], str | None]
+) -> bool:
+    """Plays one game, and says whether it ended with two passes.
+
+    `forced` takes the moves so far, and returns the next one, or None to let the player choose.
+    """
     moves = list[str]()
     while len(moves) < most_moves and moves[-2:] != ["PASS", "PASS"]:
         colour, mover = COLOURS[len(moves) % 2], players[len(moves) % 2]
-        is_forced = len(moves) < len(opening)
-        moves.append(opening[len(moves)] if is_forced else mover.ask(f"genmove {colour}").upper())
+        given = forced(moves)
+        moves.append(given or mover.ask(f"genmove {colour}").upper())
         for player in players:
-            if is_forced or player is not mover:
+            if given or player is not mover:
                 player.ask(f"play {colour} {moves[-1]}")
     return moves[-2:] == ["PASS", "PASS"]
+
+
+def random_move(
+    gnugo: Controller, rng: np.random.Generator, beginner: int | None, moves: list[str]
+) -> str | None:
+    """Draws the opening, and each move of the `beginner`, who passes when its opponent does."""
+    player = len(moves) % 2
+    if len(moves) >= OPENING_MOVES and player != beginner:
+        return None
+    legal = gnugo.ask(f"all_legal {COLOURS[player]}").split()
+    return "PASS" if moves[-1:] == ["PASS"] or not legal else str(rng.choice(legal))
 
 
 def agreements(ours: Controller, theirs: Controller) -> dict[str, bool]:
@@ -50,6 +68,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=100)
     parser.add_argument("--simulations", default="200")
     parser.add_argument("--seed", type=int, default=0, help="of the openings and of GNU Go")
+    parser.add_argument("--lopsided", action="store_true", help="play against random moves")
     options = parser.parse_args()
     go = go_of(zerojax.load_agent(options.agent).agent.env)
     rng = np.random.default_rng(options.seed)
@@ -65,9 +84,8 @@ def main() -> None:
             players = [theirs, ours] if game % 2 else [ours, theirs]
             for player in players:
                 player.new_game(go.size, go.komi)
-            points = rng.choice(go.size**2, 2, replace=False)
-            opening = [format_vertex(divmod(int(point), go.size)) for point in points]
-            if finishes(players, opening, go.max_steps):
+            beginner = players.index(theirs) if options.lopsided else None
+            if finishes(players, go.max_steps, partial(random_move, theirs, rng, beginner)):
                 counts.update({name: int(x) for name, x in agreements(ours, theirs).items()})
     print(f"Of {options.games} games:", ", ".join(f"{n} {name}" for name, n in counts.items()))
 

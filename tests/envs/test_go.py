@@ -197,3 +197,27 @@ def test_only_self_play_varies_the_komi_and_each_player_sees_its_own():
     assert (black[:, -1] == (komi == komi.round())).all()
     with pytest.raises(ValueError, match="needs komi_planes"):
         Go(5, komi_spread=1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "kind"),
+    [
+        ("*XX.O/OOOO./...../...../.....", "nakade"),
+        ("*XXX./OOOOO/...../...../.....", "waste"),  # the captor of a straight four lives
+        ("*XX.O/XOOO./O..../...../.....", "waste"),
+        ("X*X.O/OXOO./.O.../...../.....", "nakade"),  # a pyramid four
+        ("*X.O./XXO../OO.../...../.....", "nakade"),  # a square four
+        ("*XX.O/XXOO./OO.../...../.....", "nakade"),  # a bulky five
+        ("*XXX./XXXOO/OOO../...../.....", "waste"),
+        ("*.O../XXO../OO.../...../.....", "nakade"),  # the stone and its chain share a liberty
+        ("*X.../OO.../...../...../.....", "nakade"),
+        ("*X.../O..../...../...../.....", "safe"),
+        ("*OX../OX.../...../...../.....", "safe"),  # it takes a ko
+    ],
+)
+def test_a_self_atari_is_a_nakade_only_in_a_killing_shape(rows, kind):
+    marks = np.array([list(row) for row in rows.split("/")])
+    stones = np.stack([marks == "X", marks == "O"])
+    found = jax.jit(rules.self_ataris)(jax.jit(rules.find_chains)(stones), stones, 0)
+    self_atari, nakade = (x[marks == "*"].item() for x in map(np.asarray, found))
+    assert (self_atari, nakade) == (kind in ("nakade", "waste"), kind == "nakade")

@@ -38,6 +38,16 @@ def game(*moves, komi=0.5, **manners):
     return ask
 
 
+def counted(rows):
+    """The dead stones and Black's margin, on a board of 9 x 9."""
+    board = Board(9, 7.5)
+    for action, mark in enumerate(rows.replace("/", "")):
+        if mark != ".":
+            board.add(Move("XO".index(mark), action))
+    count = Counter(zerojax.load_agent("go9_small")).count(board)
+    return " ".join(map(board.name, np.flatnonzero(count.dead))), count.margin
+
+
 EYES = "b B2,b B4,b B6,b C4,b A4,w F2,w G2,w F6,w G6"
 
 
@@ -67,13 +77,30 @@ def test_a_dead_stone_comes_off_before_the_count():
 )
 def test_it_finds_groups_dead_that_the_head_alone_thinks_alive(rows, dead, margin):
     """The answers are GNU Go's."""
-    board = Board(9, 7.5)
-    for action, mark in enumerate(rows.replace("/", "")):
-        if mark != ".":
-            board.add(Move("XO".index(mark), action))
-    count = Counter(zerojax.load_agent("go9_small")).count(board)
-    assert [board.name(action) for action in np.flatnonzero(count.dead)] == dead.split()
-    assert count.margin == margin
+    assert counted(rows) == (dead, margin)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        # Each of the two large groups has one eye, and they share B4.
+        "XXOXX.X.X/.XOOXX.X./XXOOOXX.X/XXO.OX.X./XOOOX...X/X.OXX...X/XXOOX..X./XOOOX.X.X/XXOOOX.X.",
+        # Three black stones stand in White's eye of five points.
+        ".XXX.OXO./OOOOOOXO./XXXXXXXO./....XOOO./....XO.../....XO.../....XO.../....XO.../....XO...",
+    ],
+)
+def test_a_seki_stands(rows):
+    assert counted(rows)[0] == ""
+
+
+def test_stones_that_the_winner_has_no_need_to_capture_are_dead():
+    """Each black chain is in atari, and the head calls it alive. The answers are GNU Go's."""
+    black = "E6 C4 C2 B7 D5 B2 E7 A3 A7 F3 C6 E1 G2 G3 C1 A5 F7 E7 G1 B5 E6 A7 B5 A2 A1 pass"
+    white = "D4 D3 C3 C5 E5 D6 F6 D7 B4 D2 F2 E2 D1 F4 B6 C7 G7 E3 G4 A6 A4 G5 B3 B1 pass pass"
+    moves = [f"b {b},w {w}" for b, w in zip(black.split(), white.split(), strict=True)]
+    ask = game(*moves, komi=9)
+    assert ask("final_status_list dead") == "A7 E7 E6 B5 A3 F3 G3 A2 B2 C2 G2 A1 C1 E1 G1"
+    assert ask("final_score") == "W+58"
 
 
 def test_it_passes_a_settled_game_unless_it_must_clean_up():

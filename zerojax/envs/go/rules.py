@@ -87,6 +87,25 @@ def eyes(chains: Chains, stones: Array, player: Array) -> Array:
     return ~_touches(~safe) & (corners + on_edge < 2)
 
 
+def contact_moves(stones: Array, player: Array) -> Array:
+    """The empty points that are liberties of the opponent's stones."""
+    return ~stones.any(0) & _touches(side(stones, 1 - player))
+
+
+def self_ataris(chains: Chains, stones: Array, player: Array) -> tuple[Array, Array]:
+    """The moves that capture nothing and leave their chain in atari, and the nakade among them.
+
+    A nakade is a sacrifice of a shape in which the captor cannot make two eyes.
+    """
+    size, own, other = stones.shape[-1], side(stones, player), side(stones, 1 - player)
+    members = _members(chains.name).reshape(size, size, size) * own
+    joined = reduce(operator.or_, _neighbours(members)).reshape(size, -1) | _single_points(size)
+    free = _beside(joined) & ~joined & _bitboard(chains.name == 0)[:, None]
+    captures = _touches(other & (chains.liberties == 1))
+    in_atari = (_population(free) == 1).reshape(size, size) & ~captures
+    return in_atari, in_atari & _is_killing_shape(joined).reshape(size, size)
+
+
 def area(stones: Array) -> Array:
     """Tromp and Taylor's owner of each point, as int8: 1 for Black, -1 for White, or 0."""
     black, white = jax.lax.platform_dependent(stones, cpu=flood, default=flood_by_doubling)
@@ -106,7 +125,7 @@ def flood_by_doubling(stones: Array) -> Array:
     Each empty point has a bitboard of those that it reaches, and each step doubles how far.
     """
     size, empty = stones.shape[-1], ~stones.any(0)
-    own = _bitboard(np.eye(size * size, dtype=bool).reshape(-1, size, size)).T * empty.ravel()
+    own = _single_points(size) * empty.ravel()
     region = (own | _beside(own)) & _bitboard(empty)[:, None]  # [N, points]
     # A shortest path takes at most three points of any 2 x 2 square.
     longest = size * size - (size // 2) ** 2 - 1
@@ -123,11 +142,34 @@ def side(stones: Array, player: Array) -> Array:
 
 def _liberties(name: Array) -> Array:
     """Counts them exactly, on a bitboard of the chain at each point: `[N, N * N]` in all."""
-    flat, bits = name.ravel(), _bits(len(name))
-    members = reduce(operator.or_, [(name[:, i, None] == flat) * bit for i, bit in enumerate(bits)])
-    free = _beside(members) & _bitboard(name == 0)[:, None]
-    count = jax.lax.population_count(free).sum(0).reshape(name.shape)
+    free = _beside(_members(name)) & _bitboard(name == 0)[:, None]
+    count = _population(free).reshape(name.shape)
     return (count * (name > 0)).astype(jnp.uint8)
+
+
+def _members(name: Array) -> Array:
+    """For each point, a bitboard of those that have its name: `[N, N * N]`."""
+    flat, bits = name.ravel(), _bits(len(name))
+    return reduce(operator.or_, [(name[:, i, None] == flat) * bit for i, bit in enumerate(bits)])
+
+
+def _is_killing_shape(boards: Array) -> Array:
+    """Whether each chain in `[N, B]` has at most three stones, or up to six in a clump.
+
+    A clump has a square of four, or a stone with three neighbours. So it includes the pyramid four,
+    the bulky and crossed fives, and the rabbity six.
+    """
+    rows = jnp.pad(boards, [(1, 1), (0, 0)])
+    left, right, above, below = boards << 1, boards >> 1, rows[:-2], rows[2:]
+    square = left & above & above << 1
+    fork = left & right & (above | below) | above & below & (left | right)
+    is_clump = (boards & (square | fork)).any(0)
+    return _population(boards) <= jnp.where(is_clump, 6, 3)
+
+
+def _population(boards: Array) -> Array:
+    """The number of points in each of the bitboards `[N, ...]`."""
+    return jax.lax.population_count(boards).sum(0)
 
 
 def _beside(boards: Array) -> Array:
@@ -148,6 +190,11 @@ def _touches(points: Array) -> Array:
 
 def _bitboard(points: Array | np.ndarray) -> Array:
     return (points * _bits(points.shape[-1])).sum(-1)
+
+
+def _single_points(size: int) -> Array:
+    """For each point, a bitboard of that point alone: `[N, N * N]`."""
+    return _bitboard(np.eye(size * size, dtype=bool).reshape(-1, size, size)).T
 
 
 def _bits(size: int) -> np.ndarray:

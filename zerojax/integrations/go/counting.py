@@ -1,7 +1,8 @@
-"""Counts a game as players do, with dead stones off. The ownership head says which those are.
+"""Counts a game as players do, with dead stones off. Playouts say which those are.
 
-The head alone often misjudges a group that has only one eye. So for a count, the policy first plays
-on for some moves, which makes the matter plain.
+A network that is far ahead learns to leave dead stones standing, since it wins all the same, and
+its ownership head then calls them alive. So for a count, the policy plays on and must capture them.
+The head says only when a game is settled enough to pass.
 """
 
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from jax import Array
 
 from zerojax.agents import AlphaZero, Variables
 from zerojax.envs import State
-from zerojax.envs.go import rules
+from zerojax.envs.go import Go, rules
 from zerojax.evaluation.timed_search import SearchReport
 from zerojax.integrations.go.board import Board
 from zerojax.integrations.go.notation import go_of
@@ -23,7 +24,7 @@ from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.search.masks import mask
 
 _SURE = 0.6  # of ownership, from 0 to 1: the point ends as its owner's four times in five
-_PLAYOUTS, _PLAYOUT_MOVES = 16, 32  # for each player who could move first
+_PLAYOUTS = 8  # for each player who could move first
 _area = jax.jit(rules.area)
 
 
@@ -119,8 +120,8 @@ def _played_out(agent: AlphaZero, variables: Variables, state: State) -> Array:
     go, observe = go_of(agent.env), jax.vmap(agent.env.observe)
 
     def move(state: State, logits: Array, key: Array) -> State:
-        allowed = go.sensible_moves(state).at[go.pass_action].set(True)  # a seki needs the pass
-        after = go.step(state, jax.random.categorical(key, mask(logits, allowed)), key)
+        action = jax.random.categorical(key, mask(logits, _playout_moves(go, state)))
+        after = go.step(state, action, key)
         return after._replace(data=after.data._replace(passed=jnp.bool(False)))
 
     def advance(states: State, keys: Array) -> tuple[State, None]:
@@ -128,7 +129,20 @@ def _played_out(agent: AlphaZero, variables: Variables, state: State) -> Array:
         return jax.vmap(move)(states, logits, keys), None
 
     states = jax.tree.map(lambda x: jnp.stack([x] * _PLAYOUTS), state)
-    keys = jax.random.split(jax.random.key(0), (_PLAYOUT_MOVES, _PLAYOUTS))
-    states, _ = jax.lax.scan(advance, states, keys)  # an even number, so the mover is the same
-    logits = agent.predict_heads(variables, observe(states, states.player))["ownership"]
-    return jnp.tanh(logits.astype(jnp.float32)).mean(0).reshape(go.size, go.size)
+    keys = jax.random.split(jax.random.key(0), (go.size**2, _PLAYOUTS))
+    states, _ = jax.lax.scan(advance, states, keys)
+    return (1 - 2 * state.player) * jax.vmap(rules.area)(states.data.stones).mean(0)
+
+
+def _playout_moves(go: Go, state: State) -> Array:
+    """The actions that a playout allows, so that dead stones are captured and a seki stands.
+
+    A player may not pass while it can safely take a liberty. It may put its own stones in atari
+    only as a nakade.
+    """
+    chains, stones = state.data.chains, state.data.stones
+    sensible = go.sensible_moves(state)[:-1].reshape(go.size, go.size)
+    self_atari, nakade = rules.self_ataris(chains, stones, state.player)
+    safe = sensible & ~self_atari
+    can_attack = (safe & rules.contact_moves(stones, state.player)).any()
+    return jnp.append(safe | sensible & nakade, ~can_attack)
