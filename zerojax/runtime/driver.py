@@ -86,6 +86,7 @@ def training(
     machine.use_compile_cache()
     machine.make_cpu_devices(config)
     with joined(config) as shared, ExitStack() as held:
+        machine.programs.free_if_many()
         with hosts.together():
             folder = RunFolder(out)
             shared = suited_to_weights(shared, folder)

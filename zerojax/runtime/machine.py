@@ -1,14 +1,16 @@
 """The machine that a run or an evaluation uses: its devices, memory and compile cache."""
 
 import ctypes
+import gc
 import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 import psutil
 
 from zerojax.config import Config
@@ -18,6 +20,7 @@ from zerojax.training import parallel
 _LEAST_LANES_A_CORE = 32
 _MOST_CORES_A_GAME = 4
 _OWN_CGROUPS = Path("/proc/self/cgroup")
+_OWN_MAPS = Path("/proc/self/maps")
 _CGROUPS = Path("/sys/fs/cgroup")
 # The file that holds a cgroup's limit, by its hierarchy's controller. Version 2 names none.
 _MEMORY_LIMITS = {"": "memory.max", "memory": "memory.limit_in_bytes"}
@@ -115,6 +118,58 @@ def release_freed_memory() -> None:
     """glibc keeps what a checkpoint's threads have freed, so a run would creep upward."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+class Footprint(NamedTuple):
+    """What this process holds of the host's memory."""
+
+    maps: int
+    resident_bytes: int
+
+    @classmethod
+    def now(cls) -> "Footprint":
+        maps = _OWN_MAPS.read_bytes().count(b"\n") if psutil.LINUX else 0
+        return cls(maps, psutil.Process().memory_info().rss)
+
+
+class _Programs:
+    """The compiled programs, which JAX keeps for as long as the process lives.
+
+    On a CPU, one config's programs take thousands of the 65,530 memory maps that Linux allows a
+    process, and at that limit the compiler crashes. JAX can drop only all of its programs at once,
+    so we do that when they have piled up. Those still in use come back from the compile cache.
+    """
+
+    allowed_growth = Footprint(maps=20_000, resident_bytes=2**30)
+
+    def __init__(self) -> None:
+        # The least since they were last freed, as an allocator may be slow to give memory back.
+        self._least = np.full(len(Footprint._fields), np.inf)
+        self._have_grown = True  # since the latest look, which is slow
+        jax.monitoring.register_event_duration_secs_listener(self._note)
+
+    def free_if_many(self) -> bool:
+        """Call it between pieces of work that may each compile. Returns whether it freed them.
+
+        It leaves those of a run on several hosts, which must all compile the same at once.
+        """
+        if not self._have_grown or jax.distributed.is_initialized():
+            return False
+        self._have_grown, now = False, Footprint.now()
+        self._least = np.minimum(self._least, now)
+        if (now - self._least <= self.allowed_growth).all():
+            return False
+        jax.clear_caches()
+        gc.collect()
+        release_freed_memory()
+        self._least = np.array(Footprint.now())
+        return True
+
+    def _note(self, event: str, duration_secs: float, **_: str | int) -> None:
+        self._have_grown |= event.startswith("/jax/core/compile/")
+
+
+programs = _Programs()
 
 
 def use_compile_cache() -> None:

@@ -18,7 +18,7 @@ from zerojax.envs import Env, State
 from zerojax.envs.episodes import is_over
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError, check_seed
-from zerojax.runtime.machine import require_memory
+from zerojax.runtime.machine import programs, require_memory
 from zerojax.runtime.position import Position
 from zerojax.runtime.search_budget import search_bytes, simulations_of
 from zerojax.runtime.storage import by_name, sha256
@@ -125,6 +125,7 @@ class TrainedAgent:
             state = state._replace(legal=state.legal & np.asarray(legal, bool))
         if is_over(state) or not state.legal.any():
             raise InputError("There is no move to choose: the game is over, or none is legal.")
+        programs.free_if_many()
         action, policy, value = _search(self.agent, simulations, self.variables, state, seed)
         return Choice(
             np.asarray(action) if action.ndim else int(action), np.asarray(policy), float(value)

@@ -8,6 +8,7 @@ import pydantic
 from werkzeug.exceptions import HTTPException
 
 from zerojax.errors import InputError
+from zerojax.runtime.machine import programs
 from zerojax.web.boards import Json
 from zerojax.web.table import Table
 
@@ -26,6 +27,7 @@ def make_app(tables: Sequence[Table], hosts: list[str] | None) -> flask.Flask:
         for question in table.questions
     }
     turns = [threading.Lock() for _ in tables]  # an agent has one search tree
+    freed = set[int]()  # the tables that have lost their programs
     folders = dict.fromkeys(table.static for table in tables if table.static)
     guest_files = {f"{x.parent.name}/{file.name}": file for x in folders for file in x.iterdir()}
 
@@ -49,7 +51,12 @@ def make_app(tables: Sequence[Table], hosts: list[str] | None) -> flask.Flask:
         if not flask.request.is_json:  # which another site's form cannot send
             flask.abort(415, "The request's Content-Type must be application/json.")
         fields = _OBJECT.validate_json(flask.request.get_data())
+        if programs.free_if_many():
+            freed.update(range(len(tables)))
         with turns[number]:
+            if number in freed:  # or compiling would use up the time of a search
+                freed.remove(number)
+                tables[number].open()
             return answer(**fields)
 
     @app.errorhandler(pydantic.ValidationError)

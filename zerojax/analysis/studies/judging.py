@@ -22,7 +22,7 @@ from zerojax.evaluation.players import (
 )
 from zerojax.evaluation.positions import SolvedSet, bundled_positions
 from zerojax.guests import load
-from zerojax.runtime.machine import choose_devices
+from zerojax.runtime.machine import choose_devices, programs
 from zerojax.runtime.storage import by_name, checksum
 from zerojax.runtime.trained_agent import TrainedAgent
 from zerojax.runtime.trainers.registry import trainer_of
@@ -89,6 +89,7 @@ class Judge:
         return self._judged[key]
 
     def _measured(self, variant: Variant, weights: TrainedAgent) -> dict[str, float]:
+        programs.free_if_many()
         study = self._study
         if study.measure == "error_rate":
             weights = replace(weights, agent=self._agents[variant.name])
@@ -105,6 +106,7 @@ class Judge:
         return {name: score.points / score.games for name, score in scores.items()}
 
     def match(self, a: Player, b: AnyPlayer, seed: int = 0) -> list[Played]:
+        programs.free_if_many()
         env, games = self._env, self._study.games
         opening = default_opening(env, [a, b], games)
         with running([b]):

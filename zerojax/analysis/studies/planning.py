@@ -1,6 +1,7 @@
 """`plan_study`, and the checks that a study passes before its first run trains."""
 
 import os
+from contextlib import AbstractContextManager
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -103,12 +104,12 @@ def check(study: Study, shard: tuple[int, int] = (1, 1)) -> Judge:
     _make_devices(study)
     with about(study.name):
         for variant in study.variants:
-            with about(f"variant '{variant.name}'"):
+            with _checking(variant):
                 prepare_tracker(variant.config, "")
                 check_training(variant.config, trainer_of(variant.config).trace)
         judge = Judge(study)
         for variant in study.variants:
-            with about(f"variant '{variant.name}'"):
+            with _checking(variant):
                 _check_run(variant.config)
         if study.teacher:
             with about("`teacher`"):
@@ -130,6 +131,7 @@ def missing_data(study: Study) -> str | None:
 
 def missing_memory(study: Study, vmap: int = 1) -> str | None:
     for variant in filter(lambda x: _is_self_contained(x.config), study.variants):
+        machine.programs.free_if_many()
         devices = machine.choose_devices(variant.config)
         needs = memory_needs(make_agent(variant.config), len(devices))
         batch = {"a batch of runs: lower --vmap": lockstep.COPIES * vmap * sum(needs.values())}
@@ -140,6 +142,11 @@ def missing_memory(study: Study, vmap: int = 1) -> str | None:
         except InputError as error:
             return f"Variant '{variant.name}' does not fit on this machine. {error}"
     return None
+
+
+def _checking(variant: Variant) -> AbstractContextManager[None]:
+    machine.programs.free_if_many()  # JAX keeps what a check traces, too
+    return about(f"variant '{variant.name}'")
 
 
 def _check_run(config: Config) -> None:
@@ -166,6 +173,7 @@ def _is_self_contained(config: Config) -> bool:
 
 def _costs(config: Config) -> dict[str, int | None]:
     """The disk holds two checkpoints, and the snapshots that outlast thinning."""
+    machine.programs.free_if_many()
     costs = dict[str, int | None].fromkeys(("flops", "memory_bytes", "disk_bytes"))
     if not _is_self_contained(config):
         return costs

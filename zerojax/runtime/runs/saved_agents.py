@@ -17,6 +17,7 @@ from zerojax.errors import InputError, blaming, unknown
 from zerojax.guests import registry
 from zerojax.runtime.dry_run import check_search
 from zerojax.runtime.idle_settings import announce_idle_overrides
+from zerojax.runtime.machine import programs
 from zerojax.runtime.paths import (
     AnyPath,
     as_path,
@@ -64,6 +65,7 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
             raise InputError(
                 f"Cannot apply '{override}': of a saved agent, only {keys} can change."
             )
+    programs.free_if_many()
     if isinstance(source, TrainedAgent):
         return source
     stored, run = _find(source)
