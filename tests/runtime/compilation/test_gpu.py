@@ -12,7 +12,7 @@ from importlib import metadata
 
 import pytest
 
-from tests.helpers import ROOT, command
+from tests.helpers import ROOT, command, missing
 
 SMALL = ("network.blocks=0", "network.channels=16", "selfplay.games=256", "train.batch_size=256")
 # These make the kernels' own code quicker to compile, and change no count.
@@ -33,7 +33,7 @@ def compiler(monkeypatch):
         monkeypatch.setenv("PYTHONPATH", folder, prepend=os.pathsep)
     monkeypatch.setenv("XLA_FLAGS", QUICK)
     if not importlib.util.find_spec("jax_cuda13_plugin"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("the CUDA plugin is not installed")
+        missing("the CUDA plugin is not installed")
     if not metadata.version("jaxlib").startswith("0.10."):
         pytest.skip("the counts are those of JAX 0.10, the last for Python 3.11")
 
