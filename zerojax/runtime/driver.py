@@ -254,8 +254,8 @@ class LiveRun:
     def stepped(self, state: TrainState, sums: Metrics) -> _Dispatched:
         """Takes an iteration's results, which may not be ready yet."""
         self.state = state
-        counts = state.learner.updates, state.learner.laps
-        return _Dispatched(sums, *map(parallel.copy_of_replica, counts))
+        updates, laps = map(parallel.copy_of_replica, (state.learner.updates, state.learner.laps))
+        return _Dispatched(sums, updates, laps)
 
     def _dispatch(self, spent: Spent) -> _Dispatched:
         share = self.share(spent)

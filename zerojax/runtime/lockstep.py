@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, nullcontext
-from functools import partial
 
 import jax
 
@@ -55,10 +54,11 @@ def train_together(
             return None
 
     with deferred_signals() as signalled, ExitStack() as held:
-        deferring = partial(nullcontext, signalled)
         loops = {
             out: held.enter_context(
-                closing(training(config, out, on_metrics, deferring, keep(config)))
+                closing(
+                    training(config, out, on_metrics, lambda: nullcontext(signalled), keep(config))
+                )
             )
             for out, config in runs.items()
         }

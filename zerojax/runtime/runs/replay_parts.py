@@ -147,7 +147,8 @@ def checked(run: RunFolder, listed: np.ndarray, shapes: Step) -> list[Part]:
         except DamagedError as error:
             return part._replace(damage=str(error))
 
-    return [check(Part(*entry, unread, unread)) for entry in json.loads(listed.tobytes())]
+    entries = json.loads(listed.tobytes())
+    return [check(Part(name, files, unread, unread)) for name, files in entries]
 
 
 def agreed(parts: Sequence[Part]) -> list[Part]:
