@@ -50,6 +50,14 @@ def pytest_sessionfinish():
     gc.freeze()  # or pytest would walk all of JAX's objects five times on its way out
 
 
+@pytest.fixture(scope="session", autouse=True)
+def programs_are_freed_only_between_tests():
+    """Or a test that counts compilations could lose its programs half way."""
+    from zerojax.runtime import machine
+
+    machine.programs.allowed_growth = machine.Footprint(65_530, 2**40)
+
+
 @pytest.fixture(scope="session")
 def tiny_run(tmp_path_factory):
     """A finished run of six iterations. Copy it before changing it."""

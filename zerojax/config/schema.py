@@ -212,7 +212,7 @@ class SearchConfig:
         least=0,
         most=1,
     )
-    max_depth: int | None = key(None, "The longest path in a tree.", least=1)
+    max_depth: int | None = key(None, "The longest path in a tree.", least=1, most=2**30)
     solve: bool = key(True, "Carry proven results up the tree, in games that allow it.")
     q_values: str = key(
         "raw", "`rescaled` maps each node's Q to [0, 1], as mctx does.", among=("raw", "rescaled")
