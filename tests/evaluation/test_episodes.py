@@ -1,10 +1,15 @@
+import json
+
 import jax
+import numpy as np
 import pytest
 
 import zerojax
 from tests.corridor import hand_built
 from tests.helpers import EXTRAS, rows
-from zerojax.envs import make_env
+from zerojax.cli import judging
+from zerojax.envs import make_env, minatar
+from zerojax.envs.cartpole import CartPole
 from zerojax.evaluation import episodes, loops
 from zerojax.evaluation.players import Player
 
@@ -25,6 +30,28 @@ def test_the_longest_episodes_go_on_in_a_smaller_batch_to_the_same_end(monkeypat
     assert sizes == {8, 2}
     assert narrowed.score.tolist() == whole.score.tolist()
     assert len(set(whole.score.tolist())) > 4
+
+
+def test_minatar_is_scored_past_the_length_of_self_play(monkeypatch):
+    """Freeway ends by itself, after 2,501 moves."""
+    monkeypatch.setattr(minatar, "_LONGEST_IN_SELF_PLAY", 10)
+    waits = Player(lambda states, keys: np.zeros(len(keys), int), deterministic=True)
+    whole, limited = (
+        episodes.play_episodes(make_env("minatar_freeway", **options), waits, episodes=1, seed=0)
+        for options in ({}, {"max_steps": 10})
+    )
+    assert (whole.moves.item(), limited.moves.item()) == (2501, 10)
+    assert not np.any([whole.unfinished, limited.unfinished])
+
+
+def test_a_result_says_that_episodes_were_left_unfinished(monkeypatch, capsys):
+    monkeypatch.setattr(CartPole, "has_time_limit", False)
+    monkeypatch.setattr(episodes, "ENDLESS", 7)
+    monkeypatch.setattr(episodes, "_move", episodes._move.__wrapped__)  # so that none is cached
+    judging.evaluate("cartpole", episodes=2, simulations=0)
+    assert "2 of them had not ended after 7 moves" in capsys.readouterr().out
+    judging.evaluate("cartpole", episodes=2, simulations=0, as_json=True)
+    assert json.loads(capsys.readouterr().out)["unfinished"] == 2
 
 
 def test_the_bundled_cartpole_agent_balances():

@@ -55,11 +55,17 @@ def evaluate(
 
 
 def _returns(result: dict[str, Any]) -> list[str]:
-    return [
+    lines = [
         f"Mean return {rounded(result['mean_return'])} over {result['episodes']:,} episodes, "
         f"from {min(result['returns']):g} to {max(result['returns']):g}, "
         f"at {result['simulations']} simulations"
     ]
+    if result["unfinished"]:
+        lines += [
+            f"{result['unfinished']:,} of them had not ended after {max(result['lengths']):,} "
+            "moves, so their returns are partial."
+        ]
+    return lines
 
 
 def _errors(result: dict[str, Any]) -> list[str]:

@@ -13,9 +13,6 @@ from zerojax.envs.contract import State
 from zerojax.envs.control import ControlEnv
 from zerojax.errors import InputError, unknown
 
-ENDLESS = 1_000_000
-"""Moves, after which a game that states no limit is cut off. 2048 lasts at most 131,070."""
-
 
 class Adapter(ControlEnv):
     """`State.data` is the library's own state, and then the observation that came with it."""

@@ -40,6 +40,8 @@ class Env(abc.ABC):
     Attributes:
         num_actions: the length of `State.legal`.
         max_steps: a game that lasts this many moves is cut off.
+        has_time_limit: `max_steps` is one of the rules. If false, it cuts off only self-play, and
+            an evaluation of one player goes on to the episode's end.
         num_players: from 1 to 64. A player may move twice in a row.
         solvable: steps are deterministic and the only reward is +1, 0 or -1 at the end,
             so that search may prove results. It needs one player or two.
@@ -63,6 +65,7 @@ class Env(abc.ABC):
 
     num_actions: int
     max_steps: int
+    has_time_limit: bool = True
     num_players: int = 2
     solvable: bool = False
     symmetries: Symmetries | None = None

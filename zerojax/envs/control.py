@@ -44,6 +44,7 @@ class Controlled(Env):
     def __init__(self, game: ControlEnv, bins: int | None) -> None:
         self.game, self.actions = game, action_space(tuple(game.branches), game.continuous, bins)
         self.num_actions, self.max_steps = self.actions.size, game.max_steps
+        self.has_time_limit = game.has_time_limit
         self.hidden_information = game.hidden_information
         self.hides_only_past_luck = game.hides_only_past_luck
         self.why_no_result = game.why_no_result

@@ -10,6 +10,9 @@ from jax import Array
 
 from zerojax.envs.contract import Env, State
 
+ENDLESS = 1_000_000
+"""Moves, after which a game that states no limit is cut off. 2048 lasts at most 131,070."""
+
 
 class Game(NamedTuple):
     """A position, and the moves that led to it."""
@@ -49,10 +52,10 @@ def select(condition: Array, chosen: Any, otherwise: Any) -> Any:
     return jax.tree.map(where, chosen, otherwise)
 
 
-def advance(env: Env, game: Game, action: Array, key: Array) -> Game:
-    """Makes a move, and cuts the game off at `env.max_steps`."""
+def advance(env: Env, game: Game, action: Array, key: Array, limit: int | None = None) -> Game:
+    """Makes a move, and cuts the game off after `limit` moves, by default `env.max_steps`."""
     state, moves = env.step(game.state, action, key), game.moves + 1
-    truncated = (state.truncated | (moves >= env.max_steps)) & ~state.terminated
+    truncated = (state.truncated | (moves >= (limit or env.max_steps))) & ~state.terminated
     score = game.score + (state.rewards if env.num_players > 2 else state.rewards[0])
     return game._replace(state=state._replace(truncated=truncated), moves=moves, score=score)
 

@@ -10,29 +10,33 @@ from zerojax.envs.contract import State
 from zerojax.envs.pgx_adapter import PgxEnv
 
 _ACTIONS = ("noop", "left", "up", "right", "down", "fire")
+_LONGEST_IN_SELF_PLAY = 10_000  # moves, after which the return is bootstrapped
 
 
 class _MinAtar(PgxEnv):
     """One player, a 10 x 10 screen, and the game's minimal set of actions.
 
     With probability `sticky_action_prob`, the last action is repeated in place of the new one.
+    The games have no time limit, unless `max_steps` gives one.
     """
 
     name: ClassVar[str]
     num_players, solvable = 1, False
     hides_only_past_luck = True  # the screen does not always show that an action stuck
 
-    def __init__(self, sticky_action_prob: float = 0.1, max_steps: int = 10_000) -> None:
+    def __init__(self, sticky_action_prob: float = 0.1, max_steps: int | None = None) -> None:
         if not 0 <= sticky_action_prob <= 1:
             raise ValueError("sticky_action_prob must be from 0 to 1")
-        if not 1 <= max_steps <= 1_000_000:
+        if max_steps is not None and not 1 <= max_steps <= 1_000_000:
             raise ValueError("max_steps must be from 1 to 1,000,000")
         rules = importlib.import_module(f"pgx.minatar.{self.name}")
         game = getattr(rules, f"MinAtar{type(self).__name__}")(
             sticky_action_prob=sticky_action_prob
         )
         self._names = [_ACTIONS[action] for action in game.minimal_action_set]
-        super().__init__(game, num_actions=len(self._names), max_steps=int(max_steps))
+        self.has_time_limit = max_steps is not None
+        longest = int(max_steps or _LONGEST_IN_SELF_PLAY)
+        super().__init__(game, num_actions=len(self._names), max_steps=longest)
 
     def action_name(self, state: State, action: int) -> str:
         return self._names[action]

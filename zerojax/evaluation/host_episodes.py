@@ -1,11 +1,9 @@
 """Plays whole episodes of an environment on the host."""
 
 import itertools
-import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,20 +14,19 @@ from jax import Array
 from zerojax.agents import Agent
 from zerojax.envs import State
 from zerojax.envs.hosted import Hosted, Views
+from zerojax.evaluation.episodes import Returns, warn_of_unfinished
 from zerojax.evaluation.players import Player, batch_size
 from zerojax.evaluation.video import Film
 from zerojax.runtime.hosted.connecting import connect_for_evaluation, with_spec
-from zerojax.runtime.hosted.episodes import Episode, Episodes, in_batches
+from zerojax.runtime.hosted.episodes import Episodes, in_batches
 from zerojax.runtime.hosted.host import HostEnv
-
-log = logging.getLogger("zerojax")
 
 _ENDLESS = 100_000  # moves, after which an episode with no time limit is taken never to end
 
 
 def connect_and_play(
     agent: Agent, player: Player, *, episodes: int, seed: int, film: Film | None = None
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Returns:
     """`play_on_host`, in an environment of its own."""
     config = agent.config
     with connect_for_evaluation(config, episodes=episodes, seed=seed, drawing=bool(film)) as host:
@@ -45,13 +42,13 @@ def play_on_host(
     episodes: int,
     seed: int,
     film: Film | None = None,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> Returns:
     """The returns and lengths of the first episodes to start: the first to end would be short."""
     env = agent.env
     assert isinstance(env, Hosted)
     play, move = Episodes(host, env), _viewing_mover(agent, env, player, seed)
     most_moves = math.inf if host.has_time_limit else _ENDLESS
-    done: dict[int, Episode] = {}
+    done: dict[int, tuple[float, int, bool]] = {}  # rows of `Returns`, by episode
     while len(done) < episodes:
         if play.open and all(x.moves >= most_moves for x in play.open.values()):
             play.restart()  # or no further episode would start
@@ -62,14 +59,11 @@ def play_on_host(
         endless = [x for x in play.open.values() if x.moves == most_moves]
         for episode in play.ended + endless:
             if episode.number < episodes:
-                done.setdefault(episode.number, replace(episode))
-    scores, moves = zip(*((x.score, x.moves) for _, x in sorted(done.items())), strict=True)
-    if cut := moves.count(most_moves):
-        log.warning(
-            f"{cut} of the episodes had not ended after {_ENDLESS:,} moves, and are scored up to "
-            "there. Give the environment a time limit of its own."
-        )
-    return np.array(scores), np.array(moves)
+                done.setdefault(episode.number, (episode.score, episode.moves, episode in endless))
+    columns = zip(*(done[number] for number in range(episodes)), strict=True)
+    returns = Returns(*map(np.array, columns))
+    warn_of_unfinished(returns)
+    return returns
 
 
 def mover(agent: Agent, player: Player, seed: int) -> Callable[[State], np.ndarray]:

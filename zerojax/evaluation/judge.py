@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from zerojax.envs.hosted import require_rules
 from zerojax.envs.registry import require_listed_actions, require_result
 from zerojax.errors import InputError, check_range, check_seed
@@ -38,7 +36,8 @@ def evaluate(
         video: a `.gif` or `.mp4` file, which gets the first episodes.
 
     Returns:
-        The `returns`, `lengths` and `mean_return`, or the `error_rate` and each `chosen` move.
+        The `returns`, `lengths` and `mean_return`, with the number of episodes that seemed endless
+        and were left `unfinished`. Or else the `error_rate` and each `chosen` move.
     """
     if positions is not None and episodes is not None:
         raise InputError("Give --positions or --episodes, not both.")
@@ -56,19 +55,17 @@ def evaluate(
         check_range("The number of episodes", episodes, 1, MAX_EPISODES)
         film = None if video is None else Film(Path(video).expanduser(), episodes)
         if config.hosted:
-            scores, moves = connect_and_play(
-                trained.agent, player, episodes=episodes, seed=seed, film=film
-            )
+            found = connect_and_play(trained.agent, player, episodes=episodes, seed=seed, film=film)
         else:
-            games = play_episodes(env, player, episodes=episodes, seed=seed, film=film)
-            scores, moves = np.asarray(games.score), np.asarray(games.moves)
+            found = play_episodes(env, player, episodes=episodes, seed=seed, film=film)
         if film:
             film.write()
         return used | {
             "episodes": episodes,
-            "mean_return": float(scores.mean(dtype=float)),
-            "returns": scores.tolist(),
-            "lengths": moves.tolist(),
+            "mean_return": float(found.score.mean(dtype=float)),
+            "returns": found.score.tolist(),
+            "lengths": found.moves.tolist(),
+            "unfinished": int(found.unfinished.sum()),
         }
 
     if video is not None:

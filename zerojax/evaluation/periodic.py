@@ -75,5 +75,7 @@ def measure_on_host(trained: TrainedAgent, host: HostEnv) -> dict[str, float]:
     """The learner's mean return in an environment outside JAX."""
     config = trained.agent.config.eval
     player = agent_player(trained, config.simulations)
-    returns, _ = play_on_host(trained.agent, host, player, episodes=config.games, seed=0)
-    return {"eval_return": float(returns.mean())}
+    returns = play_on_host(trained.agent, host, player, episodes=config.games, seed=0)
+    row = {"eval_return": float(returns.score.mean())}
+    unfinished = int(returns.unfinished.sum())
+    return row | {"eval_unfinished": unfinished} if unfinished else row

@@ -54,9 +54,9 @@ def test_evaluation_is_of_whole_games_and_true_scores():
         fires = Player(lambda states, keys: np.ones(len(keys), int), deterministic=True)
         return np.ravel(connect_and_play(agent, fires, episodes=1, seed=0)).tolist()
 
-    score, moves = played()
-    assert score >= 100
-    assert played("reward_clipping", "episodic_life", "life_loss_info") == [score, moves]
+    whole = played()
+    assert whole[0] >= 100
+    assert played("reward_clipping", "episodic_life", "life_loss_info") == whole
 
 
 def test_an_unknown_game_is_refused(tmp_path):

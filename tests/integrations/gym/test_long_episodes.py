@@ -67,10 +67,10 @@ def played(config):
 
 @pytest.mark.slow
 def test_a_long_episode_is_scored_whole():
-    assert played(march(15_000)) == [1, 15_000]
+    assert played(march(15_000)) == [1, 15_000, False]
 
 
 def test_an_episode_with_a_time_limit_is_never_taken_to_be_endless(monkeypatch):
     monkeypatch.setattr(host_episodes, "_ENDLESS", 10)
-    assert played(march(20, "env.options.max_episode_steps=30")) == [1, 20]
-    assert played(march(20)) == [0, 10]
+    assert played(march(20, "env.options.max_episode_steps=30")) == [1, 20, False]
+    assert played(march(20)) == [0, 10, True]

@@ -213,12 +213,13 @@ def judge():
 
 def test_evaluation_counts_the_first_episodes_to_start_however_long(judge):
     crowd = Crowd(6, 0, itertools.cycle([40, 1, 2]))
-    returns, lengths = judge(crowd, 8)
+    returns, lengths, _ = judge(crowd, 8)
     assert lengths.tolist() == [40, 1, 2, 40, 1, 2, 40, 1]
     assert returns.tolist() == [sum(reward for _, reward in x.moves) for x in crowd.diary[:8]]
 
 
 def test_evaluation_stops_an_endless_episode(judge, monkeypatch):
     monkeypatch.setattr(host_episodes, "_ENDLESS", 20)
-    assert judge(Crowd(2, 0, itertools.cycle([10**9, 3])), 2)[1].tolist() == [20, 3]
+    found = judge(Crowd(3, 0, itertools.cycle([10**9, 3, 20])), 3)
+    assert (found.moves.tolist(), found.unfinished.tolist()) == ([20, 3, 20], [True, False, False])
     assert judge(Crowd(2, 0, itertools.repeat(10**9)), 5)[1].tolist() == [20] * 5

@@ -70,7 +70,7 @@ def measure_planning(trained: TrainedAgent, simulations: int, games: int, seed: 
 def _results(agent: Agent, player: Player, alone: Player, games: int, seed: int) -> np.ndarray:
     env = agent.env
     if env.num_players == 1:
-        return np.asarray(play_episodes(env, player, episodes=games, seed=seed).score)
+        return play_episodes(env, player, episodes=games, seed=seed).score
     opening = default_opening(env, [player, alone], games)
     played = play_games(env, player, alone, games=games, opening=opening, seed=seed)
     return np.array([(1 + np.sign(game.result)) / 2 for game in played])

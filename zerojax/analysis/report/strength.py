@@ -61,7 +61,9 @@ def last_evaluation(config: Config, rows: Sequence[Row]) -> str:
             return f"{score:.0%} ({low:.0%} to {high:.0%}) {against}"
         for name in ("eval_return", *registry().strengths):
             if row.get(name) is not None:
-                return f"{name} {_figure(row[name])}"
+                count = row.get("eval_unfinished")
+                unfinished = f", with {count:g} episodes unfinished" if count else ""
+                return f"{name} {_figure(row[name])}{unfinished}"
     return "none yet" if config.eval.every else "turned off"
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array
 
 from zerojax.envs import State
-from zerojax.envs.adapting import ENDLESS, Adapter, Bounds, check_id
+from zerojax.envs.adapting import Adapter, Bounds, check_id
+from zerojax.envs.episodes import ENDLESS
 from zerojax.errors import needing, unknown
 
 with needing("jumanji"):

@@ -3,7 +3,8 @@
 import jax
 import pgx
 
-from zerojax.envs.adapting import ENDLESS, check_id
+from zerojax.envs.adapting import check_id
+from zerojax.envs.episodes import ENDLESS
 from zerojax.envs.pgx_adapter import PgxEnv
 from zerojax.errors import InputError
 
