@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import pytest
 
 import zerojax
-from tests.helpers import MUZERO, tiny
+from tests.helpers import MUZERO, tiny, untrained
 from tests.toys import Cycle
 from zerojax import InputError
 from zerojax.agents.registry import make_agent
@@ -126,3 +126,15 @@ def test_only_what_searches_in_the_rules_is_refused():
     ):
         with pytest.raises(InputError, match="hidden_information = True"):
             refused()
+
+
+def test_a_saved_agent_of_such_a_game_plays_only_without_search(tmp_path):
+    saved = untrained(tiny(f"env.name={__name__}:Guess"))
+    for refused in (
+        lambda: zerojax.match(saved, "random", simulations=4),
+        lambda: saved.search(saved.new_game(), simulations=4),
+        lambda: zerojax.selfplay(saved, tmp_path / "games.npz", games=2),
+    ):
+        with pytest.raises(InputError, match="would see the future"):
+            refused()
+    assert zerojax.match(saved, "random", games=2, simulations=0)["games"] == 2

@@ -11,6 +11,7 @@ from zerojax.config.schema import EnvConfig
 from zerojax.envs.conformance import check_shapes
 from zerojax.envs.contract import Env, Tally
 from zerojax.envs.control import ControlEnv, Controlled
+from zerojax.envs.luck import check_luck_is_seen
 from zerojax.envs.precision import full_precision
 from zerojax.errors import InputError, blaming
 from zerojax.guests import registry
@@ -86,6 +87,14 @@ def require_result(env: Env) -> None:
     """Refuses a game that nobody wins or scores in."""
     if env.why_no_result:
         raise InputError(env.why_no_result)
+
+
+@lru_cache(maxsize=8)
+def require_fair_search(name: str, env: Env) -> None:
+    """Refuses a user's game in whose rules a search would see luck that the player has not."""
+    if ":" in name:
+        with blaming("Checking the game"):
+            check_luck_is_seen(env)
 
 
 def require_listed_actions(env: Env, user: str) -> None:

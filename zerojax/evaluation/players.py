@@ -19,8 +19,7 @@ from zerojax.config.schema import MAX_SIMULATIONS, EnvConfig, SearchConfig
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_action
 from zerojax.envs.hosted import require_rules
-from zerojax.envs.luck import check_luck_is_seen
-from zerojax.envs.registry import env_from_config, require_result, rules_of
+from zerojax.envs.registry import env_from_config, require_fair_search, require_result, rules_of
 from zerojax.errors import InputError, check_range
 from zerojax.evaluation.bound import Bound
 from zerojax.evaluation.external import TIMEOUT, ExternalPlayer
@@ -105,8 +104,8 @@ def make_players(
         kind, colon, command = os.fspath(source).partition(":")
         if colon and kind in _engines():
             return load(_engines()[kind])(command, env, timeout)
-        if kind == "rollout" and ":" in games[0].name:
-            check_luck_is_seen(env)
+        if kind == "rollout":
+            require_fair_search(games[0].name, env)
         return _baseline(os.fspath(source), env)
 
     return env, [player(source) for source in loaded]

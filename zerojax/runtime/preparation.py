@@ -17,7 +17,7 @@ from zerojax.config.validation import flatten
 from zerojax.envs import State
 from zerojax.envs.conformance import check_play
 from zerojax.envs.contract import blank_action
-from zerojax.envs.luck import check_luck_is_seen
+from zerojax.envs.registry import require_fair_search
 from zerojax.errors import blaming
 from zerojax.runtime.dry_run import check_training
 from zerojax.runtime.machine import require_memory, size_in_bytes
@@ -42,8 +42,8 @@ def check_game(agent: Agent, asked: Config) -> None:
     if ":" in config.env.name:
         with blaming("Checking the game"):
             _check_once(agent.env)
-            if agent.knows_rules:
-                check_luck_is_seen(agent.env)
+    if agent.knows_rules:
+        require_fair_search(config.env.name, agent.env)
     changed = [key for key, value in flatten(config).items() if value != defaults[key]]
     announced = idle_keys(asked)  # when the config was loaded
     reasons = idle_keys(config) | idle_in_game(agent)

@@ -8,15 +8,18 @@ import jax
 from zerojax.agents import Agent
 from zerojax.agents.policies import SAMPLES
 from zerojax.config.schema import MAX_SIMULATIONS
+from zerojax.envs.registry import require_fair_search
 from zerojax.errors import check_range
 from zerojax.runtime import machine
 from zerojax.search.planner import tree_bytes
 
 
 def simulations_of(agent: Agent, asked: int | None) -> int:
-    """Those asked for, or else the agent's `play.simulations`."""
+    """Returns those asked for, or else `play.simulations`, if the agent may search so many."""
     simulations = agent.config.play.simulations if asked is None else asked
     check_range("The number of simulations", simulations, 0, MAX_SIMULATIONS)
+    if simulations and agent.knows_rules:
+        require_fair_search(agent.config.env.name, agent.env)
     return simulations
 
 

@@ -25,6 +25,7 @@ from zerojax.errors import InputError, check_range, check_seed, unknown
 from zerojax.evaluation.players import agent_player, batch_size
 from zerojax.runtime.machine import use_compile_cache
 from zerojax.runtime.runs.saved_agents import AgentSource, load_agent
+from zerojax.runtime.search_budget import simulations_of
 
 MAX_HORIZON = 1000
 MAX_STARTS = 16_384
@@ -192,5 +193,6 @@ def _searcher(
     require_rules(trained.agent.env, "Diagnosis")
     require_listed_actions(trained.agent.env, "Diagnosis")
     batch_size([agent_player(trained, simulations)], 1)  # refuses a tree that cannot fit
-    simulations = trained.agent.config.play.simulations if simulations is None else simulations
-    return Searcher(trained, simulations, noise, jax.random.key(seed))
+    return Searcher(
+        trained, simulations_of(trained.agent, simulations), noise, jax.random.key(seed)
+    )

@@ -19,7 +19,7 @@ from zerojax.agents.registry import make_agent
 from zerojax.config.loading import from_dict
 from zerojax.envs.episodes import Game
 from zerojax.envs.hosted import require_rules
-from zerojax.envs.registry import observation_spec, require_result
+from zerojax.envs.registry import observation_spec, require_fair_search, require_result
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.runtime import machine
 from zerojax.runtime.dry_run import check_search
@@ -83,6 +83,8 @@ def selfplay(
     config = from_dict(stored, *budget, *overrides)
     check_search(config, "search")
     player = make_agent(config)
+    if player.knows_rules:
+        require_fair_search(config.env.name, player.env)
     with writing_output(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()  # fails now, and not after the games
