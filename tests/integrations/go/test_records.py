@@ -144,10 +144,25 @@ def test_a_repeated_board_is_replayed_and_reported(file):
         ("KM[50]", 50),
         ("KM[150]", 150),
         ("RU[Chinese]KM[3.75]", 7.5),
+        ("KO[6.5]", 6.5),
+        ("KO[3.75]", 7.5),
+        ("KO[6.5]KM[0.5]", 0.5),
+        (";B[aa]KO[1]", 9),
     ],
 )
 def test_the_komi_for_play(root, komi, file):
     assert read_records(file(f"(;{root})"))[0].komi(default=9) == komi
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "utf-8"])
+def test_a_komi_in_japanese_is_read_or_refused(encoding, file):
+    def komi(words):
+        return read_records(file(f"(TE[本戦]KO[{words}];B[aa])", encoding))[0].komi(default=9)
+
+    written = "黒6目半", "\N{FULLWIDTH DIGIT FIVE}目半", "5目", "半目"
+    assert [*map(komi, written)] == [6.5, 5.5, 5, 0.5]
+    with pytest.raises(zerojax.InputError, match="Write the komi as a number"):
+        komi("白5目")
 
 
 def test_game_information_may_be_in_any_node_of_the_main_line(file):

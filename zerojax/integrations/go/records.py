@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ MAX_EVENTS = 4000
 """Moves and set-ups in one game. The longest played games have about 500."""
 
 _PLAYERS = {"B": 0, "BLACK": 0, "1": 0, "W": 1, "WHITE": 1, "2": 1}
+_KOMI_IN_WORDS = re.compile(r"黒?(?:(\d{1,2})目)?(半目?)?(?:出し?)?")
 
 
 class Move(NamedTuple):
@@ -80,6 +82,7 @@ class Record(NamedTuple):
         if abs(komi) >= (25 if fox else max(100, self.size**2 + 1)):
             return komi / 50 if komi % 50 or komi == 350 else komi / 100
         chinese = fox or _info(self.tree, "RU").lower().startswith("chinese")
+        chinese |= not _info(self.tree, "KM")  # a record with KO names no rules
         return 2 * komi if chinese and komi % 0.5 == 0.25 else komi  # 3.75 stones are 7.5 points
 
 
@@ -115,10 +118,7 @@ def to_record(name: str, tree: sgf_grammar.Coarse_game_tree) -> Record:
             f"{name} has SZ[{_info(tree, 'SZ')[:20]}]. Give a game on a square board, "
             f"of size {MIN_SIZE} to {MAX_SIZE}."
         )
-    komi = _info(tree, "KM").replace(",", ".")
-    if not re.fullmatch(r"([+-]?(\d{1,4}\.?\d*|\.\d+))?", komi):
-        raise InputError(f"{name} has KM[{komi[:20]}]. Write the komi as a number, as in KM[6.5].")
-    record = Record(name, int(sides.pop()), float(komi) if komi else None, [], tree)
+    record = Record(name, int(sides.pop()), _written_komi(name, tree), [], tree)
     handicap = _info(tree, "HA") not in ("", "0", "1")
     for node in record.nodes:
         try:
@@ -166,6 +166,21 @@ def with_comments(record: Record, comments: Sequence[str]) -> bytes:
     for node, comment in zip(nodes, comments, strict=True):
         node["C"] = [b"\n".join([*node.get("C", []), sgf_grammar.escape_text(comment.encode())])]
     return sgf_grammar.serialise_game_tree(record.tree)
+
+
+def _written_komi(name: str, tree: sgf_grammar.Coarse_game_tree) -> float | None:
+    """Reads KM, or else the first node's KO, which the Nihon Ki-in, Cyberoro and Sina write."""
+    root = tree.sequence[0]
+    key, text = ("KM", _info(tree, "KM")) if _info(tree, "KM") else ("KO", _text(root, "KO"))
+    if not text:
+        return None
+    if re.fullmatch(r"[+-]?(\d{1,4}\.?\d*|\.\d+)", number := text.replace(",", ".")):
+        return float(number)
+    for encoding in ("utf-8", "shift_jis") if key == "KO" else ():
+        words = unicodedata.normalize("NFKC", root[key][0].decode(encoding, "replace")).strip()
+        if (found := _KOMI_IN_WORDS.fullmatch(words)) and any(found.groups()):
+            return int(found[1] or 0) + 0.5 * bool(found[2])
+    raise InputError(f"{name} has {key}[{text[:20]}]. Write the komi as a number, as in KM[6.5].")
 
 
 def _events(node: Node, size: int, next_player: int | None) -> Iterator[Event]:
