@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import zerojax
-from tests.helpers import COMMAND
+from tests.helpers import COMMAND, MUZERO, untrained_go
 from zerojax.integrations.go import protocol
 from zerojax.integrations.go.board import Board
 from zerojax.integrations.go.counting import Counter
@@ -58,6 +58,16 @@ def test_a_dead_stone_comes_off_before_the_count():
     assert "A1" not in ask("final_status_list alive")
     ask = game(*moves, capture_dead=True)
     assert (ask("final_status_list dead"), ask("final_score")) == ("", "W+2.5")
+
+
+@pytest.mark.parametrize("overrides", [(), MUZERO])
+def test_an_agent_with_no_ownership_head_finds_dead_stones_too(overrides):
+    board = Board(5, 0.5)
+    for action, mark in enumerate(".X.XO/XXXX./.XXXX/XXXX./.X.XX".replace("/", "")):
+        if mark != ".":
+            board.add(Move("XO".index(mark), action))
+    count = Counter(untrained_go("train.ownership_weight=0", *overrides)).count(board)
+    assert (np.flatnonzero(count.dead).tolist(), count.margin) == ([4], 24.5)
 
 
 @pytest.mark.parametrize(

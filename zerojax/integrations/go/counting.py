@@ -2,7 +2,7 @@
 
 A network that is far ahead learns to leave dead stones standing, since it wins all the same, and
 its ownership head then calls them alive. So for a count, the policy plays on and must capture them.
-The head says only when a game is settled enough to pass.
+The head, if there is one, says only when a game is settled enough to pass.
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from zerojax.agents import AlphaZero, Variables
+from zerojax.agents import Agent, AlphaZero, Variables
 from zerojax.envs import State
 from zerojax.envs.go import Go, rules
 from zerojax.evaluation.timed_search import SearchReport
@@ -42,12 +42,12 @@ class Count(NamedTuple):
 
 
 class Counter:
-    """With no agent, or one that has no ownership head, every stone is alive."""
+    """With no agent, every stone is alive."""
 
     def __init__(self, trained: TrainedAgent | None) -> None:
-        self._network: tuple[AlphaZero, Variables] | None = None
-        if trained and isinstance(trained.agent, AlphaZero) and "ownership" in trained.agent.heads:
-            self._network = trained.agent, jax.device_put(trained.variables)
+        self._network = (trained.agent, jax.device_put(trained.variables)) if trained else None
+        agent = trained.agent if trained else None
+        self._has_head = isinstance(agent, AlphaZero) and "ownership" in agent.heads
 
     def count(self, board: Board) -> Count:
         movers = range(2) if self._network else ()
@@ -57,12 +57,13 @@ class Counter:
         """The search's move, but for when to pass. Search counts every stone as alive."""
         if not self._network:
             return thought.action
-        by_mover = [self._predict(_ownership, board, mover) for mover in range(2)]
+        movers = range(2) if self._has_head else ()
+        by_mover = [self._predict(_ownership, board, mover) for mover in movers]
         passing = board.rules.pass_action
 
         def is_settled(count: Count) -> bool:
-            """Whether every point would keep its owner after a pass."""
-            return bool((count.owners * by_mover[1 - player] > _SURE).all())
+            """Whether the head expects every point to keep its owner after a pass."""
+            return self._has_head and bool((count.owners * by_mover[1 - player] > _SURE).all())
 
         if thought.action != passing and not is_settled(_count(board, by_mover)):
             return thought.action  # as on most moves, which so need no playouts
@@ -78,7 +79,7 @@ class Counter:
 
     def expected_margin(self, board: Board, player: int) -> float | None:
         """This player's, who is to move."""
-        if not self._network:
+        if not self._has_head:
             return None
         area = float(self._predict(_ownership, board, player).sum())
         return (1 - 2 * player) * (area - board.komi)
@@ -115,9 +116,9 @@ def _ownership(agent: AlphaZero, variables: Variables, state: State) -> Array:
 
 
 @partial(jax.jit, static_argnums=0)
-def _played_out(agent: AlphaZero, variables: Variables, state: State) -> Array:
+def _played_out(agent: Agent, variables: Variables, state: State) -> Array:
     """The mover's ownership, as the mean over playouts that sample the policy."""
-    go, observe = go_of(agent.env), jax.vmap(agent.env.observe)
+    go = go_of(agent.env)
 
     def move(state: State, logits: Array, key: Array) -> State:
         action = jax.random.categorical(key, mask(logits, _playout_moves(go, state)))
@@ -125,7 +126,7 @@ def _played_out(agent: AlphaZero, variables: Variables, state: State) -> Array:
         return after._replace(data=after.data._replace(passed=jnp.bool(False)))
 
     def advance(states: State, keys: Array) -> tuple[State, None]:
-        logits, _ = agent.predict(variables, observe(states, states.player))
+        logits = agent.root(variables, states).prior_logits
         return jax.vmap(move)(states, logits, keys), None
 
     states = jax.tree.map(lambda x: jnp.stack([x] * _PLAYOUTS), state)
