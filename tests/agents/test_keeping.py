@@ -18,6 +18,8 @@ GUMBEL = "search.simulations=12", "selfplay.fast_share=0.3", "selfplay.random_op
 
 
 class Watched(AlphaZero):
+    keeps_subtree = True
+
     def root(self, variables, states):
         jax.debug.callback(lambda over: EVALUATED.append(np.array(over)), states.terminated)
         return super().root(variables, states)
@@ -55,6 +57,15 @@ class Shaping(AlphaZero):
         return super().recurrent(*arguments)
 
 
+class OwnRoot(AlphaZero):
+    def root(self, *arguments):
+        return super().root(*arguments)
+
+
+class Same(AlphaZero):
+    pass
+
+
 class OwnSearch:
     def search(self, *arguments):
         return super().search(*arguments)
@@ -69,8 +80,8 @@ class Declared(Shaping):
 
 
 def test_an_agent_with_a_search_of_its_own_keeps_nothing_unless_it_says_so():
-    found = [x.keeps_subtree for x in (Watched, Shaping, Mixed, Declared)]
-    assert found == [True, False, False, True]
+    found = [x.keeps_subtree for x in (Same, Shaping, OwnRoot, Mixed, Declared)]
+    assert found == [True, False, False, False, True]
 
 
 def test_an_accelerator_keeps_the_subtree_only_in_large_batches_of_single_simulations():

@@ -116,17 +116,18 @@ def test_episodes_are_filmed(gaussian, tmp_path):
 def searched(logits, **settings):
     """In a game whose every move pays by its action and its depth."""
 
-    def recurrent(keys, actions, depth):
+    def recurrent(keys, actions, node):
+        lane, depth = node
         step = mctx.RecurrentFnOutput(
             reward=jnp.sin(actions + depth),
             discount=0.9 + 0 * depth,
-            prior_logits=logits,
+            prior_logits=jnp.asarray(logits)[lane],
             value=0 * depth,
         )
-        return step, depth + 1
+        return step, (lane, depth + 1)
 
     root = mctx.RootFnOutput(
-        prior_logits=logits, value=jnp.zeros(LANES), embedding=jnp.zeros(LANES)
+        prior_logits=logits, value=jnp.zeros(LANES), embedding=(jnp.arange(LANES), jnp.zeros(LANES))
     )
     plan = jax.jit(Planner(SearchConfig(simulations=8, **settings), recurrent, False).plan)
     return jax.device_get(plan(jax.random.split(jax.random.key(0), LANES), root))
@@ -138,7 +139,9 @@ def test_samples_that_cover_the_legal_actions_give_the_plain_search():
         np.float32(rng.normal(size=(LANES, 6))),
         rng.permuted([[1, 1, 1, 1, 0, 0]] * LANES, axis=1) > 0,
     )
-    jax.tree.map(np.testing.assert_array_equal, searched(logits), searched(logits, samples=4))
+    jax.tree.map(
+        np.testing.assert_array_equal, searched(logits, considered=4), searched(logits, samples=4)
+    )
 
 
 def test_the_corrected_prior_is_the_policy_on_average():

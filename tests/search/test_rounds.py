@@ -101,7 +101,7 @@ def test_it_is_the_papers_search(actions, considered, simulations, max_depth):
     )
 
 
-@pytest.mark.parametrize(("considered", "simulations"), [(8, 3), (7, 13), (1, 40)])
+@pytest.mark.parametrize(("considered", "simulations"), [(8, 3), (7, 10), (7, 13), (1, 40)])
 def test_so_is_our_agents_for_any_budget(considered, simulations):
     game = RandomTree(9)
     found = game.plan(considered=considered, simulations=simulations, value_scale=0.1)
@@ -199,6 +199,15 @@ def test_a_root_with_few_moves_fills_every_round_after_the_first():
     np.testing.assert_array_equal(found.action[moves <= 4], scores.argmax(1)[moves <= 4])
 
 
+def test_a_budget_of_one_round_is_split_so_that_a_root_with_few_moves_looks_deeper():
+    game, moves = RandomTree(40, ends=0), 1 + np.arange(LANES) % 16
+    invalid = np.arange(40) >= moves[:, None]
+    tree = game.by_rounds(16, invalid_actions=invalid).search_tree
+    assert game.calls == [8 * LANES] * 2
+    np.testing.assert_array_equal(tree.children_visits[:, 0] > 0, ~invalid)
+    np.testing.assert_array_equal(tree.children_visits[:, 0].sum(1), np.minimum(moves, 8) + 8)
+
+
 @pytest.mark.parametrize("engine", ["zerojax", "one_at_a_time"])
 @pytest.mark.usefixtures("either_platform")
 def test_a_short_search_is_the_search_of_its_own_budget(engine):
@@ -210,13 +219,14 @@ def test_a_short_search_is_the_search_of_its_own_budget(engine):
 
 
 class Summing(Gumbel):
-    """Keeps the sum of each node's returns."""
+    """Keeps the sum of each node's returns, unless it is shown a child that has no visit."""
 
     def new_statistics(self, value, prior_logits):
         return {"sum": value}
 
     def backup(self, tree, node, slot, sample):
-        total = {"sum": tree.node_statistics["sum"][node] + sample}
+        waiting = (tree.children_index[node] >= 0) & (tree.children_visits[node] == 0)
+        total = {"sum": tree.node_statistics["sum"][node] + sample + waiting.sum()}
         return super().backup(tree, node, slot, sample)._replace(statistics=total)
 
 

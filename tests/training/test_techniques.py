@@ -58,7 +58,11 @@ def played(policy):
 @pytest.mark.parametrize("policy", ["gumbel", "puct"])
 def test_short_searches_give_no_policy_target(policy):
     steps, _ = played(policy)
-    np.testing.assert_array_equal(steps.extras["visits"].sum(-1), np.where(steps.has_policy, 9, 2))
+    visits, budget = steps.extras["visits"].sum(-1), np.where(steps.has_policy, 9, 2)
+    is_full = (policy == "puct") | steps.legal.all(-1)  # or rounds may have places to spare
+    np.testing.assert_array_equal(visits[is_full], budget[is_full])
+    assert set(budget[is_full]) == {2, 9}
+    assert (visits <= budget).all()
     assert steps.has_policy.mean() == pytest.approx(0.25, abs=0.08)
 
 

@@ -61,7 +61,7 @@ class Agent(abc.ABC):
         values_previews: it learns what a move is worth before chance acts, so search may ask.
         keeps_subtree: a node's evaluation is `evaluate` of its position, and a step is the game's.
             So self-play need not evaluate again what its last search found. A class that defines
-            `search`, `planner`, `evaluate` or `recurrent` does not inherit this.
+            `search`, `planner`, `evaluate`, `root` or `recurrent` does not inherit this.
     """
 
     knows_rules: bool = True
@@ -70,10 +70,11 @@ class Agent(abc.ABC):
     keeps_subtree: bool = False
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         for owner in cls.__mro__:
             if "keeps_subtree" in vars(owner):
                 break
-            if vars(owner).keys() & {"search", "planner", "evaluate", "recurrent"}:
+            if vars(owner).keys() & {"search", "planner", "evaluate", "root", "recurrent"}:
                 cls.keeps_subtree = False
 
     def __init__(self, config: Config, env: Env) -> None:

@@ -18,14 +18,15 @@ def narrowed(agent: Agent, variables: Variables, states: State) -> Variables:
     not move such a conversion out of a loop, where a GPU launches a kernel for each.
     """
     dtype = jnp.dtype(agent.config.network.dtype)
-    if dtype == jnp.float32:
+    has_own_search = (type(agent).search, type(agent).planner) != (Agent.search, Agent.planner)
+    if dtype == jnp.float32 or has_own_search:  # which may do anything with the weights
         return variables
 
     def one_simulation(variables: Variables) -> Any:
         keys = jax.random.split(jax.random.key(0), len(states.player))
         root = agent.evaluate(variables, states)
         step = agent.recurrent(variables, keys, blank_action(agent.env, len(keys)), root.embedding)
-        return root, step
+        return root, step, agent.value_unit(variables)
 
     program = jax.make_jaxpr(one_simulation)(variables).jaxpr
     only_converted: dict[int, bool] = {}

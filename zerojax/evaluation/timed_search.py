@@ -67,7 +67,7 @@ class TimedSearch:
         self._in_parts = type(agent).search is Agent.search and config.engine != "mctx"
         has_rounds = agent.env.num_players <= 2 and goes_by_rounds(config)
         self._by_rounds = has_rounds and agent.chance(trained.variables) is None
-        self._whole_seconds = math.inf  # of the last search that ran whole
+        self._whole_seconds = math.inf  # of the quickest search that ran whole
         self._reuses = keep and self._in_parts and _any_node_can_be_a_root(agent)
         if self._reuses:
             spare = _SPARE_BYTES // search_bytes(agent, 0)
@@ -119,7 +119,7 @@ class TimedSearch:
             states = states if whole else states._replace(legal=narrowed)
             found = self._programs.whole(self._variables, self._key, states)
             report = _report(found, 0, self.simulations, began)
-            self._whole_seconds = report.seconds
+            self._whole_seconds = min(self._whole_seconds, report.seconds)
             yield report
             return
         if not whole:  # such a search neither takes nor leaves a tree

@@ -64,7 +64,8 @@ def act(
         extras = recorded(record or agent.record, variables, made)
         ended = step.terminated | step.truncated
         following = _restarted(agent, following, ended, keys[:, 1])
-        kept = kept and keeping.after(kept, step.action, ~ended)
+        if kept is not None:
+            kept = keeping.after(kept, step.action, ~ended)
         return (following, kept), (step._replace(extras=extras), metrics)
 
     # New weights would give other answers, so nothing is kept from one call to the next.

@@ -88,8 +88,7 @@ def update(agent: Agent, learner: Learner, batch: Batch, rate: Array) -> tuple[L
     if config.target_period:
         tau = config.target_tau * (updates % config.target_period == 0)
         target = optax.incremental_update(variables, target, tau)
-    laps, updates = jnp.divmod(updates, LAP)
-    return Learner(variables, optimizer, updates, target, learner.laps + laps), lesson
+    return Learner(variables, optimizer, updates, target, learner.laps), lesson
 
 
 def learn(
@@ -129,6 +128,8 @@ def learn(
     learner, priority, metrics = _when(
         can_sample(agent, replay), updates, (learner, replay.priority, zeros)
     )
+    laps, since = jnp.divmod(learner.updates, LAP)
+    learner = learner._replace(updates=since, laps=learner.laps + laps)
     return learner, replay._replace(priority=priority), metrics
 
 

@@ -20,7 +20,9 @@ def saved(tmp_path_factory):
 def test_the_file_holds_whole_games_that_sgfmill_scores_alike(saved):
     data = dict(np.load(saved))
     assert set(data["game"]) == set(range(7))
-    assert (data["visits"].sum(1) == 5).all()
+    visits, moves = data["visits"].sum(1), data["legal"].sum(1)
+    assert (visits[moves >= 3] == 5).all()
+    assert np.isin(visits[moves < 3] - moves[moves < 3], [1, 2]).all()  # a first call has 3 places
     assert not (data["visits"] * ~data["legal"]).any()
     for game in range(7):
         board, (own,) = boards.Board(5), np.nonzero(data["game"] == game)

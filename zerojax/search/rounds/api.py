@@ -36,7 +36,8 @@ def gumbel_by_rounds(
 ) -> mctx.PolicyOutput:
     """`mctx.gumbel_muzero_policy`, with one call of the model for each round of halving.
 
-    It draws the same noise from the same key, and nearly always chooses the same action.
+    It draws the same noise from the same key, and nearly always chooses the same action. A root
+    with fewer valid actions than are considered is searched differently, and less deeply.
 
     Args:
         params: passed to `recurrent_fn`.
@@ -82,9 +83,9 @@ def gumbel_by_rounds(
     rules = Rules(root=interior, interior=interior, fresh=fresh, max_depth=max_depth)
     roots = Roots(invalid, mctx.GumbelMuZeroExtraData(root_gumbel=noise))
     schedule = gumbel.phases(min(max_num_considered_actions, given.shape[1]), num_simulations)
-    halved = Halving(evaluate, qtransform, rules, roots, loop_fn).run(
-        root, schedule, num_simulations
-    )
+    has_masks = invalid_actions is not None
+    halving = Halving(evaluate, qtransform, rules, roots, has_masks=has_masks, loop_fn=loop_fn)
+    halved = halving.run(root, schedule, num_simulations)
 
     tree = halved.marking(roots_alone(halved.nodes, roots))
     action, improved = jax.vmap(partial(gumbel.winner, qtransform))(tree, ~invalid)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import mctx
 from jax import Array
 
 from zerojax.search import proofs
@@ -81,7 +82,7 @@ def _absorb(
         total = jnp.where(arriving, sample[:, None], 0).sum(-1)
         value = (at(nodes.value, lane, parent) * before + total) / visits
     else:
-        tree = alone(nodes, roots, lane[:, 0], parent[:, 0])
+        tree = _without_waiting(alone(nodes, roots, lane[:, 0], parent[:, 0]))
         action = at(nodes.action, lane, below.node)[:, 0]
         found = jax.vmap(rules.backup, (0, None, 0, 0))(tree, jnp.int32(0), action, sample[:, 0])
         value, sample, statistics = jax.tree.map(lambda x: x[:, None], found)
@@ -95,6 +96,17 @@ def _absorb(
         above = proofs.of_edge(proof, of_parent(nodes.reward), of_parent(nodes.discount))
         nodes = nodes._replace(proof=write(nodes.proof, above))
     return nodes._replace(value=write(nodes.value, value)), sample
+
+
+def _without_waiting(tree: mctx.Tree) -> mctx.Tree:
+    """Hides this round's leaves that have yet to be backed up."""
+    visited = partial(jnp.where, tree.children_visits > 0)
+    return tree.replace(
+        children_index=visited(tree.children_index, NO_NODE),
+        children_rewards=visited(tree.children_rewards, 0),
+        children_discounts=visited(tree.children_discounts, 0),
+        children_values=visited(tree.children_values, 0),
+    )
 
 
 def _written(nodes: Nodes) -> dict[str, Any]:

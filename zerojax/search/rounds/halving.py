@@ -1,5 +1,6 @@
 """Sequential halving: which root moves survive, and the rounds that visit them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -33,17 +34,32 @@ class Halved(NamedTuple):
 
     def marking(self, tree: mctx.Tree) -> HalvedTree:
         """Returns a view of these searches, with what `gumbel.winner` needs to know."""
-        return HalvedTree(**{"node_statistics": None} | dict(tree), last_phase=self.last_phase)
+        fields = {"node_statistics": None, **tree}
+        return HalvedTree(**fields, last_phase=self.last_phase)
+
+
+class _Deal(NamedTuple):
+    """`[B, W]`: the root move of each walker, and how many walkers have that move before it."""
+
+    move: Array
+    turn: Array
 
 
 @dataclass(frozen=True)
 class Halving:
-    """Gumbel search by rounds. `roots.extra_data` has the noise, and `rules.root` is not used."""
+    """Gumbel search by rounds.
+
+    Attributes:
+        rules: those below the root.
+        roots: their `extra_data` holds the Gumbel noise.
+        has_masks: a root may have fewer legal moves than are considered.
+    """
 
     evaluate: Evaluate
     qtransform: QTransform
     rules: Rules
     roots: Roots
+    has_masks: bool = True
     loop_fn: mctx.LoopFn = jax.lax.fori_loop
 
     def run(self, root: mctx.RootFnOutput, schedule: list[Phase], capacity: int) -> Halved:
@@ -54,77 +70,88 @@ class Halving:
         if not schedule:
             return Halved(nodes, by_action)
 
-        # The first round makes the considered moves nodes 1 to `considered`.
-        considered = schedule[0].moves
-        remaining = [Phase(considered, schedule[0].rounds - 1), *schedule[1:]]
-        nodes = self._first_round(nodes, considered)
-        last_phase = jnp.ones((len(by_action), considered), jnp.int32)
-        filled, height = 1 + considered, 0
-        for number, (moves, rounds) in enumerate(remaining, 1):
+        (count, first_rounds), *later = schedule
+        considered = self._considered(nodes, count)
+        last_phase = jnp.ones_like(considered)
+        # Most of a budget in one call would be lost on a root with few moves.
+        is_split = self.has_masks and count > 1 and 3 * count > 2 * sum(map(math.prod, schedule))
+        nodes = self._first_round(nodes, considered, in_halves=is_split)
+        filled, height = 1 + count, int(is_split)
+        for number, (width, rounds) in enumerate([Phase(count, first_rounds - 1), *later], 1):
             if not rounds:
                 continue
-            survivor, turn = self._survivors(nodes, last_phase, moves)
-            survives = (survivor[:, :, None] == 1 + lanes(considered)).any(1)
+            deal = self._deal(nodes, considered, last_phase, width)
+            survives = (deal.move[:, :, None] == considered[:, None]).any(1)
             last_phase = jnp.where(survives, number, last_phase)
             height += rounds
-            play = partial(self._round, survivor, turn, filled, height)
-            nodes = (
-                play(jnp.int32(0), nodes) if rounds == 1 else self.loop_fn(0, rounds, play, nodes)
-            )
-            filled += moves * rounds
-        move = lanes(len(by_action))[:, None], nodes.action[:, 1 : 1 + considered]
-        return Halved(nodes, put(by_action, last_phase, *move))
+            nodes = self._phase(nodes, deal, rounds=rounds, first=filled, height=height)
+            filled += width * rounds
+        return Halved(nodes, put(by_action, last_phase, lanes(len(by_action))[:, None], considered))
 
-    def _first_round(self, nodes: Nodes, considered: int) -> Nodes:
+    def _considered(self, nodes: Nodes, count: int) -> Array:
+        """Returns a sample of the prior `[B, count]`, best first, and padded with NO_MOVE."""
         noisy = jax.vmap(noisy_logits)(roots_alone(nodes._replace(proof=None), self.roots))
-        scores, actions = top(
-            jnp.where(self.roots.root_invalid_actions, -jnp.inf, noisy), considered
-        )
-        parent = jnp.where(scores > -jnp.inf, jnp.int32(ROOT), NO_NODE)
-        return self._visit(nodes, Walkers(parent, actions), actions[:, :1], first=1, levels=0)
+        scores, moves = top(jnp.where(self.roots.root_invalid_actions, -jnp.inf, noisy), count)
+        return jnp.where(scores > -jnp.inf, moves, NO_MOVE)
 
-    def _survivors(self, nodes: Nodes, last_phase: Array, walkers: int) -> tuple[Array, Array]:
-        """Deals walkers out to the root's best children. Returns each one's child and turn there.
+    def _first_round(self, nodes: Nodes, considered: Array, *, in_halves: bool) -> Nodes:
+        """Tries each move. In a second half, walkers with none left to try go deeper."""
+
+        def trying(moves: Array) -> Walkers:
+            return Walkers(jnp.where(moves == NO_MOVE, NO_NODE, jnp.int32(ROOT)), moves)
+
+        count = considered.shape[1]
+        half = math.ceil(count / 2) if in_halves else count
+        nodes = self._visit(nodes, trying(considered[:, :half]), first=1, levels=0)
+        if half == count:
+            return nodes
+        is_untried = jnp.broadcast_to(lanes(count) >= half, considered.shape)
+        deal = self._deal(nodes, considered, 1 + is_untried, count - half)
+        deeper = self._walkers(nodes, deal, height=1)
+        is_new = _child(nodes, deal.move) == NO_NODE
+        walkers = jax.tree.map(partial(jnp.where, is_new), trying(deal.move), deeper)
+        return self._visit(nodes, walkers, first=1 + half, levels=1)
+
+    def _deal(self, nodes: Nodes, considered: Array, standing: Array, width: int) -> _Deal:
+        """Deals walkers out to the considered moves, by their `standing` and then their scores.
 
         With fewer moves than walkers, the deal goes round again. A move that was dropped earlier
         comes back only in place of one that a proof has refuted.
         """
-        tree, (batch, considered) = roots_alone(nodes, self.roots), last_phase.shape
+        tree, lane = roots_alone(nodes, self.roots), lanes(len(considered))[:, None]
         q = jax.vmap(self.qtransform, (0, None))(tree, jnp.int32(ROOT))
-        move = lanes(batch)[:, None], nodes.action[:, 1 : 1 + considered]
-        score = get(jax.vmap(noisy_logits)(tree) + q, *move)
-        is_live = (move[1] != NO_MOVE) & is_legal(get(tree.children_prior_logits[:, ROOT], *move))
+        score = get(jax.vmap(noisy_logits)(tree) + q, lane, considered)
+        logits = get(tree.children_prior_logits[:, ROOT], lane, considered)
+        is_live = (considered != NO_MOVE) & is_legal(logits)
 
-        is_ahead = lanes(considered) < lanes(considered)[:, None]
-        for merit in (score, jnp.where(is_live, last_phase, 0)):  # the later decides first
-            own, other = merit[:, :, None], merit[:, None]
-            is_ahead = (other > own) | (other == own) & is_ahead
+        ranks = _ranks(jnp.where(is_live, standing, 0), score)
         live = is_live.sum(1, keepdims=True, dtype=jnp.int32)
-        turn, rank = jnp.divmod(lanes(walkers), jnp.maximum(live, 1))
-        survivor = 1 + best(is_ahead.sum(-1)[:, None] == rank[:, :, None])
-        return jnp.where(live > 0, survivor, NO_NODE), turn
+        turn, rank = jnp.divmod(lanes(width), jnp.maximum(live, 1))
+        move = get(considered, lane, best(ranks[:, None] == rank[:, :, None]))
+        return _Deal(jnp.where(live > 0, move, NO_MOVE), turn)
 
-    def _round(
-        self, survivor: Array, turn: Array, filled: int, height: int, index: Array, nodes: Nodes
-    ) -> Nodes:
-        """Plays the round of this index in a phase, before whose last no subtree is higher."""
-        walkers = spread(nodes, descend(self.rules, nodes, self.roots, survivor, height), turn)
-        first = filled + index * turn.shape[1]
-        return self._visit(nodes, walkers, nodes.action[:, 1:2], first=first, levels=height)
+    def _phase(self, nodes: Nodes, deal: _Deal, *, rounds: int, first: int, height: int) -> Nodes:
+        """Plays rounds with one deal. Each starts with no subtree higher than `height`."""
 
-    def _visit(
-        self, nodes: Nodes, walkers: Walkers, any_move: Array, *, first: Array | int, levels: int
-    ) -> Nodes:
-        """Evaluates the walkers' new leaves, which are numbered from `first`, and backs all up.
+        def play(index: Array | int, nodes: Nodes) -> Nodes:
+            walkers, width = self._walkers(nodes, deal, height), deal.move.shape[1]
+            return self._visit(nodes, walkers, first=first + index * width, levels=height)
 
-        `any_move [B, 1]` is legal at the root.
-        """
+        return play(0, nodes) if rounds == 1 else self.loop_fn(0, rounds, play, nodes)
+
+    def _walkers(self, nodes: Nodes, deal: _Deal, height: int) -> Walkers:
+        walkers = descend(self.rules, nodes, self.roots, _child(nodes, deal.move), height)
+        return spread(nodes, walkers, deal.turn)
+
+    def _visit(self, nodes: Nodes, walkers: Walkers, *, first: Array | int, levels: int) -> Nodes:
+        """Evaluates the walkers' new leaves, which are numbered from `first`, and backs all up."""
         batch, width = walkers.node.shape
         expands = (walkers.node != NO_NODE) & (walkers.action != NO_MOVE)
         parent, action = (jnp.where(expands, x, NO_NODE) for x in walkers)
         lane, numbers = jnp.repeat(lanes(batch), width), first + lanes(width)
         above = jax.tree.map(lambda x: at(x, lane, parent.ravel()), nodes.embedding)
-        played = jnp.where(expands, action, jnp.maximum(any_move, 0))
+        any_move = best(nodes.logits[:, ROOT])[:, None]
+        played = jnp.where(expands, action, any_move)
         step, embedding = self.evaluate(numbers, played.ravel(), above, expands.ravel())
         chex.assert_shape(step.prior_logits, (batch * width, nodes.logits.shape[-1]))
         chex.assert_shape([step.reward, step.discount, step.value], (batch * width,))
@@ -134,3 +161,19 @@ class Halving:
         nodes = with_leaves(nodes, first, parent=parent, action=action, **found)
         leaves = jnp.where(expands, numbers, walkers.node)
         return back_up(self.rules, nodes, self.roots, leaves, levels)
+
+
+def _child(nodes: Nodes, move: Array) -> Array:
+    """Returns the root's child `[B, W]` for each move, or NO_NODE."""
+    child = get(nodes.children, lanes(len(move))[:, None], ROOT, move)
+    return jnp.where(move == NO_MOVE, NO_NODE, child).astype(jnp.int32)
+
+
+def _ranks(*merits: Array) -> Array:
+    """Ranks the entries of `[B, M]` from 0, by the first merit that differs, or else in order."""
+    order = lanes(merits[0].shape[1])
+    is_ahead = order < order[:, None]
+    for merit in reversed(merits):
+        own, other = merit[:, :, None], merit[:, None]
+        is_ahead = jnp.where(other == own, is_ahead, other > own)
+    return is_ahead.sum(-1)
