@@ -2,7 +2,6 @@
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 _SHORT_ROW = 32  # XLA's argmax of a longer one takes eight times as long as our two passes
@@ -46,12 +45,8 @@ def top(scores: Array, count: int) -> tuple[Array, Array]:
 
 
 def _highest(scores: Array, axis: int) -> tuple[Array, Array]:
-    """Returns the highest score along an axis, and its first index."""
-
-    def largest(x: Array, lowest: np.ndarray) -> Array:  # `max`, without its slow care for NaN
-        return jax.lax.reduce(x, lowest, lambda a, b: jnp.where(a > b, a, b), (axis,))
-
-    value = largest(jax.lax.stop_gradient(scores), np.array(-np.inf, scores.dtype))
-    index, last = jax.lax.broadcasted_iota(jnp.int32, scores.shape, axis), scores.shape[axis] - 1
-    negated = jnp.where(scores == jnp.expand_dims(value, axis), -index, -last)
-    return value, -largest(negated, np.array(-last, np.int32))
+    """Returns the highest score along an axis, and its first index, or the last if it is NaN."""
+    value, last = scores.max(axis), scores.shape[axis] - 1
+    index = jax.lax.broadcasted_iota(jnp.float32, scores.shape, axis)  # floats reduce fastest
+    first = -jnp.where(scores == jnp.expand_dims(value, axis), -index, -last).max(axis)
+    return value, first.astype(jnp.int32)

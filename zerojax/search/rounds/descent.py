@@ -16,7 +16,7 @@ from zerojax.search.state import Rules
 from zerojax.search.tree import Rule, get, lanes
 
 NO_MOVE = -1
-_WALKERS_AT_ONCE = 128  # on a CPU, which leaves out those that have nothing to choose
+_WALKERS_AT_ONCE = 256  # on a CPU, which leaves out those that have nothing to choose
 
 
 class Walkers(NamedTuple):
