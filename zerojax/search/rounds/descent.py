@@ -55,8 +55,10 @@ def descend(rules: Rules, nodes: Nodes, roots: Roots, start: Array, height: int)
 
     at_top = Walkers(start, jnp.full_like(start, NO_MOVE)), jnp.ones_like(start)
     walkers, depth = by_levels(one_level, among_children, at_top, height - 1)
-    first = choice(rules.fresh, lane.ravel(), walkers.node.ravel()).reshape(start.shape)
-    return walkers._replace(action=jnp.where(must_choose(walkers, depth), first, walkers.action))
+    (node, action), childless = walkers, must_choose(walkers, depth)
+    return Walkers(
+        node, _for_walkers(partial(choice, rules.fresh), (lane, node), childless, action)
+    )
 
 
 def spread(nodes: Nodes, walkers: Walkers, turn: Array) -> Walkers:

@@ -150,7 +150,7 @@ class Halving:
         parent, action = (jnp.where(expands, x, NO_NODE) for x in walkers)
         lane, numbers = jnp.repeat(lanes(batch), width), first + lanes(width)
         above = jax.tree.map(lambda x: at(x, lane, parent.ravel()), nodes.embedding)
-        any_move = best(nodes.logits[:, ROOT])[:, None]
+        any_move = best(nodes.root_logits)[:, None]
         played = jnp.where(expands, action, any_move)
         step, embedding = self.evaluate(numbers, played.ravel(), above, expands.ravel())
         chex.assert_shape(step.prior_logits, (batch * width, nodes.logits.shape[-1]))

@@ -34,6 +34,7 @@ class Nodes(NamedTuple):
     children: Array  # [B, N, A], in the smallest integer type that can number the nodes
     embedding: Any
     statistics: Any  # the search policy's own
+    root_logits: Array  # [B, A] again, so that XLA drops the writes of logits that nothing reads
 
 
 class Roots(NamedTuple):
@@ -64,6 +65,7 @@ def plant(root: mctx.RootFnOutput, statistics: Any, capacity: int, *, prove: boo
         children=jnp.full((batch, count, actions), NO_NODE, np.min_scalar_type(-count)),
         embedding=jax.tree.map(at_root, root.embedding),
         statistics=jax.tree.map(at_root, statistics),
+        root_logits=root.prior_logits,
     )
 
 
@@ -90,7 +92,7 @@ def with_leaves(
     edge = lanes(batch)[:, None], jnp.where(parent < 0, nowhere, parent), action
     numbers = (first + lanes(width)).astype(nodes.children.dtype)
     proof = proofs.of_edge(proofs.of_leaf(step), step.reward, step.discount)
-    return Nodes(
+    return nodes._replace(
         parent=write(nodes.parent, parent),
         action=write(nodes.action, action),
         reward=write(nodes.reward, step.reward),
@@ -98,7 +100,6 @@ def with_leaves(
         proof=None if nodes.proof is None else write(nodes.proof, proof),
         raw_value=write(nodes.raw_value, step.value),
         value=write(nodes.value, step.value),
-        visits=nodes.visits,
         logits=write(nodes.logits, step.prior_logits),
         children=put(nodes.children, numbers, *edge),
         embedding=jax.tree.map(write, nodes.embedding, embedding),
@@ -127,7 +128,7 @@ def alone(nodes: Nodes, roots: Roots, lane: Array, node: Array) -> mctx.Tree:
 
 def roots_alone(nodes: Nodes, roots: Roots) -> mctx.Tree:
     """Returns `alone` at the root of each lane."""
-    return _view(nodes, lanes(len(nodes.parent)), lambda x: x[:, :1]).replace(**roots._asdict())
+    return _bare_roots(nodes).replace(**roots._asdict())
 
 
 def as_tree(nodes: Nodes, roots: Roots) -> mctx.Tree:
@@ -135,15 +136,20 @@ def as_tree(nodes: Nodes, roots: Roots) -> mctx.Tree:
 
     Their roots are gathered apart, so that a program which reads only those computes only those.
     """
-    lane = lanes(len(nodes.parent))
-    parts = _view(nodes, lane, lambda x: x[:, :1]), _view(nodes, lane, lambda x: x[:, 1:])
+    parts = _bare_roots(nodes), _view(nodes, lanes(len(nodes.parent)), lambda x: x[:, 1:])
     tree = jax.tree.map(lambda *x: jnp.concatenate(x, 1), *parts)
     return tree.replace(embeddings=nodes.embedding, **roots._asdict())
 
 
+def _bare_roots(nodes: Nodes) -> mctx.Tree:
+    nodes = nodes._replace(logits=nodes.root_logits[:, None])
+    return _view(nodes, lanes(len(nodes.parent)), lambda x: x[:, :1])
+
+
 def _view(nodes: Nodes, lane: Array, pick: Callable[[Array], Array]) -> mctx.Tree:
     """`pick` takes the same nodes `[R, K]`, of the lanes `[R]`, from any array over all nodes."""
-    own, lane = jax.tree.map(pick, nodes._replace(embedding=None)), lane[:, None]
+    unwanted: dict[str, Any] = {"embedding": None, "root_logits": None}
+    own, lane = jax.tree.map(pick, nodes._replace(**unwanted)), lane[:, None]
     logits = own.logits if own.proof is None else settled(nodes, lane, own.children, own.logits)[1]
     tree = mctx.Tree(
         node_visits=own.visits,
