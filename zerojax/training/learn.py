@@ -99,6 +99,8 @@ def learn(
     The replay comes back with new priorities, which count from the next iteration.
     """
     pool = offer(agent, replay)
+    laps, since = jnp.divmod(learner.updates, LAP)
+    learner = learner._replace(updates=since, laps=learner.laps + laps)
 
     @jax.jit  # traced once, for its shapes and for the loop
     def step(learner: Learner, priority: Any, index: Array) -> tuple[Learner, Any, Metrics]:
@@ -128,8 +130,6 @@ def learn(
     learner, priority, metrics = _when(
         can_sample(agent, replay), updates, (learner, replay.priority, zeros)
     )
-    laps, since = jnp.divmod(learner.updates, LAP)
-    learner = learner._replace(updates=since, laps=learner.laps + laps)
     return learner, replay._replace(priority=priority), metrics
 
 
