@@ -57,9 +57,9 @@ def idle_in_batches(agent: Agent) -> dict[str, str]:
 
 
 def _idle_in_search(agent: Agent) -> dict[str, str]:
-    """`play.backup` is never among them, since one game's search does not go by rounds."""
+    """`play.backup` is never among them, since a clock can keep one game's search from rounds."""
     config, idle = agent.config, {}
-    if _needs_single_steps(agent):
+    if agent.env.num_players > 2 or _meets_chance(agent):
         idle["play.leaves"] = "a search with chance or over two players takes one leaf at a time"
     if _uses_rounds(agent, config.search):
         idle["search.backup"] = _OWN_BACKUP
@@ -71,10 +71,8 @@ def _idle_in_search(agent: Agent) -> dict[str, str]:
 
 def _uses_rounds(agent: Agent, search: SearchConfig) -> bool:
     searching = replace(search, simulations=1)  # a command may give a budget of its own
-    return goes_by_rounds(searching) and not _needs_single_steps(agent)
+    return goes_by_rounds(searching, max_n=agent.env.num_players > 2, chance=_meets_chance(agent))
 
 
-def _needs_single_steps(agent: Agent) -> bool:
-    """Returns whether search meets chance, or keeps a value for each player."""
-    chance = agent.chance({})  # a built-in agent reads its weights only once search has begun
-    return agent.env.num_players > 2 or chance is not None
+def _meets_chance(agent: Agent) -> bool:
+    return bool(agent.chance({}))  # a built-in agent reads its weights only once search has begun

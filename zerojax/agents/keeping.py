@@ -58,7 +58,8 @@ def pays(agent: Agent, games: int, *, on_cpu: bool) -> bool:
         return False
     if env.action_vectors or policy_class(search).reads_whole_tree or has_chance(env):
         return False
-    return on_cpu or (not goes_by_rounds(search) and games > _FULL_CALL)
+    by_rounds = goes_by_rounds(search, max_n=env.num_players > 2)
+    return on_cpu or (not by_rounds and games > _FULL_CALL)
 
 
 def nothing(agent: Agent, variables: Variables, states: State) -> Kept:

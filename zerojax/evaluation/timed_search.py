@@ -65,8 +65,8 @@ class TimedSearch:
         agent, config = trained.agent, trained.agent.config.play
         self.simulations = self.capacity = simulations_of(agent, simulations)
         self._in_parts = type(agent).search is Agent.search and config.engine != "mctx"
-        has_rounds = agent.env.num_players <= 2 and goes_by_rounds(config)
-        self._by_rounds = has_rounds and agent.chance(trained.variables) is None
+        max_n, chance = agent.env.num_players > 2, bool(agent.chance(trained.variables))
+        self._by_rounds = goes_by_rounds(config, max_n=max_n, chance=chance)
         self._whole_seconds = math.inf  # of the quickest search that ran whole
         self._reuses = keep and self._in_parts and _any_node_can_be_a_root(agent)
         if self._reuses:

@@ -66,8 +66,10 @@ def policy_class(config: SearchConfig, players: int = 2) -> type[SearchPolicy]:
     return policy
 
 
-def goes_by_rounds(config: SearchConfig) -> bool:
-    """Whether this search evaluates a round at once, in a game for one or two with no chance."""
+def goes_by_rounds(config: SearchConfig, *, max_n: bool = False, chance: bool = False) -> bool:
+    """Whether a search evaluates a round at once. Max-n and chance need single simulations."""
+    if max_n or chance:
+        return False
     policy = policy_class(config)
     if config.engine != "zerojax" or not config.simulations or not issubclass(policy, Gumbel):
         return False
@@ -106,7 +108,7 @@ class Planner:
         """Returns the trees of a whole search."""
         config = self.config
         prepared, invalid_actions, extra_data = self._prepare(keys, root)
-        if goes_by_rounds(config) and not (self.chance or isinstance(root, RootForEach)):
+        if goes_by_rounds(config, max_n=isinstance(root, RootForEach), chance=bool(self.chance)):
             return self._by_rounds(keys, prepared, Roots(invalid_actions, extra_data))
         engine = stock_mctx if config.engine == "mctx" and config.simulations else our_loop
         return engine(
