@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,12 +18,20 @@ def run(command, **options):
         return run_program(command, **options)
     sys.stdout.flush()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        if not (child := os.fork()):
+        if not (child := fork()):
             be_gcloud(command[1:], out, err)
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         out.seek(0)
         err.seek(0)
         return subprocess.CompletedProcess(command, code, out.read(), err.read())
+
+
+def fork():
+    """Holds signals back, as Python would swallow a KeyboardInterrupt in its hooks of a fork."""
+    usual = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGTERM])
+    child = os.fork()
+    signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+    return child
 
 
 def be_gcloud(words, out, err):

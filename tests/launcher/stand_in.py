@@ -123,8 +123,8 @@ def main(cloud, words):
     if verb == "delete":
         if "quiet" not in flags:
             fail("This prompt could not be answered.")
-        power_off(tpu)
-        tpu.rename(cloud / f"deleted-{os.getpid()}")
+        # It leaves the list first, or the launcher could start a run on it in between.
+        power_off(tpu.rename(cloud / f"deleted-{os.getpid()}"))
         return None
     if verb == "scp":
         for home in homes(tpu, flags):
