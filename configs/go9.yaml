@@ -1,9 +1,8 @@
 # Go on 9 x 9 at the scale of Gumbel AlphaZero's paper, with KataGo's additions, for a TPU v5e-8.
 # Never trained.
-base: go7
+base: go5
 env:
   size: 9
-  komi: 7.5
 network:
   blocks: 6
   channels: 256
