@@ -17,7 +17,6 @@ replay:
   capacity: 8388608  # eight minutes should not fill `replay.window` of it, and hours will
 train:
   batch_size: 1024
-  learning_rate: 1.5e-3  # go7's, for four times the width and four times the batch
   warmup_updates: 200
 eval:
   every: 0

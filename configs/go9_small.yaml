@@ -10,8 +10,6 @@ network:
   blocks: 5
 play:
   leaves: 16
-train:
-  learning_rate: 2e-3
 eval:
   every: 0
 run:

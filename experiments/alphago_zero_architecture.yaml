@@ -40,7 +40,7 @@ scales:
     departures: >
       The paper's plain tower has 12 layers against the residual one's 39. It plays 19 x 19 Go, and
       trains with SGD. Our inputs are the teacher's, with liberties, ko and komi, and two past boards.
-    base: go9_small
+    base: baselines/go9_small.yaml
     teacher: {agent: go9_small, games: 20000, search.simulations: 32, selfplay.games: 1024, selfplay.random_opening: 4}
     config:
       network: {channels: 128, head_channels: 2, head_width: 128, dtype: bfloat16, global_pooling: false}
@@ -58,7 +58,7 @@ scales:
     departures: >
       The paper's plain tower has 12 layers, and ours must have an odd number. It plays 19 x 19 Go,
       and trains with SGD. Our inputs are the teacher's, with liberties and ko, and two past boards.
-    base: go7
+    base: baselines/go7.yaml
     teacher: {agent: go7, games: 200000, search.simulations: 200, selfplay.random_opening: 4}
     config:
       network: {channels: 256, head_channels: 2, head_width: 256, dtype: bfloat16, global_pooling: false}

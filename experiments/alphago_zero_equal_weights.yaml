@@ -39,7 +39,7 @@ scales:
       The paper's shared tower is no wider than the others. It plays 19 x 19 Go, and trains with SGD. Our
       inputs are the teacher's, with liberties, ko and komi, and two past boards.
     pilot: ""
-    base: go9_small
+    base: baselines/go9_small.yaml
     teacher: {agent: go9_small, games: 20000, search.simulations: 32, selfplay.games: 1024, selfplay.random_opening: 4}
     config:
       network: {head_channels: 2, head_width: 128, dtype: bfloat16, global_pooling: false}
@@ -62,7 +62,7 @@ scales:
       The paper's shared tower has 256 channels. It plays 19 x 19 Go, and trains with SGD. Our inputs are
       the teacher's, with liberties and ko, and two past boards.
     pilot: ""
-    base: go7
+    base: baselines/go7.yaml
     teacher: {agent: go7, games: 200000, search.simulations: 200, selfplay.random_opening: 4}
     config:
       network: {blocks: 19, head_channels: 2, head_width: 256, dtype: bfloat16, global_pooling: false}

@@ -58,7 +58,7 @@ scales:
     config:
       network.channels: 128
       search.simulations: 48
-      selfplay: {games: 1024, sampled_moves: 16, fast_simulations: 8}
+      selfplay: {games: 1024, sampled_moves: 16, fast_simulations: 8, resign_below: null}
       replay.capacity: 2097152
       train.batch_size: 512
       play: {policy: gumbel, simulations: 32, leaves: 1}

@@ -21,7 +21,7 @@ tasks:
     variants:
       ours: {base: othello}
   go:
-    base: go7
+    base: ../../experiments/baselines/go7.yaml
     config: {replay.capacity: 131072}
     flops: 5e12
     variants:

@@ -36,7 +36,7 @@ def test_a_last_pass_has_the_value_of_the_count_with_dead_stones_off(site, monke
     """White's A1 is dead. If it were alive, Black would lose."""
     monkeypatch.setattr("zerojax.web.board_table._MOST_SECONDS", 3600)  # however slow the machine
     walls = " ".join(f"E{row} F{row}" for row in range(1, 8))
-    moves = actions(f"{walls} B2 G2 B4 G4 B6 G6 C4 A1 A4 pass")
+    moves = actions(f"{walls} B2 G2 B4 G4 B6 G6 A2 A1 C4 pass")
     thought = post(site, 2, "think", moves=moves, simulations=800)[1]
     assert (thought["moves"][0]["name"], thought["moves"][0]["value"]) == ("pass", 1)
 

@@ -48,7 +48,7 @@ def test_it_says_why_a_move_is_illegal(play):
 def test_the_agent_passes_when_the_game_is_settled(monkeypatch, capsys):
     """By its search alone, it would first capture the dead stone."""
     black, white = (" ".join(f"{column}{row}" for row in range(1, 8)) for column in "EF")
-    opening = iter(vertex(7, name) for name in f"{black} B2 B4 B6 C4 A4".split())
+    opening = iter(vertex(7, name) for name in f"{black} B2 B4 B6 A2 C4".split())
 
     def reply(self, state):
         return (

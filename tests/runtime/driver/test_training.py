@@ -132,8 +132,8 @@ def test_a_subclass_starts_from_its_parents_weights(grow, tiny_run):
         ("go7 env.size=5", r"is \[196, 64\]"),
         ("go7 train.score_weight=0", "should be"),
         ("go7 agent.name=muzero model.kind=latent", "should be"),
-        ("hex network.activation=relu", "it is alphazero for go"),
-        ("go7 run.grow=false network.activation=swish", "it has network.activation=relu"),
+        ("hex", "it is alphazero for go"),
+        ("go7 run.grow=false network.activation=relu", "it has network.activation=swish"),
     ],
 )
 def test_only_what_is_smaller_can_grow(settings, why):
