@@ -111,6 +111,7 @@ def test_curves_are_redrawn_against_any_unit_that_was_recorded(tmp_path, monkeyp
     options = "flops=2e7", "budget=1,2", "points=1", "measure=policy_loss"
     short, long = zerojax.sweep("tic_tac_toe", out, *shared, *options)["variants"]
     assert 1e7 < short["curve"][-1]["flops"] <= 2e7 < long["curve"][-1]["flops"] <= 4e7
+    assert json.loads((out / "report.json").read_text())["baseline_budgets"] == 2
     rows = list(csv.DictReader((out / "runs.csv").read_text().splitlines()))
     assert [int(row["flops"]) for row in rows] == [short["flops"], long["flops"]]
     timed = zerojax.report_study(out, axis="seconds")["variants"]

@@ -48,6 +48,7 @@ def summarise_all(
         "goal": "max",
         "seeds": first.seeds,
         "baseline": baseline,
+        "baseline_budgets": len(first.at_every_budget(first.baseline_variant)),
         "additions": list({repr(x): x for x in additions}.values()),
         "tasks": tasks,
         "normalised_by_results": [

@@ -42,6 +42,7 @@ def summarise(study: Study, results: Results) -> dict[str, Any]:
         "budget": study.budget,
         "axis": study.axis,
         "baseline": study.baseline_variant.name,
+        "baseline_budgets": len(study.at_every_budget(study.baseline_variant)),
         "additions": study.additions,
         "variants": variants,
         "ranking": _ranking(study, variants),

@@ -155,7 +155,7 @@ def _speed_ups(summary: dict[str, Any]) -> Table:
         for variant in summary["variants"]
         if (found := variant["speed_up"])
     ]
-    baseline = summary["baseline"]
+    baseline = summary["baseline"] + " and its other budgets" * (summary["baseline_budgets"] > 1)
     head = [f"speed-up over {baseline}", "at its own last score", "at the baseline's last score"]
     return [head, *rows] if rows else []
 
