@@ -69,6 +69,16 @@ SUPERKO = [20, 17, 6, 9, 11, 1, 25, 4, 24, 19, 16, 18, 5, 0, 3, 21, 12, 13, 7, 8
 SUPERKO += [10, 2, 3, 0, 25]
 
 
+def optimised(function):
+    """Jits a function that runs long enough to repay the optimising that tests leave out."""
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 1})
+
+
+def optimising():
+    """The environment for a process that trains that long."""
+    return os.environ | {"XLA_FLAGS": os.environ["XLA_FLAGS"].replace("level=0", "level=1")}
+
+
 def tiny(*overrides):
     return zerojax.load_config("tic_tac_toe", *TINY, *overrides)
 

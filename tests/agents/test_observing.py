@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import zerojax
-from tests.helpers import MUZERO, rows, tiny
+from tests.helpers import MUZERO, optimised, rows, tiny
 from zerojax import InputError
 from zerojax.agents.registry import make_agent
 from zerojax.envs.episodes import open_at_random
@@ -52,7 +52,7 @@ def test_it_learns_endings_that_take_a_chain_of_stones():
     settings = ("agent.name=muzero", "env.size=5", "model.bins=3", "network.blocks=0")
     settings += ("search.simulations=2", "selfplay.games=64", "train.batch_size=64")
     loop = Loop(zerojax.load_config("hex", *settings, "replay.capacity=65536"))
-    state, iterate = loop.init(0), jax.jit(loop.iterate)
+    state, iterate = loop.init(0), optimised(loop.iterate)
     for iteration in range(40):
         state, metrics = iterate(state, iteration / 40)
     assert metrics["sequel_loss"] < 0.04

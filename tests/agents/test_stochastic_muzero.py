@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import zerojax
-from tests.helpers import tiny
+from tests.helpers import optimised, tiny
 from zerojax.agents.registry import make_agent
 from zerojax.envs import ChanceEnv, Env, State, make_env
 from zerojax.envs.chance import outcome_between
@@ -141,7 +141,7 @@ def test_learned_codes_let_search_see_that_looking_pays(with_learned_codes):
 @pytest.mark.long
 def test_codes_keep_their_meanings_in_every_position_and_through_training():
     loop = Loop(settings("Lamps", "network.channels=64", "model.blocks=1", "train.discount=0.9"))
-    agent, env, iterate = loop.agent, loop.agent.env, jax.jit(loop.iterate)
+    agent, env, iterate = loop.agent, loop.agent.env, optimised(loop.iterate)
 
     @jax.jit
     def learned(variables):

@@ -1,7 +1,6 @@
 """The command line, in real processes."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import time
 import pytest
 
 import zerojax
-from tests.helpers import COMMAND, ROOT, TINY, command, rows, tiny
+from tests.helpers import COMMAND, ROOT, TINY, command, optimising, rows, tiny
 
 
 def zerojax_command(*arguments, **options):
@@ -60,8 +59,7 @@ def test_a_run_stopped_three_ways_ends_with_the_same_weights(tmp_path):
 
 @pytest.mark.long
 def test_the_tic_tac_toe_preset_learns_and_can_be_judged(tmp_path):
-    environment = {k: v for k, v in os.environ.items() if k != "JAX_NUM_CPU_DEVICES"}
-    environment["XLA_FLAGS"] = os.environ["XLA_FLAGS"].replace("level=0", "level=1")
+    environment = {k: v for k, v in optimising().items() if k != "JAX_NUM_CPU_DEVICES"}
     done = zerojax_command("train", "tic_tac_toe", "--out", "a run", cwd=tmp_path, env=environment)
     assert "against random" in done.stderr
     file, match = tmp_path / "t.agent", ("random", "--games", 400, "--simulations", 0, "--json")

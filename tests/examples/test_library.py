@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT
+from tests.helpers import ROOT, optimising
 
 WITHOUT_CONFIG = """
 import sys
@@ -36,5 +36,7 @@ def test_the_manuals_page_runs():
 @pytest.mark.long
 def test_the_own_loop_learns_tic_tac_toe_with_no_config():
     run = "import runpy; runpy.run_path('examples/own_loop.py', run_name='__main__')"
-    printed = subprocess.check_output([sys.executable, "-c", WITHOUT_CONFIG + run], cwd=ROOT)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", WITHOUT_CONFIG + run], cwd=ROOT, env=optimising()
+    )
     assert float(re.search(rb"([\d.]+)% of all positions", printed)[1]) < 2
