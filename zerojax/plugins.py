@@ -10,6 +10,8 @@ from typing import Any
 from zerojax import local_modules
 from zerojax.errors import InputError, blaming, unknown, unknown_extension
 
+_vouched_for: set[str] = set()
+
 
 def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> Any:
     """Imports a subclass of `base`.
@@ -26,10 +28,19 @@ def resolve(kind: str, name: str, built_in: Mapping[str, str], base: type) -> An
 
 
 def resolve_function(kind: str, name: str, built_in: Mapping[str, str]) -> Callable:
-    """Imports any callable, so it is only for training, whose config is the caller's own."""
+    """Imports any callable, so the name must be the caller's own, or one that `is_vouched_for`."""
     if not callable(found := _find(kind, name, built_in)):
         raise InputError(f"The {kind} '{name}' must be a function.")
+    _vouched_for.add(name)
     return found
+
+
+def is_vouched_for(name: str) -> bool:
+    """Returns whether the user has named this function, so that an agent file may have it called.
+
+    To trust its module would not be enough, since `os` is imported and has `system`.
+    """
+    return name in _vouched_for
 
 
 def check_arguments(function: Callable, key: str, /, *given: Any, **options: Any) -> None:

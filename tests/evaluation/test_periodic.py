@@ -35,9 +35,13 @@ def test_a_runs_episodes_are_the_commands_and_new_weights_compile_nothing():
     opposite = replace(trained, variables=jax.tree.map(np.negative, trained.variables))
     expected = [zerojax.evaluate(x, episodes=7, simulations=0) for x in (trained, opposite)]
     assert expected[0]["returns"] != expected[1]["returns"]
-    assert evaluation.measure(trained) == {"eval_return": expected[0]["mean_return"]}
+    row = evaluation.measure(trained)
+    assert row["eval_return"] == expected[0]["mean_return"]
+    assert (
+        abs(row["eval_random_return"] - 22) < 3 * row["eval_random_error"] < 22
+    )  # CartPole's mean
     with jax.no_tracing():
-        assert evaluation.measure(opposite) == {"eval_return": expected[1]["mean_return"]}
+        assert evaluation.measure(opposite) == row | {"eval_return": expected[1]["mean_return"]}
 
 
 def test_a_compiled_loop_narrows_and_returns_to_python_on_the_way_to_the_same_ends(monkeypatch):
@@ -80,4 +84,4 @@ def test_an_agent_that_does_not_search_is_judged_by_its_network():
     expected = zerojax.evaluate(searching, episodes=7, simulations=0)
     assert zerojax.evaluate(reflex, episodes=7) == expected
     row = PeriodicEvaluation(reflex.agent, jax.devices()[:1]).measure(reflex)
-    assert row == {"eval_return": expected["mean_return"]}
+    assert row["eval_return"] == expected["mean_return"]

@@ -25,6 +25,15 @@ class Context(NamedTuple):
     progress: Array  # [] the share of the run's budget that is spent
 
 
+class Past(NamedTuple):
+    """Consecutive stored steps `[T, B]` of an agent that has a memory."""
+
+    observation: Array
+    action: Array
+    memory: Array  # [T, B, M] with which the step was searched
+    follows: Array  # the step before it is of the same episode, and is still in the replay
+
+
 class Batch(NamedTuple):
     """Sampled positions, each with the `K = Agent.unroll` that followed it.
 
@@ -44,11 +53,12 @@ class Batch(NamedTuple):
     move_weight: Array  # of the reward and the sequel
     auxiliary: dict[str, Target] = {}  # noqa: RUF012
     context: Context | None = None
+    past: Past | None = None  # for an agent with a memory, the steps up to the sampled one
 
     @property
     def first(self) -> "Batch":
         """The sampled positions alone, `[B, ...]`."""
-        return Batch._make([*(x[0] for x in self[:-2]), self.auxiliary, self.context])
+        return Batch._make([*(x[0] for x in self[:-3]), self.auxiliary, self.context, self.past])
 
     @property
     def weight(self) -> Array:

@@ -15,12 +15,16 @@ from zerojax import players
 from zerojax.agents import observing, policies, unrolling
 from zerojax.agents.auxiliary import AuxiliaryTargets
 from zerojax.agents.learning import Batch, Context, Term, Variables
+from zerojax.agents.remembering import MEMORY, blank_memories, recollect
+from zerojax.agents.searching import NO_EQUILIBRIUM
 from zerojax.config.schema import Config
 from zerojax.envs import Env, State
 from zerojax.envs.contract import blank_action
 from zerojax.envs.registry import observation_spec
+from zerojax.errors import InputError
 from zerojax.networks import DEVICE_AXIS, Transition
 from zerojax.networks.building import make_model
+from zerojax.networks.memory import Memory
 from zerojax.search import StepOutput, step_output
 from zerojax.search.masks import mask
 from zerojax.search.planner import LaneRecurrent, Planner
@@ -53,12 +57,21 @@ class MuZero(AuxiliaryTargets):
         self.model = make_model(config, env, self.heads, learns_chance=self.learns_chance)
         self.config = self.model.config
         self.unroll = config.model.unroll if self.model.unrolls else 1
+        self.memory_size = config.model.memory
+        self._memory = Memory(self.memory_size, env)
+        if self.memory_size:
+            _check_memory(self.config, env)
 
     def init(self, key: Array) -> Variables:
         spec = observation_spec(self.env)
         # Two rows, so that the model's check of its shapes can tell a batch axis from another.
         observation, action = jnp.zeros((2, *spec.shape), spec.dtype), blank_action(self.env, 2)
         variables: Variables = {"params": {}} | dict(self.model.init(key, observation, action))
+        if self.memory_size:
+            hidden = self._apply(variables, "represent", observation, False)
+            inputs = jax.random.fold_in(key, 1), blank_memories(self, 2), hidden, action
+            weights = self._memory.init(*inputs, method="use_all")["params"]
+            variables["params"] = variables["params"] | {MEMORY: weights}
         if self.env.solvable:  # its values and rewards are known to lie within 1
             return variables
         limits = {"value": self.config.model.value_limit, "reward": self.config.model.reward_limit}
@@ -99,12 +112,21 @@ class MuZero(AuxiliaryTargets):
         return self.root_from_observation(variables, observation, states.legal)
 
     def root_from_observation(
-        self, variables: Variables, observation: Array, legal: Array
+        self, variables: Variables, observation: Array, legal: Array, memory: Array | None = None
     ) -> mctx.RootFnOutput:
         hidden = self._apply(variables, "represent", observation, False)
+        if memory is not None:
+            change = self._in_memory(variables, "recall", memory, hidden)
+            hidden = self._apply(variables, "amend", hidden, change, False)
         logits, value = self._apply(variables, "predict", hidden, False)
         value = self.supports(variables)[0].decode(value)
         return mctx.RootFnOutput(prior_logits=mask(logits, legal), value=value, embedding=hidden)
+
+    def remember(
+        self, variables: Variables, memory: Array, observation: Array, action: Array
+    ) -> Array:
+        hidden = self._apply(variables, "represent", observation, False)
+        return self._in_memory(variables, "__call__", memory, hidden, action)
 
     def recurrent(
         self,
@@ -143,8 +165,12 @@ class MuZero(AuxiliaryTargets):
         return self._forward(variables, batch, context)
 
     def _forward(self, variables: Variables, batch: Batch, context: Context, *codes: Array) -> Any:
-        forward = unrolling.forward if self.model.unrolls else observing.forward
+        forward: Any = unrolling.forward if self.model.unrolls else observing.forward
         values, _ = self.supports(variables)
+        if batch.past is not None:
+            memory = recollect(self, variables, batch.past)[-1]
+            recall = partial(self._in_memory, variables, "recall", memory)
+            forward = partial(unrolling.forward, recall=recall)
         return forward(self.model, values, variables, batch, context.keys[0], *codes)
 
     def losses(
@@ -221,6 +247,18 @@ class MuZero(AuxiliaryTargets):
 
     def _apply(self, variables: Variables, method: str, *inputs: Any) -> Any:
         return self.model.apply(variables, *inputs, method=method)
+
+    def _in_memory(self, variables: Variables, method: str, *inputs: Any) -> Any:
+        return self._memory.apply({"params": variables["params"][MEMORY]}, *inputs, method=method)
+
+
+def _check_memory(config: Config, env: Env) -> None:
+    if env.num_players > 1:
+        raise InputError(f"model.memory is for one player. {NO_EQUILIBRIUM} Set model.memory=0.")
+    if config.model.kind == "observation":
+        raise InputError("model.memory joins a hidden state, so set model.kind=latent.")
+    if not config.plays:
+        raise InputError("model.memory is learned from the agent's own play. Set it to 0.")
 
 
 def _is_in_doubt(move: Transition) -> Array:

@@ -3,7 +3,7 @@
 import abc
 import inspect
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,7 @@ from jax import Array
 from zerojax import players
 from zerojax.agents import passing, policies
 from zerojax.agents.learning import Variables
+from zerojax.agents.remembering import Seen
 from zerojax.config.schema import Config
 from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.envs import Env, State
@@ -24,19 +25,16 @@ from zerojax.search.masks import mask
 from zerojax.search.planner import Decision, LaneRecurrent, Planner, make_policy, policy_class
 from zerojax.search.settings import Exploration, SearchConfig
 
-
-class Seen(NamedTuple):
-    """The `State.data` of a replayed position, for an agent that does not know the rules.
-
-    The state's `legal` then holds the moves that self-play's search had as candidates.
-    """
-
-    observation: Array
+NO_EQUILIBRIUM = (
+    "zerojax finds no equilibrium of a game in which players hide things from each other, so its "
+    "agents do not learn to bluff, and a good opponent can exploit them."
+)
+_TO_REMEMBER = "With model.memory=64 it also remembers them."
 
 
-def state_data(config: Config, observation: Any) -> Any:
-    """Returns the `State.data` of positions of which only the observation is known."""
-    return observation if config.hosted else Seen(observation)
+def state_data(config: Config, observation: Any, memory: Any = None) -> Any:
+    """Returns the `State.data` of positions of which only what was seen is known."""
+    return observation if config.hosted and memory is None else Seen(observation, memory)
 
 
 class Searching(abc.ABC):
@@ -52,12 +50,15 @@ class Searching(abc.ABC):
         keeps_subtree: a node's evaluation is `evaluate` of its position, and a step is the game's.
             So self-play need not evaluate again what its last search found. A subclass loses this
             by changing what its search computes, unless it sets the attribute again.
+        memory_size: it carries so many numbers through an episode, which start at 0. If any, it
+            has `remember`, and its `root_from_observation` takes them as `memory`.
     """
 
     searches: bool = True
     knows_rules: bool = True
     values_previews: bool = False
     keeps_subtree: bool = False
+    memory_size: int = 0
 
     def __init__(self, config: Config, env: Env) -> None:
         self.config, self.env = config, env
@@ -83,13 +84,29 @@ class Searching(abc.ABC):
         """
 
     def root_from_observation(
-        self, variables: Variables, observation: Array, legal: Array
+        self, variables: Variables, observation: Array, legal: Array, memory: Array | None = None
     ) -> mctx.RootFnOutput:
-        """Returns `root` from only `observation [B, ...]` and `legal [B, A]`."""
+        """Returns `root` from only `observation [B, ...]`, `legal [B, A]` and any memory."""
         raise InputError(
             f"{type(self).__name__} cannot evaluate a bare observation. Define its `predict`, or "
             "for a learned model, `root_from_observation`."
         )
+
+    def remember(
+        self, variables: Variables, memory: Array, observation: Array, action: Array
+    ) -> Array:
+        """Takes the memory one move further, for an agent with a `memory_size`.
+
+        Args:
+            variables: the weights.
+            memory: `[B, memory_size]`, of the episode before this observation.
+            observation: `[B, ...]`.
+            action: `[B]`, or vectors `[B, parts]`, which were made there.
+
+        Returns:
+            The memory with which the next observation is evaluated.
+        """
+        raise InputError(f"{type(self).__name__} has a memory_size, so it must define `remember`.")
 
     def recurrent(
         self,
@@ -189,8 +206,16 @@ class Searching(abc.ABC):
 
     def evaluate(self, variables: Variables, states: State) -> mctx.RootFnOutput:
         """Returns `root`, checked, for positions that may be replayed ones."""
-        if isinstance(states.data, Seen):
-            return self.root_from_observation(variables, states.data.observation, states.legal)
+        if isinstance(seen := states.data, Seen):
+            root_of = partial(self.root_from_observation, variables, seen.observation, states.legal)
+            if seen.memory is None:
+                return root_of()
+            if not _takes(self.root_from_observation, "memory"):
+                raise breach(
+                    self.root_from_observation,
+                    "the agent has a memory, so add the argument `memory=None`, and pass it on",
+                )
+            return root_of(memory=seen.memory)
         root, shape = self.root(variables, states), states.legal.shape
         of_value = len(states.legal), *players.value_shape(self.env.num_players)
         check_shapes(self.root, logits=(root.prior_logits, shape), value=(root.value, of_value))
@@ -296,7 +321,8 @@ def _check_search(config: Config, env: Env, *, knows_rules: bool) -> None:
     if env.hidden_information and knows_rules:
         raise InputError(
             f"This game has hidden information, which {config.agent.name}'s search would see "
-            "when it steps the rules. Set agent.name=muzero, which sees only observations."
+            "when it steps the rules. Set agent.name=muzero, which sees only observations. "
+            + (_TO_REMEMBER if env.num_players == 1 else NO_EQUILIBRIUM)
         )
     for name, search in (("search", config.search), ("play", config.play)):
         policy_class(search)

@@ -20,6 +20,7 @@ class Move(NamedTuple):
     decision: Decision  # [B] of its search
     action: Array  # [B] the move, which may differ from the search's choice
     next_state: State | None  # [B] after it; None if the environment steps on the host
+    memory: Array | None = None  # [B, M] with which it was searched, if the agent has one
 
 
 class Step(NamedTuple):

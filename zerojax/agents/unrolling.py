@@ -1,5 +1,6 @@
 """MuZero's forward pass in a latent model, and the losses that only such a model has."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -30,9 +31,18 @@ class UnrolledOutputs(NamedTuple):
 
 
 def forward(
-    model: Model, values: Support, variables: Variables, batch: Batch, key: Array, *codes: Array
+    model: Model,
+    values: Support,
+    variables: Variables,
+    batch: Batch,
+    key: Array,
+    *codes: Array,
+    recall: Callable[[Any], Array] | None = None,
 ) -> UnrolledOutputs:
-    """Follows the batch's actions in the model, and in a stochastic one, `codes [K, B, C]`."""
+    """Follows the batch's actions in the model, and in a stochastic one, `codes [K, B, C]`.
+
+    `recall` says how a memory changes the sampled positions' hidden states.
+    """
     unroll, keys = model.config.model.unroll, jax.random.split(key, 3)
     train = partial(_train, model, variables)
 
@@ -43,6 +53,8 @@ def forward(
         return (after.hidden, statistics), after
 
     start = train({}, keys[0], "represent", batch.observation[0])
+    if recall:
+        start = train(start[1], keys[0], "amend", start[0], recall(start[0]))
     # Halving keeps the gradient that reaches each step about the same at any depth.
     shares = jnp.full(unroll, 0.5).at[0].set(model.first_gradient_share)
     moves = jax.random.split(keys[1], unroll), shares, batch.action[:-1], *codes

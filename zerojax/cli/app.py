@@ -15,7 +15,7 @@ from zerojax.cli import configs, experiments, judging, machines, pages, runs
 from zerojax.cli.common import console
 from zerojax.errors import InputError, RunError, printable
 from zerojax.guests import joined, loaded, registry
-from zerojax.plugins import import_module
+from zerojax.plugins import import_module, resolve_function
 
 app = typer.Typer(
     help="AlphaZero, MuZero and their relatives, as one on-device loop in JAX.",
@@ -61,7 +61,9 @@ def _import_modules(
     modules: Annotated[
         list[str] | None,
         typer.Option(
-            "--import", metavar="MODULE", help="A module of yours that an agent file needs."
+            "--import",
+            metavar="MODULE",
+            help="A module of yours, or a MODULE:FUNCTION, that an agent file needs.",
         ),
     ] = None,
     _version: Annotated[
@@ -69,7 +71,10 @@ def _import_modules(
     ] = False,
 ) -> None:
     for module in modules or ():
-        import_module(module)
+        if ":" in module:
+            resolve_function("function", module, {})
+        else:
+            import_module(module)
 
 
 class _Expendable(io.FileIO):

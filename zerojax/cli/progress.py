@@ -33,6 +33,8 @@ def progress_display(opponent: str) -> Iterator[Callable[[dict[str, Any]], None]
             strength = f"  {row['eval_score']:.0%} against {opponent}"
         if "eval_return" in row:
             strength = f"  return {rounded(row['eval_return'])}"
+        if "eval_random_return" in row:
+            strength += f" (random play {rounded(row['eval_random_return'])})"
         guests = [words for name, words in registry().strengths.items() if name in row]
         if guests:
             strength = f"  {load(guests[0])(row)}"

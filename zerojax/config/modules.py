@@ -16,6 +16,11 @@ def users_modules(config: Config) -> list[str]:
     return _modules(config.env.name, config.env.id or "", *attrgetter(*READERS)(config))
 
 
+def games_function(config: Config) -> str | None:
+    """Returns any `module:function` that is called to make a game in JAX."""
+    return None if config.hosted or ":" not in (config.env.id or "") else config.env.id
+
+
 def users_training_modules(config: Config) -> list[str]:
     """Returns `users_modules`, and any others on which the trained weights depend."""
     more = _modules(config.train.optimizer, config.train.schedule)

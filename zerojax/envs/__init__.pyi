@@ -4,9 +4,12 @@ from .contract import Env, State, Tally
 from .control import ControlEnv
 from .episodes import Game, step_and_restart
 from .registry import make_env, observation_spec
+from .structure import Category, Cell
 from .symmetries import Symmetries
 
 __all__ = [
+    "Category",
+    "Cell",
     "ChanceEnv",
     "ControlEnv",
     "Env",

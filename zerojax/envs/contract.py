@@ -11,6 +11,7 @@ from jax import Array
 
 from zerojax.envs.actions import ActionVectors
 from zerojax.envs.precision import give_full_precision
+from zerojax.envs.structure import arranging
 from zerojax.envs.symmetries import Symmetries
 
 
@@ -93,6 +94,8 @@ class Env(abc.ABC):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         give_full_precision(cls, Env)
+        if not cls.observe.__dict__.keys() & {"__isabstractmethod__", "arranges"}:
+            cls.observe = arranging(cls.observe)  # type: ignore[method-assign]
 
     @abc.abstractmethod
     def init(self, key: Array) -> State:
@@ -119,7 +122,7 @@ class Env(abc.ABC):
         """
 
     @abc.abstractmethod
-    def observe(self, state: State, player: Array) -> Array:
+    def observe(self, state: State, player: Array) -> Any:
         """Shows a position to a player.
 
         Args:
@@ -128,6 +131,7 @@ class Env(abc.ABC):
 
         Returns:
             A board `[H, W, planes]`, or any array. The replay keeps its dtype, so prefer bool.
+            Or else a pytree of arrays, `Category` and `Cell`, which its callers get as one array.
         """
 
     def sensible_moves(self, state: State) -> Array:

@@ -23,12 +23,14 @@ class Game(NamedTuple):
         moves: int32 `[]`, how many have been made.
         score: the sum of player 0's rewards `[]`, or with over two players, each one's `[P]`.
         watch: self-play's notes on resigning, or None.
+        memory: what an agent that has one remembers of the game so far, or None.
     """
 
     state: State
     moves: Array
     score: Array
     watch: Any = None
+    memory: Any = None
 
     @classmethod
     def start(cls, env: Env, key: Array) -> "Game":

@@ -95,6 +95,7 @@ class Views(NamedTuple):
     legal: Any  # bool [N, actions]
     truncated: Any  # bool [N]
     moves: Any  # int32 [N], so far in the episode
+    memory: Any = None  # float32 [N, M] of the episode, for an agent that has one
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ _CLAIMS = ("solvable", "symmetries", "hidden_information", "hides_only_past_luck
 _SWITCHES = (bool, "bool", inspect.Parameter.empty)
 
 
-def make_env(name: str, **options: object) -> Env:
+def make_env(name: str, /, **options: object) -> Env:
     """Makes a game, and checks its shapes.
 
     Args:

@@ -51,7 +51,10 @@ class EnvConfig(Extensible):
         "More arguments for the game's constructor, or an outside environment's parameters."
     )
     id: str | None = key(
-        None, "Another library's name for the environment.", for_game=True, idle=[_NO_LIBRARY]
+        None,
+        "Another library's name for the environment. For gymnax, also a `module:function`.",
+        for_game=True,
+        idle=[_NO_LIBRARY],
     )
     bins: int | None = key(
         None,

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from zerojax.agents.remembering import require_no_memory
 from zerojax.envs.registry import require_listed_actions, require_result
 from zerojax.errors import InputError, check_range, check_seed
 from zerojax.evaluation.episodes import MAX_EPISODES, play_episodes
@@ -78,5 +79,6 @@ def evaluate(
             "opponent. Use `zerojax match AGENT OPPONENT`."
         )
     require_listed_actions(env, "Judging positions")
+    require_no_memory(trained.agent, "Judging positions")
     positions = bundled_positions(config.env.name) if positions is None else positions
     return used | SolvedSet(env, Path(positions)).judge(player)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -9,11 +10,18 @@ import numpy as np
 
 from zerojax.agents import Agent
 from zerojax.evaluation.arena import Played, Score, default_opening, play_games
-from zerojax.evaluation.episodes import play_episodes
+from zerojax.evaluation.episodes import RANDOM_MOVES, play_episodes, random_returns
 from zerojax.evaluation.external import ExternalPlayer
 from zerojax.evaluation.host_episodes import play_on_host
 from zerojax.evaluation.loops import CompiledLoop
-from zerojax.evaluation.players import AnyPlayer, Player, agent_player, make_players, running
+from zerojax.evaluation.players import (
+    AnyPlayer,
+    Player,
+    agent_player,
+    make_players,
+    random_player,
+    running,
+)
 from zerojax.runtime import hosts
 from zerojax.runtime.hosted.host import HostEnv
 from zerojax.runtime.machine import require_memory
@@ -48,7 +56,11 @@ class PeriodicEvaluation:
         share = math.ceil(games / jax.process_count())  # the same for all, and so is their program
         results = hosts.shared(lambda: self._results(learner, share, jax.process_index() * share))
         mean = float(np.concatenate(results)[:games].mean())
-        return {"eval_return" if self._opponent is None else "eval_score": mean}
+        return {"eval_score": mean} if self._opponent else {"eval_return": mean} | self._of_random
+
+    @cached_property
+    def _of_random(self) -> dict[str, float]:
+        return _random_row(random_returns(self._env, self._config.games))
 
     def _results(self, learner: Player, games: int, first: int) -> list[float]:
         """Returns the learner's points, or a lone player's return, in each game from `first` on."""
@@ -76,3 +88,15 @@ def measure_on_host(trained: TrainedAgent, host: HostEnv) -> dict[str, float]:
     row = {"eval_return": float(returns.score.mean())}
     unfinished = int(returns.unfinished.sum())
     return row | {"eval_unfinished": unfinished} if unfinished else row
+
+
+def random_play_on_host(agent: Agent, host: HostEnv) -> dict[str, float]:
+    """Returns what random play earns in an environment outside JAX."""
+    player, episodes = random_player(agent.env), agent.config.eval.games
+    returns = play_on_host(agent, host, player, episodes=episodes, seed=0, limit=RANDOM_MOVES)
+    return _random_row(returns.score)
+
+
+def _random_row(returns: np.ndarray) -> dict[str, float]:
+    error = returns.std() / math.sqrt(len(returns))
+    return {"eval_random_return": float(returns.mean()), "eval_random_error": float(error)}

@@ -14,6 +14,7 @@ import mctx
 from jax import Array
 
 from zerojax.agents import Agent, Variables
+from zerojax.agents.remembering import memory_after, with_memory
 from zerojax.envs import Env, State
 from zerojax.envs.episodes import playouts, random_move
 from zerojax.envs.hosted import require_rules
@@ -62,6 +63,8 @@ class Player(NamedTuple):
     iteration: int | None = None  # of an agent's weights
     devices: int = 1  # a batch's size must be a multiple of this
     env: Env | None = None  # the game as it sees it, whose `env.bins` may be its own
+    memory_size: int = 0
+    remember: Bound | None = None  # `memory_after`, of positions and actions, if it has a memory
 
 
 AnyPlayer = Player | ExternalPlayer
@@ -70,13 +73,30 @@ AnyPlayer = Player | ExternalPlayer
 def agent_player(trained: TrainedAgent, simulations: int | None = None) -> Player:
     """Returns a player that searches as its `play` config says. 0 simulations is the network."""
     agent, simulations = trained.agent, simulations_of(trained.agent, simulations)
+    weights = (jax.device_put(trained.variables),)
     return Player(
-        move=Bound(_agent_move, (agent, simulations), (jax.device_put(trained.variables),)),
+        move=Bound(_agent_move, (agent, simulations), weights),
         deterministic=True,
         bytes_a_game=search_bytes(agent, simulations),
         iteration=trained.spent.iteration,
         env=agent.env,
+        memory_size=agent.memory_size,
+        remember=Bound(_memory_after, (agent,), weights) if agent.memory_size else None,
     )
+
+
+def move_and_remember(
+    env: Env, move: MoveFn, remember: Bound | None, states: State, memory: Any, keys: Array
+) -> tuple[Array, Array | None]:
+    """Returns a player's moves in these positions, and any memory after them."""
+    if remember is None:
+        return move(states, keys), None
+    actions = move(shown := _with_memory(env, states, memory), keys)
+    return actions, remember(shown, actions)
+
+
+def random_player(env: Env) -> Player:
+    return Player(Bound(_random_move, (env,)), deterministic=False, env=env)
 
 
 def spread_player(trained: TrainedAgent, devices: Sequence[Any]) -> Player:
@@ -153,7 +173,7 @@ def _engines() -> dict[str, str]:
 
 def _baseline(name: str, env: Env) -> Player:
     if name == "random":
-        return Player(Bound(_random_move, (env,)), deterministic=False, env=env)
+        return random_player(env)
     count = name.removeprefix("rollout:")
     if not count.isdecimal():
         forms = ["random", "rollout:N", *registry().players]
@@ -182,6 +202,10 @@ def _agent_move(
     config = replace(agent.config.play, simulations=simulations)
     decision = agent.search(variables, states, keys, config)
     return agent.action_of(decision, decision.action)
+
+
+_with_memory = jax.jit(with_memory, static_argnums=0)
+_memory_after = jax.jit(memory_after, static_argnums=0)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -13,6 +13,7 @@ import psutil
 
 from zerojax.agents import Agent
 from zerojax.agents.overrides import overrides
+from zerojax.agents.remembering import require_no_memory
 from zerojax.envs import Env, State
 from zerojax.evaluation.search_programs import SearchPrograms, Summary
 from zerojax.runtime.machine import require_memory
@@ -65,6 +66,7 @@ class TimedSearch:
         self, trained: TrainedAgent, simulations: int | None = None, *, keep: bool = True
     ) -> None:
         agent, config = trained.agent, trained.agent.config.play
+        require_no_memory(agent, "Playing with a person")
         self.simulations = self.capacity = simulations_of(agent, simulations)
         config = replace(config, simulations=self.simulations)
         can_be_split = agent.searches and config.engine != "mctx"

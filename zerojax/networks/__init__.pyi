@@ -1,4 +1,5 @@
 from .architectures import MLP, Architecture, Axial, Columns, ConvNet, ResNet
+from .attention import Attention
 from .convolution import convolve
 from .equivariant import Equivariant
 from .layers import DEVICE_AXIS
@@ -11,6 +12,7 @@ __all__ = [
     "DEVICE_AXIS",
     "MLP",
     "Architecture",
+    "Attention",
     "Axial",
     "Columns",
     "ConvNet",

@@ -51,6 +51,8 @@ class Architecture:
             raise InputError(
                 "network.downsample would lose the cells that this game's actions are on."
             )
+        if config.standardise and config.line_length:
+            raise InputError("network.line_length counts stones, so set network.standardise=false.")
         if config.line_length and not (
             len(shape) == 3 and shape[2] >= 2 and 2 <= config.line_length <= max(shape[:2])
         ):
@@ -63,6 +65,8 @@ class Architecture:
 
     def encoder(self, observation: Array, training: bool) -> Array:
         """Returns the tower's input, from observations `[B, ...]` in the game's own dtype."""
+        if self.config.standardise and observation.dtype != bool:
+            observation = encoders.Standardised()(observation, training)
         x = self.arrange(observation)
         if self.config.downsample is None or not self.keeps_board:
             return x

@@ -27,6 +27,7 @@ ARCHITECTURES = {
     "resnet": "zerojax.networks:ResNet",
     "columns": "zerojax.networks:Columns",
     "axial": "zerojax.networks:Axial",
+    "attention": "zerojax.networks:Attention",
     "equivariant": "zerojax.networks:Equivariant",
 }
 

@@ -6,7 +6,35 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax import Array
+
+from zerojax.networks.layers import DEVICE_AXIS
+
+_MOMENTUM = 0.9999  # so the statistics are of about the last 10,000 batches
+_LEAST_VARIANCE = 1e-5  # of the mean square, below which float32 cannot tell it from rounding
+_FURTHEST = 5.0  # that an input lies from 0, which is 74 deviations
+
+
+class Standardised(nn.Module):
+    """Gives each input, or each plane of a board, a mean of 0 and a deviation of 1.
+
+    Its statistics are running ones, in training too. Rare values are drawn in by `arcsinh`.
+    """
+
+    @nn.compact
+    def __call__(self, observation: Array, training: bool) -> Array:
+        x, shared = jnp.float32(observation), (0, 1, 2) if observation.ndim == 4 else 0
+        powers = jnp.stack([jnp.ones_like(x).mean(shared), x.mean(shared), (x * x).mean(shared)])
+        sums = self.variable("batch_stats", "powers", jnp.zeros_like, powers)
+        weight, *moments = sums.value
+        mean, square = (moment / jnp.where(weight > 0, weight, 1) for moment in moments)
+        if training and not self.is_initializing():
+            powers = jax.lax.pmean(jax.lax.stop_gradient(powers), DEVICE_AXIS)
+            sums.value = optax.incremental_update(powers, sums.value, 1 - _MOMENTUM)
+        variance = jnp.maximum(square - mean**2, _LEAST_VARIANCE * square)
+        scaled = (x - mean) * jax.lax.rsqrt(jnp.where(variance > 0, variance, 1))
+        return jnp.clip(jnp.arcsinh(scaled), -_FURTHEST, _FURTHEST)
 
 
 def keypoints(pictures: Array, count: int) -> Array:

@@ -109,6 +109,14 @@ class Model(nn.Module):
         """
         raise NotImplementedError(f"{type(self).__name__} must define predict")
 
+    def amend(self, hidden: Any, change: Array, training: bool) -> Any:
+        """Returns real hidden states with a memory's `change` added to their first array.
+
+        Override it if their other arrays are computed from that one.
+        """
+        (first, *others), structure = jax.tree.flatten(hidden)
+        return structure.unflatten([first + change, *others])
+
     def predict_auxiliary(self, hidden: Any) -> dict[str, Array]:
         """Returns more outputs `[B, ...]` by name, which the loss finds in `outputs.heads`."""
         return {}

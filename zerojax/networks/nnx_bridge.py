@@ -10,7 +10,7 @@ from zerojax.networks.model import Model
 
 _MODEL_METHODS = (
     *("represent", "dynamics", "predict", "predict_auxiliary", "project", "reconstruct"),
-    *("afterstate", "predict_afterstate", "resolve", "encode", "forecast"),
+    *("afterstate", "predict_afterstate", "resolve", "encode", "forecast", "amend"),
 )
 
 

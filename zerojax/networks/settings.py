@@ -14,10 +14,10 @@ def _keeps_board(network: "NetworkConfig") -> bool | None:
     return architecture.keeps_board if architecture else None
 
 
-def _shows_picture(game: Any) -> bool:
+def _observation(game: Any) -> Any:
     from zerojax.envs.registry import observation_spec
 
-    return observation_spec(game).ndim == 3
+    return observation_spec(game)
 
 
 _OWN_NETWORKS = Idle(
@@ -50,7 +50,7 @@ class NetworkConfig:
 
     name: str = key(
         "resnet",
-        "`mlp`, `conv`, `resnet`, `columns`, `axial`, `equivariant`, a guest's, or "
+        "`mlp`, `conv`, `resnet`, `columns`, `axial`, `attention`, `equivariant`, a guest's, or "
         "`my_module:MyNetwork`: an `Architecture`, a `Network`, a `Model` or a `flax.nnx` module.",
     )
     options: dict[str, Any] = free_keys("Keys that a network or model of your own reads.")
@@ -97,7 +97,8 @@ class NetworkConfig:
             _NO_TOWER,
             _ONLY_FLAT,
             Idle(
-                lambda game: not _shows_picture(game), "{env.name} shows no picture [H, W, planes]"
+                lambda game: _observation(game).ndim != 3,
+                "{env.name} shows no picture [H, W, planes]",
             ),
         ],
     )
@@ -148,6 +149,15 @@ class NetworkConfig:
         among=("float32", "bfloat16"),
         idle=[_NO_TOWER],
     )
+    standardise: bool = key(
+        False,
+        "Scale each real-valued input, or each plane, by its running mean and deviation.",
+        idle=[
+            _OWN_NETWORKS,
+            _NO_TOWER,
+            Idle(lambda game: _observation(game).dtype == bool, "{env.name} shows only booleans"),
+        ],
+    )
     line_length: int = key(
         0,
         "For n-in-a-row games, n: adds planes that count open lines. 0 adds none.",
@@ -178,6 +188,19 @@ class ModelConfig:
     blocks: int = key(1, "Blocks in the dynamics network.", least=0, most=256)
     unroll: int = key(
         5, "Moves that training follows in the model.", least=1, most=100, idle=[_NOT_UNROLLED]
+    )
+    memory: int = key(
+        0,
+        "For one player: the size of a recurrent state that sums up the episode. 0 is none.",
+        least=0,
+        most=4096,
+    )
+    memory_steps: int = key(
+        8,
+        "Steps before a sampled one through which the memory is trained.",
+        least=1,
+        most=1024,
+        idle=[Idle(lambda model: not model.memory, "model.memory is 0")],
     )
     bins: int = key(11, "Points in the supports of value and reward.", least=2, most=10_001)
     value_limit: float | None = key(

@@ -44,6 +44,9 @@ class TowerModel(StochasticModel):
         state = self.scopes["representation"](self.parts.representation, observation, training)
         return self._hidden(state, training)
 
+    def amend(self, hidden: Any, change: Array, training: bool) -> Any:
+        return self._hidden(self.parts.rescaled(hidden.state + change), training)
+
     def dynamics(self, hidden: Any, action: Array, training: bool) -> Transition:
         if self.learns_chance:
             return super().dynamics(hidden, action, training)

@@ -83,6 +83,9 @@ class ValuePrefix(StochasticModel, kw_only=True):
     def num_codes(self) -> int:
         return self.inner.num_codes
 
+    def amend(self, hidden: Prefixed, change: Array, training: bool) -> Prefixed:
+        return hidden._replace(state=self.inner.amend(hidden.state, change, training))
+
     def afterstate(self, hidden: Prefixed, action: Array, training: bool) -> Prefixed:
         return hidden._replace(state=self.inner.afterstate(hidden.state, action, training))
 

@@ -27,6 +27,7 @@ from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import Row
 from zerojax.runtime.runs.recorder import Recorder
 from zerojax.runtime.runs.saved_agents import info
+from zerojax.runtime.runs.symptoms import Watch
 from zerojax.runtime.signals import deferred_signals
 from zerojax.runtime.tracking import Tracker, prepare_tracker
 from zerojax.runtime.trained_agent import Spent, TrainedAgent
@@ -101,7 +102,9 @@ def training(
         # What is held goes first, since a deferred signal ends the process with no unwinding.
         with deferring() as signalled, held:
             with hosts.together():
-                trackers = [held.enter_context(tracking), on_metrics] if hosts.is_leader() else []
+                trackers = []
+                if hosts.is_leader():
+                    trackers = [held.enter_context(tracking), on_metrics, Watch(shared)]
             yield from _train(
                 trainer,
                 folder,

@@ -13,9 +13,11 @@ from jax.typing import ArrayLike
 from zerojax import players
 from zerojax.agents import Agent, Variables
 from zerojax.agents.policies import probabilities
+from zerojax.agents.remembering import blank_memories, memory_after, with_memory
 from zerojax.agents.searching import state_data
 from zerojax.config import Config
 from zerojax.envs import Env, State
+from zerojax.envs.contract import blank_action
 from zerojax.envs.episodes import is_over
 from zerojax.envs.registry import observation_spec
 from zerojax.errors import InputError, check_seed
@@ -85,25 +87,54 @@ class TrainedAgent:
         return sha256(by_name(self.variables["params"]))
 
     def predict(
-        self, observations: ArrayLike, legal: ArrayLike | None = None
+        self,
+        observations: ArrayLike,
+        legal: ArrayLike | None = None,
+        memory: ArrayLike | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Runs the network, with no search.
 
         Args:
             observations: `[B, ...]`, as the player to move sees each position.
             legal: `[B, A]`. Without it, illegal actions get some of the probability too.
+            memory: `[B, M]`, for an agent that has one, as in `search`.
 
         Returns:
             The policy's probabilities `[B, A]`, and the values `[B]`.
         """
-        legal = None if legal is None else np.asarray(legal)
-        return jax.device_get(_predict(self.agent, self.variables, np.asarray(observations), legal))
+        given = (None if x is None else np.asarray(x) for x in (observations, legal, memory))
+        return jax.device_get(_predict(self.agent, self.variables, *given))
 
     def apply(
-        self, variables: Variables, observations: Array, legal: Array | None = None
+        self,
+        variables: Variables,
+        observations: Array,
+        legal: Array | None = None,
+        memory: Array | None = None,
     ) -> tuple[Array, Array]:
         """Returns what `predict` does, as a pure function for your own `jit`, `vmap` or `grad`."""
-        return _predict(self.agent, variables, observations, legal)
+        return _predict(self.agent, variables, observations, legal, memory)
+
+    def blank_memory(self) -> np.ndarray | None:
+        """Returns the memory `[M]` with which an episode starts, or None if the agent has none."""
+        return jax.device_get(blank_memories(self.agent))
+
+    def remember(
+        self, memory: ArrayLike | None, position: Position | State | ArrayLike, action: ArrayLike
+    ) -> np.ndarray | None:
+        """Takes the memory one move further. An agent that has none returns None.
+
+        Args:
+            memory: from `blank_memory`, or from this method after the move before.
+            position: as for `search`.
+            action: the one that was made there, whoever chose it.
+
+        Returns:
+            The memory with which to search the next position.
+        """
+        state, like = self._state(position), blank_action(self.env)
+        _check_shape("action", action := np.asarray(action, like.dtype), like.shape)
+        return jax.device_get(_remember(self.agent, self.variables, state, _floats(memory), action))
 
     def new_game(self, seed: int = 0) -> Position:
         """Returns the start of the agent's game. The seed decides any chance in it."""
@@ -114,6 +145,7 @@ class TrainedAgent:
         position: Position | State | ArrayLike,
         *,
         legal: ArrayLike | None = None,
+        memory: ArrayLike | None = None,
         simulations: int | None = None,
         seed: int = 0,
     ) -> Choice:
@@ -123,6 +155,7 @@ class TrainedAgent:
             position: a `Position` or a `State`, with no batch axis. For an agent with a learned
                 model, or an environment outside JAX, an observation will do.
             legal: `[A]`, the actions to choose among. By default all that the position allows.
+            memory: for an agent with `model.memory`, what `remember` made of the episode so far.
             simulations: by default `play.simulations`. 0 is the network alone.
             seed: breaks ties, and decides the chance inside the search.
 
@@ -139,7 +172,9 @@ class TrainedAgent:
         if is_over(state) or not state.legal.any():
             raise InputError("There is no move to choose: the game is over, or none is legal.")
         programs.free_if_many()
-        action, policy, value = _search(self.agent, simulations, self.variables, state, seed)
+        action, policy, value = _search(
+            self.agent, simulations, self.variables, state, _floats(memory), seed
+        )
         return Choice(
             np.asarray(action) if action.ndim else int(action), np.asarray(policy), float(value)
         )
@@ -164,13 +199,23 @@ class TrainedAgent:
 
 @jax.jit(static_argnums=0)
 def _predict(
-    agent: Agent, variables: Variables, observations: Array, legal: Array | None
+    agent: Agent,
+    variables: Variables,
+    observations: Array,
+    legal: Array | None,
+    memory: Array | None,
 ) -> tuple[Array, Array]:
     spec = observation_spec(agent.env)
     _check_shape("observations", observations, (None, *spec.shape))
     if not jnp.issubdtype(observations.dtype, jnp.floating):  # a float may be for its gradient
         observations = observations.astype(spec.dtype)
-    logits, values = agent.predict(variables, observations)
+    _check_memory(agent, memory, len(observations))
+    if memory is None:
+        logits, values = agent.predict(variables, observations)
+    else:
+        every = jnp.ones((len(observations), agent.env.num_actions), bool)
+        root = agent.root_from_observation(variables, observations, every, memory=memory)
+        logits, values = root.prior_logits, root.value
     value = players.of_mover(values, logits[:, 0])
     if legal is not None:
         _check_shape("legal", legal, logits.shape)
@@ -180,14 +225,39 @@ def _predict(
 
 @jax.jit(static_argnums=(0, 1))
 def _search(
-    agent: Agent, simulations: int, variables: Variables, state: State, seed: int
+    agent: Agent, simulations: int, variables: Variables, state: State, memory: Any, seed: int
 ) -> tuple[Array, Array, Array]:
-    states = jax.tree.map(lambda x: x[None], state)
+    states = _as_batch(agent, state, memory)
     keys = jax.random.fold_in(jax.random.key(seed), _APART_FROM_THE_GAME)[None]
     config = replace(agent.config.play, simulations=simulations)
     decision = agent.search(variables, states, keys, config)
     action, policy = agent.action_of(decision, decision.action), agent.policy_target(decision)
     return action[0], policy[0], decision.value[0]
+
+
+@jax.jit(static_argnums=0)
+def _remember(agent: Agent, variables: Variables, state: State, memory: Any, action: Array) -> Any:
+    after = memory_after(agent, variables, _as_batch(agent, state, memory), action[None])
+    return None if after is None else after[0]
+
+
+def _as_batch(agent: Agent, state: State, memory: Array | None) -> State:
+    _check_memory(agent, memory)
+    return with_memory(agent.env, *jax.tree.map(lambda x: x[None], (state, memory)))
+
+
+def _floats(memory: ArrayLike | None) -> np.ndarray | None:
+    return None if memory is None else np.asarray(memory, np.float32)
+
+
+def _check_memory(agent: Agent, memory: Array | None, *batch: int) -> None:
+    if memory is None and agent.memory_size:
+        raise InputError(
+            "This agent remembers its episode, so give it `memory`. Start from `blank_memory()`, "
+            "and call `remember` after each move."
+        )
+    if memory is not None:
+        _check_shape("memory", memory, (*batch, agent.memory_size))
 
 
 def _check_shape(name: str, given: Any, shape: tuple[int | None, ...]) -> None:

@@ -15,6 +15,7 @@ from zerojax import players
 from zerojax.agents import Agent, Mean, Move, Step, Variables, keeping, passing
 from zerojax.agents.keeping import Kept
 from zerojax.agents.precision import narrowed
+from zerojax.agents.remembering import MEMORY, blank_memories, memory_after, with_memory
 from zerojax.contracts import breach, check_shapes
 from zerojax.envs import State
 from zerojax.envs.contract import blank_action
@@ -28,7 +29,7 @@ Record = Callable[[Variables, Move], dict[str, Any]]
 
 MOVES = "moves"  # the loop's name in a compiled program and in a profile
 _OPENED_AT_ONCE = 1 / 8  # of the lanes; seldom do more games end on one move
-_TAKEN = (*Step._fields, "game", "outcome", "zerojax")
+_TAKEN = (*Step._fields, "game", "outcome", "zerojax", MEMORY)
 
 
 def new_game(agent: Agent, key: Array) -> Game:
@@ -36,6 +37,7 @@ def new_game(agent: Agent, key: Array) -> Game:
     config = agent.config.selfplay
     game, _ = open_at_random(agent.env, key, 0, config.random_opening)
     game = game._replace(state=agent.env.for_self_play(game.state, jax.random.fold_in(key, 2**21)))
+    game = game._replace(memory=blank_memories(agent))
     if config.resign_below is None:
         return game
     return game._replace(watch=resignation.new_watch(config, jax.random.fold_in(key, 2**20)))
@@ -58,11 +60,11 @@ def act(
 
     def move(carry: tuple[Game, Kept | None], key: Array) -> tuple[Any, Any]:
         games, kept = carry
-        step, decision, keys, kept = choose(agent, searching, games, key, kept)
+        step, decision, keys, kept, memory = choose(agent, searching, games, key, kept)
         following, step, after, metrics = jax.vmap(partial(_play, agent))(
-            games, step, decision, keys[:, 0]
+            games._replace(memory=memory), step, decision, keys[:, 0]
         )
-        made = Move(games.state, decision, step.action, after)
+        made = Move(games.state, decision, step.action, after, games.memory)
         extras = recorded(record or agent.record, variables, made)
         ended = step.terminated | step.truncated
         following = _restarted(agent, following, ended, keys[:, 1])
@@ -88,7 +90,7 @@ def recorded(record: Record, variables: Variables, move: Move) -> dict[str, Any]
             raise breach(record, f"'{name}' must be an identifier, and none of {_TAKEN}")
         for x in jax.tree.leaves(field):
             check_shapes(record, **{name: (x, (lanes, *jnp.shape(x)[1:]))})
-    return extras
+    return extras if move.memory is None else extras | {MEMORY: move.memory}
 
 
 @lru_cache(maxsize=8)
@@ -103,7 +105,8 @@ def extra_fields(agent: Agent) -> dict[str, Any]:
         if searched:
             variables = agent.init(keys[0])
             decision = agent.search(variables, states, keys, config.search, config.selfplay)
-        move = Move(states, decision, blank_action(agent.env, 2), None if config.hosted else states)
+        after = None if config.hosted else states
+        move = Move(states, decision, blank_action(agent.env, 2), after, blank_memories(agent, 2))
         return jax.tree.map(lambda x: x[0], recorded(agent.record, variables, move))
 
     # Few agents record anything of their weights or their search, which take long to trace.
@@ -119,6 +122,7 @@ class Choice(NamedTuple):
     decision: Decision
     keys: Array  # [B, 2] to play it, and to start another game
     kept: Kept | None
+    memory: Array | None  # after the move
 
 
 def choose(
@@ -130,8 +134,9 @@ def choose(
     search_keys, move_keys = jax.vmap(jax.random.split, out_axes=1)(lane_keys)
     # One draw for all lanes, since a batch of searches lasts as long as its longest.
     fast = jax.random.uniform(key) < selfplay.fast_share if selfplay.fast_share else None
+    shown = with_memory(agent.env, state, games.memory)
     if kept is None:
-        decision = agent.search(variables, state, search_keys, config.search, selfplay, fast)
+        decision = agent.search(variables, shown, search_keys, config.search, selfplay, fast)
     else:
         decision, kept = keeping.search(agent, variables, kept, state, search_keys, fast)
     if agent.searches and not isinstance(decision.tree, mctx.Tree):
@@ -169,7 +174,8 @@ def choose(
         policy=target,
         value=select(state.truncated, decision.raw_value, value),
     )
-    return Choice(step, decision, keys[:, 1:], kept)
+    memory = memory_after(agent, variables, shown, step.action)
+    return Choice(step, decision, keys[:, 1:], kept, memory)
 
 
 def _play(
@@ -194,6 +200,8 @@ def _play(
     )
     ended = terminated | cut
     metrics = _metrics(agent, select(cut, game, after), ended, resigns & ~cut)
+    if env.num_players == 1:
+        metrics["reward_per_frame"] = Mean.of(step.reward, ~cut)
     return after, step, result, metrics
 
 

@@ -10,6 +10,8 @@ from jax import Array
 
 from zerojax import players
 from zerojax.agents import Agent, Batch, Mean, Step, Target, Variables, Window
+from zerojax.agents.learning import Past
+from zerojax.agents.remembering import MEMORY, recollect
 from zerojax.contracts import breach, check_alike, check_shapes
 from zerojax.envs import Env
 from zerojax.envs.episodes import select
@@ -42,7 +44,8 @@ def sample(
     is_stale = jnp.zeros(size, bool)
     bootstrap = ahead.value
     if config.train.target_period:
-        bootstrap = reanalyse.network_values(agent, target_variables, ahead)
+        fresh = _as_remembered(agent, target_variables, replay, rows, ahead)
+        bootstrap = reanalyse.network_values(agent, target_variables, fresh)
     if config.train.reanalyse:
         chosen = reanalyse.chosen_rows(config.train.reanalyse, size, share_key)
         policy, value, later = _reanalysed(
@@ -78,7 +81,9 @@ def sample(
         weight=rows.weight,
     )
     batch = batch._replace(auxiliary=auxiliary)
-    if env.symmetries is not None and config.train.augment:
+    if agent.memory_size:
+        batch = batch._replace(past=_past(agent, replay, rows, 1))
+    elif env.symmetries is not None and config.train.augment:
         batch = _augmented(agent, env.symmetries, batch, chance[0] % len(env.symmetries.cells))
 
     metrics = {"replay_age": Mean.of(age / config.selfplay.steps, batch.weight[0])}
@@ -134,6 +139,28 @@ def _steps(env: Env, replay: Replay, rows: Rows, length: int) -> Step:
     return _at(env, replay, rows, jnp.arange(length)[:, None])
 
 
+def _past(agent: Agent, replay: Replay, rows: Rows, length: int) -> Past:
+    """Returns the `model.memory_steps` before the sampled steps, and so many from those on."""
+    offsets = jnp.arange(-agent.config.model.memory_steps, length)[:, None]
+    steps = _at(agent.env, replay, rows, offsets)
+    is_kept = rows.number + offsets >= jnp.maximum(replay.written[rows.lane] - replay.length, 0)
+    leads_on = is_kept & ~(steps.terminated | steps.truncated)
+    observation = steps.observation.reshape(*leads_on.shape, *observation_spec(agent.env).shape)
+    follows = jnp.pad(leads_on[:-1], ((1, 0), (0, 0)))
+    return Past(observation, steps.action, steps.extras[MEMORY], follows)
+
+
+def _as_remembered(
+    agent: Agent, variables: Variables, replay: Replay, rows: Rows, steps: Step
+) -> Step:
+    """Returns the steps from `rows` on, with any memory as these weights would have had it."""
+    if not agent.memory_size:
+        return steps
+    length = len(steps.mover)
+    memory = recollect(agent, variables, _past(agent, replay, rows, length))[-length:]
+    return steps._replace(extras=steps.extras | {MEMORY: memory})
+
+
 def _targets(agent: Agent, window: Window) -> tuple[Array, dict[str, Target]]:
     value, auxiliary, rows = agent.value_targets(window), agent.targets(window), len(window.weight)
     count, by_player = agent.unroll + 1, players.value_shape(agent.env.num_players)
@@ -159,13 +186,12 @@ def _reanalysed(
     """Returns the chosen rows' new policies and values, and the values to bootstrap from."""
     rows, keys = jax.tree.map(lambda x: x.at[chosen].get(mode="clip"), (rows, keys))
     env, count = agent.env, agent.unroll + 1
-    policy, value = reanalyse.search_again(
-        agent, target_variables, _steps(env, replay, rows, count), keys
+    steps, ahead = (
+        _as_remembered(agent, target_variables, replay, rows, _steps(env, replay, rows, length))
+        for length in (count, count + horizon(agent))
     )
-    later = reanalyse.network_values(
-        agent, target_variables, _steps(env, replay, rows, count + horizon(agent))
-    )
-    return policy, value, later
+    policy, value = reanalyse.search_again(agent, target_variables, steps, keys)
+    return policy, value, reanalyse.network_values(agent, target_variables, ahead)
 
 
 def _augmented(agent: Agent, symmetries: Symmetries, batch: Batch, symmetry: Array) -> Batch:

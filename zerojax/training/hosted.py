@@ -35,19 +35,21 @@ def programs(agent: Agent, devices: tuple[Any, ...]) -> Programs:
 
 def _choose(
     agent: Agent, variables: Variables, key: Array, call: Array, views: Views, stacks: Array | None
-) -> tuple[Step, Array | None]:
-    """Returns the steps, with `None` for all that the host knows already, and the next stacks.
+) -> tuple[tuple[Step, Array | None], Array | None]:
+    """Returns the steps with the memory after them, and the next stacks.
 
-    `key` is the state's, and `call` counts the searches of one iteration.
+    The steps have `None` for all that the host knows already. `key` is the state's, and `call`
+    counts the searches of one iteration.
     """
     assert isinstance(agent.env, Hosted)
     states, stacks = agent.env.seen(views, stacks)
-    games = Game(states, views.moves, jnp.zeros(len(views.moves)))
+    games = Game(states, views.moves, jnp.zeros(len(views.moves)), memory=views.memory)
     _, act_key, *_ = jax.random.split(jax.random.wrap_key_data(key), 4)  # as `iteration` has it
-    step, decision, *_ = choose(agent, variables, games, jax.random.fold_in(act_key, call))
-    extras = recorded(agent.record, variables, Move(states, decision, step.action, None))
+    step, decision, *_, memory = choose(agent, variables, games, jax.random.fold_in(act_key, call))
+    move = Move(states, decision, step.action, None, views.memory)
+    extras = recorded(agent.record, variables, move)
     left_out: dict[str, Any] = dict.fromkeys(_host_fields(views))
-    return step._replace(extras=extras, **left_out), stacks
+    return (step._replace(extras=extras, **left_out), memory), stacks
 
 
 def completed(steps: Step, views: Views) -> Step:

@@ -239,6 +239,7 @@ class TrainConfig:
         idle=[
             OWN_TRAINER,
             Idle(lambda game: game.symmetries is None, "{env.name} has no symmetries"),
+            Idle(lambda built_agent: built_agent.memory_size, "a stored memory cannot be turned"),
         ],
     )
     backprop: bool = key(True, "If false, compute every metric and change no weight.")

@@ -56,3 +56,27 @@ def test_search_cannot_read_the_luck_to_come():
 def test_what_cannot_work_is_refused(settings, cause):
     with pytest.raises(zerojax.InputError, match=cause):
         make_agent(zerojax.load_config("jumanji", *settings.split()))
+
+
+def first_view(name):
+    env = make_env("jumanji", id=name, structured=True)
+    state = jax.jit(env.init)(key := jax.random.key(0))
+    return env, state, key
+
+
+def test_a_maze_is_a_board_with_its_places_drawn():
+    env, state, _ = first_view("Maze-v0")
+    board, maze = np.asarray(env.observe(state, 0)), state.data[0]
+    places = [[*maze.agent_position, 0], [*maze.target_position, 1]]
+    assert sorted(np.argwhere(board[..., :2]).tolist()) == sorted(np.array(places).tolist())
+    np.testing.assert_array_equal(board[..., 2], maze.walls)
+
+
+def test_cities_are_a_set_with_the_tours_ends_marked():
+    env, state, key = first_view("TSP-v1")
+    for city in (7, 3):
+        state = jax.jit(env.step)(state, np.float32([city]), key)
+    x, y, here, first, visited, free = np.asarray(env.observe(state, 0))[:, 0].T
+    np.testing.assert_array_equal(np.c_[x, y], state.data[0].coordinates)
+    assert [np.flatnonzero(x).tolist() for x in (here, first, visited)] == [[3], [7], [3, 7]]
+    np.testing.assert_array_equal(free, state.legal)

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
+from zerojax.agents.remembering import require_no_memory
 from zerojax.analysis.diagnosis import page, trajectories
 from zerojax.analysis.diagnosis.chance import measure_frequencies
 from zerojax.analysis.diagnosis.drift import measure_drift
@@ -194,6 +195,7 @@ def _searcher(
     require_result(trained.agent.env)
     require_rules(trained.agent.env, "Diagnosis")
     require_listed_actions(trained.agent.env, "Diagnosis")
+    require_no_memory(trained.agent, "Diagnosis")
     if not trained.agent.searches:
         raise InputError(
             "Diagnosis examines the steps and the tree of a search, and this agent does not "

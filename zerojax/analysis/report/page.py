@@ -28,6 +28,7 @@ from zerojax.runtime.paths import (
 from zerojax.runtime.runs.folder import RunFolder
 from zerojax.runtime.runs.metrics import read_metrics
 from zerojax.runtime.runs.record import trained_under
+from zerojax.runtime.runs.symptoms import symptoms
 
 _MARK = b'<meta name="generator" content="zerojax report">'
 
@@ -110,6 +111,7 @@ def _page(runs: Sequence[Run], differences: dict[str, list[Any]], games: int) ->
         figures=figures,
         last_evaluation=last_evaluation,
         notices=notices,
+        symptoms=symptoms,
         differences=differences,
         shared={key: x for key, x in flatten(runs[0].config).items() if key not in differences},
         sections=sections,

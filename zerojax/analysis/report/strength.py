@@ -64,7 +64,9 @@ def last_evaluation(config: Config, rows: Sequence[Row]) -> str:
             if row.get(name) is not None:
                 count = row.get("eval_unfinished")
                 unfinished = f", with {count:g} episodes unfinished" if count else ""
-                return f"{name} {_figure(row[name])}{unfinished}"
+                random = row.get("eval_random_return")
+                beside = "" if random is None else f" (random play {_figure(random)})"
+                return f"{name} {_figure(row[name])}{beside}{unfinished}"
     return "none yet" if config.eval.every else "turned off"
 
 

@@ -1,6 +1,9 @@
-"""A gymnax environment, stepped without its automatic reset."""
+"""An environment of gymnax, or one in its style, stepped without its automatic reset."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -8,42 +11,54 @@ from jax import Array
 
 from zerojax.envs import State
 from zerojax.envs.adapting import Adapter, Bounds, check_id
+from zerojax.envs.episodes import ENDLESS
 from zerojax.errors import InputError, needing
-
-with needing("gymnax"):
-    import gymnax
-    from gymnax.environments import spaces
+from zerojax.plugins import check_arguments, resolve_function
 
 # In each, the state holds an answer that the player is to find out or to remember.
 _HIDDEN = ("Bandit", "DeepSea", "MemoryChain", "MetaMaze", "PointRobot", "UmbrellaChain")
 
 
 class GymnaxEnv(Adapter):
-    """A gymnax game. An option sets the `EnvParams` field of its name, or goes to `make`."""
+    """The game that gymnax has under `id`, or that a `module:function` makes.
 
-    def __init__(self, id: str | None = None, one_hot: bool = True, **options: Any) -> None:
-        name = check_id("gymnax", id, gymnax.registered_envs)
-        settable = {field.name for field in fields(gymnax.make(name)[1])} if options else set()
-        self.game, params = gymnax.make(name, **{k: options[k] for k in options.keys() - settable})
-        self.params = params.replace(**{k: options[k] for k in options.keys() & settable})
-        self.max_steps = int(self.params.max_steps_in_episode)
-        self.hidden_information = any(part in name for part in _HIDDEN)
+    An option sets the `EnvParams` field of its name, or goes to the function that makes the game.
+    With `structured`, a grid of two axes is a board, and so is a pytree that holds one.
+    Another library's state is taken to hide something, unless its game has `hidden_information`.
+    """
+
+    def __init__(
+        self, id: str | None = None, one_hot: bool = True, structured: bool = False, **options: Any
+    ) -> None:
+        self._is_structured = structured
+        if id and ":" in id:
+            self.game, self.params = _made(resolve_function("environment", id, {}), options)
+            self.hidden_information = getattr(self.game, "hidden_information", True)
+        else:
+            with needing("gymnax"):
+                import gymnax
+            id = check_id("gymnax", id, gymnax.registered_envs)
+            self.game, self.params = _made(partial(gymnax.make, id), options)
+            self.hidden_information = any(part in id for part in _HIDDEN)
+        self.max_steps = int(getattr(self.params, "max_steps_in_episode", ENDLESS))
         seen = self.game.observation_space(self.params)
-        self._choices = int(seen.n) if one_hot and isinstance(seen, spaces.Discrete) else None
+        self._choices = int(seen.n) if one_hot and hasattr(seen, "n") else None
         space, self._bounds = self.game.action_space(self.params), None
-        if isinstance(space, spaces.Discrete):
+        if hasattr(space, "n"):  # other libraries have their own classes of spaces
             self.branches = (int(space.n),)
-        elif isinstance(space, spaces.Box):
+        elif hasattr(space, "low"):
             self._bounds = Bounds(space.low, space.high, tuple(space.shape))
             self.continuous = self._bounds.size
         else:
-            raise InputError(f"The actions of {name} must be a Discrete or a Box, not {space}.")
+            raise InputError(f"The actions of {id} must be a Discrete or a Box, not {space}.")
 
     def init(self, key: Array) -> State:
         observation, inner = self.game.reset_env(key, self.params)
         return self.first(inner, observation)
 
-    def observe(self, state: State, player: Array) -> Array:
+    def observe(self, state: State, player: Array) -> Any:
+        if self._is_structured and not self._choices:
+            return [state.data[1]]
         seen = super().observe(state, player)
         return seen == jnp.arange(self._choices) if self._choices else seen
 
@@ -52,5 +67,29 @@ class GymnaxEnv(Adapter):
         seen, inner, reward, terminated, _ = self.game.step_env(
             key, state.data[0], action, self.params
         )
-        truncated = self.game.is_truncated(inner, self.params)
+        truncated = hasattr(self.game, "is_truncated") and self.game.is_truncated(
+            inner, self.params
+        )
         return self.following(state, inner, seen, reward, terminated, truncated)
+
+
+def _made(make: Callable, options: dict[str, Any]) -> tuple[Any, Any]:
+    """Returns the game and its parameters, whose fields are known only once a game is made."""
+
+    def call(names: set[str]) -> tuple[Any, Any]:
+        check_arguments(make, "env.options", **(arguments := {x: options[x] for x in names}))
+        made = make(**arguments)
+        game, params = made if isinstance(made, tuple) else (made, None)
+        if not (hasattr(game, "reset_env") and hasattr(game, "step_env")):
+            raise InputError(
+                "env.id must make an environment with gymnax's `reset_env` and `step_env`, or one "
+                f"and its parameters. It made {type(game).__name__}."
+            )
+        return game, game.default_params if params is None else params
+
+    declared = options.keys() & inspect.signature(make).parameters.keys()
+    game, params = call(declared)
+    settable = (options.keys() - declared) & {field.name for field in fields(params)}
+    if options.keys() - declared - settable:
+        game, params = call(options.keys() - settable)
+    return game, params.replace(**{name: options[name] for name in settable})

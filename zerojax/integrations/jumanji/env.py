@@ -11,27 +11,37 @@ from jax import Array
 from zerojax.envs import State
 from zerojax.envs.adapting import Adapter, Bounds, check_id
 from zerojax.envs.episodes import ENDLESS
+from zerojax.envs.structure import arranged, is_set
 from zerojax.errors import needing, unknown
 
 with needing("jumanji"):
     import jumanji
     from jumanji import specs
 
+    from zerojax.integrations.jumanji.fields import described, scaled
+
 _HIDDEN = ("LevelBasedForaging", "Minesweeper", "RobotWarehouse", "SearchAndRescue")
-_MOST_KINDS = 16  # an integer that can take no more values is shown one-hot
 
 
 class JumanjiEnv(Adapter):
     """A Jumanji game. `observe` names the one field to show, and other options go to `make`.
 
+    With `structured`, the fields make a board or a set where they can, and not one vector.
+
     Jumanji keeps its random key in the state, where search would find the luck to come. So each
     step is given a new one, and none is kept.
     """
 
-    def __init__(self, id: str | None = None, observe: str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        id: str | None = None,
+        observe: str | None = None,
+        structured: bool = False,
+        **options: Any,
+    ) -> None:
         name = check_id("Jumanji", id, jumanji.registered_environments())
         self.game: Any = jumanji.make(name, **options)
-        self._field = observe
+        self._field, self._is_structured = observe, structured
         self.max_steps = int(getattr(self.game, "time_limit", ENDLESS))
         self.hidden_information = name.startswith(_HIDDEN)
         seen: dict[str, Any] = self.game.observation_spec._specs
@@ -92,23 +102,22 @@ class JumanjiEnv(Adapter):
         spec = self.game.observation_spec
         if "step_count" in spec._specs and not isinstance(spec.step_count, specs.BoundedArray):
             observation = _with(observation, step_count=observation.step_count / self.max_steps)
+        if self._is_structured:
+            return self._structured(observation)
         if self._field:
-            return _scaled(getattr(spec, self._field), getattr(observation, self._field))
-        return _scaled(spec, observation)
+            return scaled(getattr(spec, self._field), getattr(observation, self._field))
+        return scaled(spec, observation)
+
+    def _structured(self, observation: Any) -> Array:
+        """Returns the fields `arranged`. The mask of actions is one only where those are items."""
+        specs_by_name, actions = self.game.observation_spec._specs, self.num_actions
+        names = [self._field] if self._field else [x for x in specs_by_name if x != "action_mask"]
+        fields = described({x: specs_by_name[x] for x in names}, observation, actions)
+        if is_set((seen := arranged(fields, actions)).shape) and self._mask is not None:
+            return arranged([seen[:, 0], observation.action_mask.astype(bool).ravel()], actions)
+        return seen
 
 
 def _with(tree: Any, **fields: Any) -> Any:
     """Returns a named tuple or a dataclass, as Jumanji has both, with these fields replaced."""
     return (tree._replace if hasattr(tree, "_replace") else tree.replace)(**fields)
-
-
-def _scaled(spec: Any, value: Any) -> Any:
-    """Returns each bounded array scaled from 0 to 1, or one-hot."""
-    if not isinstance(spec, specs.Array):
-        return [_scaled(part, getattr(value, name)) for name, part in spec._specs.items()]
-    if not isinstance(spec, specs.BoundedArray) or spec.dtype == bool:
-        return value
-    low, span = np.float32(spec.minimum), np.float32(spec.maximum) - np.float32(spec.minimum)
-    if jnp.issubdtype(spec.dtype, jnp.integer) and span.max() < _MOST_KINDS:
-        return (value - low)[..., None] == np.arange(span.max() + 1)
-    return (value - low) / span if np.isfinite(span).all() and span.all() else value

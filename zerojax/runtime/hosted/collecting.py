@@ -16,10 +16,11 @@ from zerojax.runtime.hosted.episodes import Episode, Episodes
 from zerojax.runtime.hosted.host import Timers
 from zerojax.runtime.hosted.lanes import Lanes
 
-Choose = Callable[[Views, np.ndarray], Step]
-"""Returns the moves for one or more views in these places, as steps that lack their results."""
+Choose = Callable[[Views, np.ndarray], tuple[Step, np.ndarray | None]]
+"""Returns the moves for one or more views in these places, as steps that lack their results, and
+any memory after them."""
 
-_Search = Callable[[], Step | None]
+_Search = Callable[[], tuple[Step | None, np.ndarray | None]]
 
 _SWITCH_INTERVAL = 1e-4  # seconds for which one thread may keep Python's lock from another
 
@@ -43,19 +44,21 @@ class Collector:
                 searches.append((group, start(_search(choose, group))))
                 return len(group.turn.decisions.ids)
 
-            made = sum(map(ask, self.groups))
+            made, reward = sum(map(ask, self.groups)), 0.0
             while searches:
                 group, wait = searches.popleft()
                 with self._timers("search"):
-                    steps = wait()
+                    steps, memory = wait()
                 actions = self._record(group, steps)
                 with self._timers("environment"):
-                    group.step(actions)
+                    group.step(actions, memory)
                 ended += group.ended
+                reward += sum(float(rows.reward.sum()) for rows in group.turn)
                 if made < frames:
                     made += ask(group)
         totals = {"game_length": sum(x.moves for x in ended), "return": sum(x.score for x in ended)}
         means = {name: np.array([x, len(ended)], np.float32) for name, x in totals.items()}
+        means["reward_per_frame"] = np.array([reward, made], np.float32)
         return made, {name: Mean._make(x) for name, x in means.items()}
 
     def _record(self, group: Episodes, steps: Step | None) -> np.ndarray:
@@ -77,7 +80,7 @@ class Collector:
 def _search(choose: Choose, group: Episodes) -> _Search:
     """Returns the search of a group's turn. It includes the last positions of cut-off episodes."""
     views, places = group.views(with_cut=True)
-    return partial(choose, views, places) if len(places) else lambda: None
+    return partial(choose, views, places) if len(places) else lambda: (None, None)
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from zerojax.runtime.hosted.host import Actions, HostEnv
 class Episode:
     number: int  # in the order of their starts
     is_opening: bool  # it began before any had ended
+    memory: np.ndarray  # the agent's, which is empty if it has none
     moves: int = 0
     score: float = 0.0
 
@@ -29,7 +30,8 @@ class Episodes:
         cut: the rows of that turn's endings that truncated an episode.
     """
 
-    def __init__(self, host: HostEnv, env: Hosted) -> None:
+    def __init__(self, host: HostEnv, env: Hosted, memory_size: int = 0) -> None:
+        self._blank_memory = np.zeros(memory_size, np.float32)
         self._host, self._env, self._started = host, env, 0
         self.restart()
 
@@ -38,8 +40,11 @@ class Episodes:
         self.open: dict[int, Episode] = {}
         self._follow(self._host.reset)
 
-    def step(self, actions: np.ndarray) -> None:
-        """Takes an action for each decision of `turn`."""
+    def step(self, actions: np.ndarray, memory: np.ndarray | None = None) -> None:
+        """Takes an action for each decision of `turn`, and any memory that follows from it."""
+        if memory is not None:
+            for agent, remembered in zip(self.turn.decisions.ids.tolist(), memory, strict=False):
+                self.open[agent].memory = remembered
         self._follow(self._host.step, Actions(*self._env.actions.split(actions)))
 
     @property
@@ -57,12 +62,12 @@ class Episodes:
         legal = env.actions.legal(decisions.legal, count)
         if not legal.any(1).all():
             raise EnvironmentLostError(f"Agent {ids[legal.any(1).argmin()]} has no legal action.")
-        moves = np.array([self.open[agent].moves for agent in ids.tolist()], np.int32)
-        views = Views(decisions.observations, legal, np.zeros(count, bool), moves)
+        so_far = self._so_far([self.open[agent] for agent in ids.tolist()])
+        views = Views(decisions.observations, legal, np.zeros(count, bool), *so_far)
         if with_cut and len(self.cut):
             all_legal = np.ones((len(self.cut), env.num_actions), bool)
             readings, truncated = take((endings.observations, endings.truncated), self.cut)
-            views = concatenated([views, Views(readings, all_legal, truncated, self._cut_moves)])
+            views = concatenated([views, Views(readings, all_legal, truncated, *self._of_cut)])
             ids = np.concatenate([ids, endings.ids[self.cut]])
         views = views._replace(readings=env.sensors.shrunk(views.readings))
         if not env.stacked_pictures:
@@ -84,11 +89,17 @@ class Episodes:
                 ended[row] = self.open.pop(agent)
         cut = [row for row in ended if endings.truncated[row]]
         self.ended, self.cut = list(ended.values()), np.array(cut, int)
-        self._cut_moves = np.array([ended[row].moves for row in cut], np.int32)
+        self._of_cut = self._so_far([ended[row] for row in cut])
         for agent, reward in zip(decisions.ids.tolist(), decisions.reward.tolist(), strict=True):
             if not self._credit(agent, reward):
-                self.open[agent] = Episode(self._started, len(self.open) == self._started)
+                is_opening = len(self.open) == self._started
+                self.open[agent] = Episode(self._started, is_opening, self._blank_memory)
                 self._started += 1
+
+    def _so_far(self, episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray | None]:
+        """Returns the episodes' `Views.moves` and `Views.memory`."""
+        moves, size = np.array([x.moves for x in episodes], np.int32), self._blank_memory.size
+        return moves, np.float32([x.memory for x in episodes]).reshape(-1, size) if size else None
 
     def _credit(self, agent: int, reward: float) -> bool:
         if episode := self.open.get(agent):

@@ -8,11 +8,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from zerojax.config.modules import users_modules
+from zerojax.config.modules import games_function, users_modules
 from zerojax.config.notices import notice_fields
-from zerojax.config.schema import marked
+from zerojax.config.schema import Config, marked
 from zerojax.config.validation import with_defaults
 from zerojax.errors import DamagedError, InputError, blaming, unknown
+from zerojax.plugins import is_vouched_for
 from zerojax.runtime.dry_run import check_search
 from zerojax.runtime.idle_settings import announce_idle_overrides
 from zerojax.runtime.machine import programs
@@ -69,13 +70,8 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
         log.log(level, f"Using iteration {stored.spent.iteration} of {source}.{untrained}")
     # A folder that has a bundled agent's name may be there without the user's knowledge.
     is_trusted = run and source not in bundled_agents()
-    for module in [] if is_trusted else users_modules(stored.config):
-        if module not in sys.modules:
-            raise InputError(
-                f"{source} needs the module {module!r}, and a file may not choose what code runs. "
-                f"If you trust that module, name it: `zerojax --import {module} ...`, or in "
-                "Python import it first."
-            )
+    if not is_trusted:
+        _check_code_is_known(source, stored.config)
     with blaming(f"Building the agent of {source}"):
         try:
             trained = _with_no_program(stored).build(*overrides)
@@ -87,6 +83,22 @@ def load_agent(source: AgentSource, *overrides: str) -> TrainedAgent:
         check_search(trained.config, "play")
         announce_idle_overrides(trained.agent, overrides)
     return trained
+
+
+def _check_code_is_known(source: AgentSource, config: Config) -> None:
+    if (function := games_function(config)) and not is_vouched_for(function):
+        raise InputError(
+            f"{source} calls {function!r} to make its game, and a file may not choose what code "
+            f"runs. If you trust that function, name it: `zerojax --import {function} ...`, or in "
+            "Python make the game first, with `zerojax.envs.make_env`."
+        )
+    for module in users_modules(config):
+        if module not in sys.modules:
+            raise InputError(
+                f"{source} needs the module {module!r}, and a file may not choose what code runs. "
+                f"If you trust that module, name it: `zerojax --import {module} ...`, or in "
+                "Python import it first."
+            )
 
 
 def export(source: AgentSource, file: str | os.PathLike[str]) -> int:

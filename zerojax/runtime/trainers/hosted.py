@@ -11,6 +11,7 @@ from jax import Array
 
 from zerojax.agents import Agent, Step
 from zerojax.agents.registry import hosted_env, make_agent
+from zerojax.agents.remembering import blank_memories
 from zerojax.config import Config
 from zerojax.envs.hosted import Views
 from zerojax.errors import InputError
@@ -47,6 +48,7 @@ log = logging.getLogger("zerojax")
 
 # Evaluation is built on this package, so it is named and not imported.
 _EVALUATION = "zerojax.evaluation.periodic:measure_on_host"
+_RANDOM_PLAY = "zerojax.evaluation.periodic:random_play_on_host"
 
 
 class HostTrainer(Trainer):
@@ -76,11 +78,11 @@ class HostTrainer(Trainer):
         self._programs = hosted.programs(self.agent, tuple(self.devices))
         self._learn = PmappedIteration(self.agent, self.devices)
         self._collector: Collector | None = None  # none while the episodes must start again
-        self._timers, self._frames = Timers(), 0
+        self._timers, self._frames, self._of_random = Timers(), 0, Row()
 
     @staticmethod
     def logged(agent: Agent) -> list[str]:
-        return [*DeviceTrainer.logged(agent), "game_length", "return"]
+        return [*DeviceTrainer.logged(agent), "game_length", "return", "reward_per_frame"]
 
     def close(self) -> None:
         self._connections.close()
@@ -101,7 +103,7 @@ class HostTrainer(Trainer):
         if parallel.unreplicate(state.learner.updates):
             log.info("The environment is not saved with a run, so open episodes start again.")
         selfplay = self.agent.config.selfplay
-        step = self._chooser(state)(self._blank_views(), np.zeros(1, int))
+        step, _ = self._chooser(state)(self._blank_views(), np.zeros(1, int))
         self._blank = take(step, np.zeros(selfplay.games, int))
         shape = selfplay.games, selfplay.steps
         block = take(self._blank, np.zeros(shape, int)), np.zeros(shape, bool)
@@ -128,9 +130,12 @@ class HostTrainer(Trainer):
 
         One that cannot be opened twice has to restart them. It is not measured until those of
         its latest start have ended, or else the ends of long episodes would never be learned.
+        Nor is random play measured there, since it may be a real machine.
         """
         if self._evaluated:
-            return load(_EVALUATION)(trained, self._evaluated)
+            row = load(_EVALUATION)(trained, self._evaluated)
+            self._of_random = self._of_random or load(_RANDOM_PLAY)(self.agent, self._evaluated)
+            return row | self._of_random
         is_last = trained.spent.share_of(trained.config) >= 1
         groups = self._collector.groups if self._collector else ()
         if not (is_last or all(group.has_only_later_episodes for group in groups)):
@@ -155,7 +160,8 @@ class HostTrainer(Trainer):
     def _start(self) -> Collector:
         stretch = 2 * lookahead(self.agent)  # so that most returns are not cut short by a splice
         lanes = Lanes(self._blank, devices=len(self.devices), stretch=stretch)
-        return Collector([Episodes(host, self._env) for host in self._hosts], lanes, self._timers)
+        groups = [Episodes(host, self._env, self.agent.memory_size) for host in self._hosts]
+        return Collector(groups, lanes, self._timers)
 
     def _blank_views(self) -> Views:
         """Returns one agent's views, with the shapes and types that the environment gives."""
@@ -163,7 +169,8 @@ class HostTrainer(Trainer):
         sensors = zip(host.spec.sensors, host.dtypes, strict=True)
         readings = env.sensors.shrunk([np.zeros((1, *shape), dtype) for shape, dtype in sensors])
         legal = np.ones((1, env.num_actions), bool)
-        return Views(readings, legal, np.zeros(1, bool), np.zeros(1, np.int32))
+        memory = jax.device_get(blank_memories(self.agent, 1))
+        return Views(readings, legal, np.zeros(1, bool), np.zeros(1, np.int32), memory)
 
     def _blank_stacks(self) -> Array | None:
         return parallel.shard(self._env.blank_stacks(self._batch), self.devices)
@@ -171,14 +178,15 @@ class HostTrainer(Trainer):
     def _chooser(self, state: TrainState) -> Choose:
         calls, variables = itertools.count(), state.learner.variables
 
-        def search(batch: int, views: Views) -> Step:
+        def search(batch: int, views: Views) -> tuple[Step, np.ndarray | None]:
             call = np.full(len(self.devices), next(calls), np.int32)
-            steps, self._stacks[batch] = self._programs.choose(
+            chosen, self._stacks[batch] = self._programs.choose(
                 variables, state.key, call, parallel.shard(views, self.devices), self._stacks[batch]
             )
-            return parallel.unshard(steps)
+            return parallel.unshard(chosen)
 
-        def choose(views: Views, places: np.ndarray) -> Step:
-            return hosted.completed(in_places(search, views, places, self._batch), views)
+        def choose(views: Views, places: np.ndarray) -> tuple[Step, np.ndarray | None]:
+            steps, memory = in_places(search, views, places, self._batch)
+            return hosted.completed(steps, views), memory
 
         return choose
