@@ -84,14 +84,18 @@ class Crowd(HostEnv):
 def choose(_, views):
     (seen,), zeros = views.readings, np.zeros(len(views.moves), np.float32)
     assert (views.moves == seen[:, 1]).all()
+    assert (views.memory[:, 0] == views.moves).all()  # so it has followed its own agent
     fields = dict.fromkeys(Step._fields[:12], zeros > 0) | {"reward": zeros}
     action = seen.sum(1).astype(np.int32) % 3
-    return Step(**fields)._replace(observation=seen, action=action, truncated=views.truncated)
+    steps = Step(**fields)._replace(observation=seen, action=action, truncated=views.truncated)
+    return steps, views.memory + 1
 
 
 def collector_of(crowds, lanes, devices=1):
-    blank = choose(0, Views((np.zeros((lanes, 2)),), None, np.zeros(lanes, bool), np.zeros(lanes)))
-    return Collector([Episodes(x, ENV) for x in crowds], Lanes(blank, devices, STRETCH), Timers())
+    zeros = np.zeros((lanes, 2))
+    blank, _ = choose(0, Views((zeros,), None, np.zeros(lanes, bool), np.zeros(lanes), zeros))
+    groups = [Episodes(x, ENV, memory_size=1) for x in crowds]
+    return Collector(groups, Lanes(blank, devices, STRETCH), Timers())
 
 
 def collect(*crowds, lanes, width, devices=1):
