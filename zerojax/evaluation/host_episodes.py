@@ -103,7 +103,11 @@ def _batch_mover(
     """Returns the size of a batch, and a function that gives the moves in one, with fresh keys."""
     size, calls = batch_size([player], agent.config.selfplay.games), itertools.count()
     both = partial(move_and_remember, agent.env, player.move, player.remember)
-    return size, lambda *shown: jax.device_get(both(*shown, _keys(seed, next(calls), size)))
+
+    def move(states: State, memory: Any) -> _Moves:
+        return jax.device_get(both(states, memory, _keys(seed, next(calls), size)))
+
+    return size, move
 
 
 _seen = jax.jit(Hosted.seen, static_argnums=0)

@@ -58,4 +58,4 @@ def _code(hidden: Any) -> Array:
 
 
 def _spread_of_lifetimes(key: Array, shape: tuple[int, ...], dtype: Any = jnp.float32) -> Array:
-    return jnp.linspace(-_SLOWEST / 2, _SLOWEST, *shape, dtype=dtype)
+    return jnp.linspace(-_SLOWEST / 2, _SLOWEST, shape[0], dtype=dtype)

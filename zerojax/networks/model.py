@@ -115,7 +115,7 @@ class Model(nn.Module):
         Override it if their other arrays are computed from that one.
         """
         (first, *others), structure = jax.tree.flatten(hidden)
-        return structure.unflatten([first + change, *others])
+        return jax.tree.unflatten(structure, [first + change, *others])
 
     def predict_auxiliary(self, hidden: Any) -> dict[str, Array]:
         """Returns more outputs `[B, ...]` by name, which the loss finds in `outputs.heads`."""

@@ -99,7 +99,9 @@ class Episodes:
     def _so_far(self, episodes: list[Episode]) -> tuple[np.ndarray, np.ndarray | None]:
         """Returns the episodes' `Views.moves` and `Views.memory`."""
         moves, size = np.array([x.moves for x in episodes], np.int32), self._blank_memory.size
-        return moves, np.float32([x.memory for x in episodes]).reshape(-1, size) if size else None
+        if not size:
+            return moves, None
+        return moves, np.array([x.memory for x in episodes], np.float32).reshape(-1, size)
 
     def _credit(self, agent: int, reward: float) -> bool:
         if episode := self.open.get(agent):
