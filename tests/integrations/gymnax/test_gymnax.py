@@ -72,17 +72,17 @@ def test_what_cannot_work_is_refused(settings, cause):
 
 
 class Walk:
-    """In the style of Craftax: no base class, its own spaces, and no time limit."""
+    """In the style of Craftax: no base class, its own spaces, a stored key and no time limit."""
 
     def __init__(self, stride):
         self.stride, self.default_params = stride, Params()
 
     def reset_env(self, key, params):
-        return jnp.zeros((3, 3)), jnp.int32(0)
+        return jnp.zeros((3, 3)), (jnp.int32(0), key)
 
-    def step_env(self, key, place, action, params):
-        place += self.stride * action
-        return jnp.full((3, 3), place), place, 1.0, place >= params.goal, {}
+    def step_env(self, key, state, action, params):
+        place = state[0] + self.stride * action
+        return jnp.full((3, 3), place), (place, key), 1.0, place >= params.goal, {}
 
     def action_space(self, params):
         return SimpleNamespace(n=2)

@@ -6,6 +6,7 @@ from dataclasses import fields
 from functools import partial
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -31,7 +32,8 @@ class GymnaxEnv(Adapter):
         self, id: str | None = None, one_hot: bool = True, structured: bool = False, **options: Any
     ) -> None:
         self._is_structured = structured
-        if id and ":" in id:
+        self._is_foreign = id is not None and ":" in id
+        if id and self._is_foreign:
             self.game, self.params = _made(resolve_function("environment", id, {}), options)
             self.hidden_information = getattr(self.game, "hidden_information", True)
         else:
@@ -53,7 +55,7 @@ class GymnaxEnv(Adapter):
             raise InputError(f"The actions of {id} must be a Discrete or a Box, not {space}.")
 
     def init(self, key: Array) -> State:
-        observation, inner = self.game.reset_env(key, self.params)
+        observation, inner = self.game.reset_env(self._own(key), self.params)
         return self.first(inner, observation)
 
     def observe(self, state: State, player: Array) -> Any:
@@ -65,12 +67,16 @@ class GymnaxEnv(Adapter):
     def step(self, state: State, action: Array, key: Array) -> State:
         action = self._bounds.scaled(action) if self._bounds else jnp.int32(action[0])
         seen, inner, reward, terminated, _ = self.game.step_env(
-            key, state.data[0], action, self.params
+            self._own(key), state.data[0], action, self.params
         )
         truncated = hasattr(self.game, "is_truncated") and self.game.is_truncated(
             inner, self.params
         )
         return self.following(state, inner, seen, reward, terminated, truncated)
+
+    def _own(self, key: Array) -> Array:
+        """Returns a raw key for another library's game, which may keep it, as Craftax does."""
+        return jax.random.bits(key, (2,)) if self._is_foreign else key
 
 
 def _made(make: Callable, options: dict[str, Any]) -> tuple[Any, Any]:
