@@ -94,6 +94,7 @@ class Walk:
 @struct.dataclass
 class Params:
     goal: int = 3
+    max_steps_in_episode: int = 1  # as in POPGym Arcade, which ignores it
 
 
 def walk(stride):
@@ -123,6 +124,7 @@ def test_any_function_may_make_an_environment_in_its_style(maker, options, moves
         ends.append(bool(state.terminated))
     assert ends == [False] * (moves - 1) + [True]
     assert env.hidden_information
+    assert env.max_steps > moves
     assert env.observe(state, 0).shape == (3, 3, 1)
 
 

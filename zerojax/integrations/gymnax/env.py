@@ -42,7 +42,9 @@ class GymnaxEnv(Adapter):
             id = check_id("gymnax", id, gymnax.registered_envs)
             self.game, self.params = _made(partial(gymnax.make, id), options)
             self.hidden_information = any(part in id for part in _HIDDEN)
-        self.max_steps = int(getattr(self.params, "max_steps_in_episode", ENDLESS))
+        # The base class's limit is 1, which POPGym Arcade inherits and ignores.
+        limit = int(getattr(self.params, "max_steps_in_episode", 1))
+        self.max_steps = ENDLESS if self._is_foreign and limit == 1 else limit
         seen = self.game.observation_space(self.params)
         self._choices = int(seen.n) if one_hot and hasattr(seen, "n") else None
         space, self._bounds = self.game.action_space(self.params), None
@@ -69,9 +71,7 @@ class GymnaxEnv(Adapter):
         seen, inner, reward, terminated, _ = self.game.step_env(
             self._own(key), state.data[0], action, self.params
         )
-        truncated = hasattr(self.game, "is_truncated") and self.game.is_truncated(
-            inner, self.params
-        )
+        truncated = not self._is_foreign and self.game.is_truncated(inner, self.params)
         return self.following(state, inner, seen, reward, terminated, truncated)
 
     def _own(self, key: Array) -> Array:
