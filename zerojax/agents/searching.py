@@ -32,9 +32,9 @@ NO_EQUILIBRIUM = (
 _TO_REMEMBER = "With model.memory=64 it also remembers them."
 
 
-def state_data(config: Config, observation: Any, memory: Any = None) -> Any:
-    """Returns the `State.data` of positions of which only what was seen is known."""
-    return observation if config.hosted and memory is None else Seen(observation, memory)
+def state_data(config: Config, observation: Any) -> Any:
+    """Returns the `State.data` of positions of which only the observation is known."""
+    return observation if config.hosted else Seen(observation)
 
 
 class Searching(abc.ABC):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from zerojax.agents import Agent, Step, Variables
-from zerojax.agents.remembering import MEMORY
+from zerojax.agents.remembering import MEMORY, with_memory
 from zerojax.agents.searching import state_data
 from zerojax.envs import State
 from zerojax.envs.registry import observation_spec
@@ -54,8 +54,9 @@ def _positions(agent: Agent, steps: Step) -> State:
     if flat.state is not None:
         return flat.state
     observation = flat.observation.reshape(-1, *observation_spec(agent.env).shape)
-    data = state_data(agent.config, observation, flat.extras.get(MEMORY))
+    data = state_data(agent.config, observation)
     rewards = jnp.zeros((len(observation), agent.env.num_players))
-    return State(
+    states = State(
         data, flat.mover, flat.legal, rewards, jnp.zeros_like(flat.truncated), flat.truncated
     )
+    return with_memory(agent.env, states, flat.extras.get(MEMORY))

@@ -17,8 +17,10 @@ def sample_game(runs: Sequence[Run]) -> Json | None:
     Each of its steps has a position, and but for the last, the search that chose its move.
     """
     run = next((run for run in runs if run.snapshots and not run.config.hosted), None)
-    trained = run and load_agent(run.name)
-    if not (run and trained) or trained.env.action_vectors or trained.agent.memory_size:
+    if run is None:
+        return None
+    trained = load_agent(run.name)
+    if trained.env.action_vectors or trained.agent.memory_size:
         return None
     boards = Boards(trained.agent)
     simulations = min(simulations_of(trained.agent, None), _MOST_SIMULATIONS)
